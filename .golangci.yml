@@ -3,9 +3,13 @@ run:
   build-tags: [full]
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nilerr, revive, rowserrcheck, unconvert]
+  enable: [bodyclose, errorlint, lll, misspell, nilerr, revive, rowserrcheck, unconvert]
+  settings:
+    lll: {line-length: 120, tab-width: 4}
   exclusions:
     generated: lax
     presets: [std-error-handling]
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
+  settings:
+    golines: {max-len: 120, tab-len: 4, reformat-tags: false}

@@ -22,7 +22,7 @@ test-all: test/browser/node_modules test/mcp/node_modules ## Run every test. It 
 	npm ci --prefix $* --ignore-scripts --no-audit --no-fund
 
 test-race: ## Run the concurrent core's tests under the race detector.
-	go test -race -short ./pdp ./pdp/ledger/... ./pdp/client ./pdp/identity ./pdp/door/webhook
+	go test -race -short ./pdp/internal/service ./pdp/internal/ledger/... ./pdp/client ./pdp/internal/identity ./pdp/internal/notify
 
 soak: ## Run the fault test with 1,000 kills.
 	go test ./test/fault -run SQLite -kills 1000 -timeout 1h -v
@@ -55,7 +55,7 @@ archives:
 	set -e; for platform in $(PLATFORMS); do \
 	  name=assent-$(VERSION)-$${platform%/*}-$${platform#*/}; \
 	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
-	    go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o $(DIST)/$$name/assent ./cmd/assent; \
+	    go build -trimpath -ldflags '-s -w -X github.com/assent-pdp/assent/pdp/cli.release=$(VERSION)' -o $(DIST)/$$name/assent ./cmd/assent; \
 	  cp -R LICENSE README.md CHANGELOG.md docs $(DIST)/$$name; \
 	  tar -czf $(DIST)/$$name.tar.gz -C $(DIST) $$name; \
 	  rm -r $(DIST)/$$name; \

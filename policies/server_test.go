@@ -8,9 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/approval"
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -23,7 +22,7 @@ type gate struct {
 
 func serve(t *testing.T, pack string) gate {
 	server := process.Start(t, process.Config{Flags: []string{"--policies", pack}})
-	return gate{t, server, server.Client(t, "bot", identity.Runner)}
+	return gate{t, server, server.Client(t, "bot", pdptest.Runner)}
 }
 
 func (g gate) verify(c *assentv1.Call, want assentv1.Decision, codes ...string) *assentv1.VerifyResponse {
@@ -41,7 +40,7 @@ func (g gate) verify(c *assentv1.Call, want assentv1.Decision, codes ...string) 
 
 func (g gate) approve(reply *assentv1.VerifyResponse, who, group string) error {
 	vote := &assentv1.ApproveRequest{ReviewId: reply.GetReview().GetId(), Digest: reply.GetReview().GetDigest(), Rationale: "Fine."}
-	_, err := g.server.Client(g, who, identity.Reviewer, group).Reviews.Approve(g.Context(), vote)
+	_, err := g.server.Client(g, who, pdptest.Reviewer, group).Reviews.Approve(g.Context(), vote)
 	return err
 }
 
@@ -54,16 +53,16 @@ func TestAccess_Admin_NeedsTwoOthers_AndTheSameGroups(t *testing.T) {
 			StateJson: `{"employment": "active", "groups": [` + groups + `]}`,
 		}
 	}
-	first := g.verify(grant(`"engineering"`), approval.NeedsReview)
+	first := g.verify(grant(`"engineering"`), assentv1.Decision_DECISION_NEEDS_REVIEW)
 	require.ErrorContains(t, g.approve(first, "sam", "security"), "your own access")
 	require.NoError(t, g.approve(first, "lee", "security"))
-	g.verify(grant(`"engineering"`), approval.NeedsReview)
+	g.verify(grant(`"engineering"`), assentv1.Decision_DECISION_NEEDS_REVIEW)
 	require.NoError(t, g.approve(first, "kim", "security"))
 
-	second := g.verify(grant(`"engineering", "finance"`), approval.NeedsReview, "state_changed")
+	second := g.verify(grant(`"engineering", "finance"`), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed")
 	require.NoError(t, g.approve(second, "lee", "security"))
 	require.NoError(t, g.approve(second, "kim", "security"))
-	g.verify(grant(`"engineering", "finance"`), approval.Allow, "approved")
+	g.verify(grant(`"engineering", "finance"`), assentv1.Decision_DECISION_ALLOW, "approved")
 }
 
 func TestKubernetes_Approval_OutlivesAStatusUpdate_ButNotASpecChangeOrAFreeze(t *testing.T) {
@@ -76,10 +75,10 @@ func TestKubernetes_Approval_OutlivesAStatusUpdate_ButNotASpecChangeOrAFreeze(t 
 				{"namespace": "production", "name": "web", "uid": "u", "resourceVersion": %[2]q, "annotations": {%s}}}`, replicas, version, annotations),
 		}
 	}
-	require.NoError(t, g.approve(g.verify(scale("1", 3, ""), approval.NeedsReview), "lee", "sre"))
-	require.NoError(t, g.approve(g.verify(scale("2", 4, ""), approval.NeedsReview, "state_changed"), "lee", "sre"))
-	g.verify(scale("3", 4, `"example.com/change-freeze": "true"`), approval.Deny, "frozen")
-	require.NoError(t, g.approve(g.verify(scale("4", 4, ""), approval.NeedsReview), "lee", "sre"))
-	reply := g.verify(scale("5", 4, `"note": "other"`), approval.Allow, "approved")
+	require.NoError(t, g.approve(g.verify(scale("1", 3, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
+	require.NoError(t, g.approve(g.verify(scale("2", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed"), "lee", "sre"))
+	g.verify(scale("3", 4, `"example.com/change-freeze": "true"`), assentv1.Decision_DECISION_DENY, "frozen")
+	require.NoError(t, g.approve(g.verify(scale("4", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
+	reply := g.verify(scale("5", 4, `"note": "other"`), assentv1.Decision_DECISION_ALLOW, "approved")
 	assert.Equal(t, "5", reply.GetPermit().GetStateVersion())
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/call"
+	"github.com/assent-pdp/assent/pdp/internal/call"
 )
 
 // Call is a tool call that an agent proposes.

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/visible"
+	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
 // An effect says what came of it by returning one of these, wrapped if it has more to say:

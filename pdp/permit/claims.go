@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/assent-pdp/assent/pdp/call"
+	"github.com/assent-pdp/assent/pdp/internal/call"
 )
 
 const (

@@ -18,10 +18,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/call"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/keyring"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/pdp/permit"
-	"github.com/assent-pdp/assent/pdp/permit/keyring"
 )
 
 func TestRotate_WhileServing_KeepsLivePermitsAndThenDropsTheOldKey(t *testing.T) {

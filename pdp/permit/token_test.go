@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/call"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/pdp/permit"
-	"github.com/assent-pdp/assent/pdp/policy"
 )
 
 // This reads the token as docs/permits.md describes it, with no JWT library and none of our code.

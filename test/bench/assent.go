@@ -15,7 +15,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 const runnerID = "runner"
@@ -75,11 +75,11 @@ func (t *trial) serve(ctx context.Context, dataDir string, flags ...string) (*ta
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
 	}
-	runner, err := identity.AddToken(dataDir, runnerID, []identity.Role{identity.Runner}, nil)
+	runner, err := pdptest.AddToken(dataDir, runnerID, []pdptest.Role{pdptest.Runner}, nil)
 	if err != nil {
 		return nil, err
 	}
-	reviewer, err := identity.AddToken(dataDir, "reviewer", []identity.Role{identity.Reviewer}, nil)
+	reviewer, err := pdptest.AddToken(dataDir, "reviewer", []pdptest.Role{pdptest.Reviewer}, nil)
 	if err != nil {
 		return nil, err
 	}

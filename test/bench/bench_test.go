@@ -15,8 +15,7 @@ import (
 	"google.golang.org/grpc"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
-	"github.com/assent-pdp/assent/pdp/server"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func connected(t *testing.T, addr, runnerToken, reviewerToken string) *target {
@@ -29,14 +28,14 @@ func connected(t *testing.T, addr, runnerToken, reviewerToken string) *target {
 // onAssent gives a trial of a real server in this process. Its reviewer is an auditor too.
 func onAssent(t *testing.T, w *workload) *trial {
 	tr := &trial{dir: t.TempDir(), workload: w}
-	config := server.Config{DataDir: t.TempDir(), Listen: anyPort, HTTP: anyPort, Logger: slog.New(slog.DiscardHandler)}
+	config := pdptest.Config{DataDir: t.TempDir(), Listen: anyPort, HTTP: anyPort, Logger: slog.New(slog.DiscardHandler)}
 	config.Service.EvalTimeout = time.Minute
 	if w.policy != nil {
 		config.Service.PolicyDir = must(tr.writePolicy(w.policy))
 	}
-	runner := must(identity.AddToken(config.DataDir, runnerID, []identity.Role{identity.Runner}, nil))
-	reviewer := must(identity.AddToken(config.DataDir, "reviewer", []identity.Role{identity.Reviewer, identity.Auditor}, nil))
-	s, err := server.Start(t.Context(), config)
+	runner := must(pdptest.AddToken(config.DataDir, runnerID, []pdptest.Role{pdptest.Runner}, nil))
+	reviewer := must(pdptest.AddToken(config.DataDir, "reviewer", []pdptest.Role{pdptest.Reviewer, pdptest.Auditor}, nil))
+	s, err := pdptest.Serve(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	tr.server = connected(t, s.Addr, runner, reviewer)

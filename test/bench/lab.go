@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assent-pdp/assent/pdp/ledger/sqlstore/pgtest"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -22,8 +22,8 @@ type lab struct {
 	scratch                 string
 	assentBin, opaBin, self string
 	cores                   cores
-	pastDir                 string         // the large ledger's data folder, once it is filled
-	postgres                *pgtest.Server // once it is needed
+	pastDir                 string            // the large ledger's data folder, once it is filled
+	postgres                *pdptest.Postgres // once it is needed
 }
 
 func openLab(ctx context.Context, o options) (_ *lab, err error) {

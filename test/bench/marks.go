@@ -53,7 +53,7 @@ func marks(r results, o options) []mark {
 		mark{fmt.Sprintf("Memory over %g minutes: the last quarter over the second", soak.Minutes()), r["soak"].growth(), under, 1.1, "×"},
 		mark{"`Verify` on PostgreSQL: rate over one transaction a call", r.rateOver("postgres/one", "postgres/plain"), atLeast, 4, "×"},
 		mark{"`Verify` on PostgreSQL: two replicas' rate over one's", r.rateOver("postgres/two", "postgres/one"), atLeast, 1, "×"},
-		mark{"The evaluator alone, over OPA's interpreter (`go test -bench Rules ./pdp/policy`)", 0, atLeast, 12, "×"},
+		mark{"The evaluator alone, over OPA's interpreter (`go test -bench Rules ./pdp/internal/policy`)", 0, atLeast, 12, "×"},
 	)
 }
 

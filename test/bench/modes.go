@@ -14,20 +14,18 @@ import (
 	"google.golang.org/grpc"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/call"
-	"github.com/assent-pdp/assent/pdp/door/grpcapi"
-	"github.com/assent-pdp/assent/pdp/server"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 // modes are the servers that this program can be, chosen by its first argument.
-var modes = map[string]func(ctx context.Context, config server.Config, profile string) error{
+var modes = map[string]func(ctx context.Context, config pdptest.Config, profile string) error{
 	"serve-no-op":    serveNoOp,
 	"serve-profiled": serveProfiled,
 }
 
 func runMode(ctx context.Context, mode string, args []string) error {
-	server.PaceCollector() // as `assent serve` does
-	var config server.Config
+	pdptest.PaceCollector() // as `assent serve` does
+	var config pdptest.Config
 	flags := flag.NewFlagSet(mode, flag.ExitOnError)
 	flags.StringVar(&config.Listen, "listen", anyPort, "the gRPC address")
 	flags.StringVar(&config.HTTP, "http", anyPort, "the HTTP address")
@@ -56,20 +54,20 @@ func (noOpService) Check(context.Context, *assentv1.CheckRequest) (*assentv1.Che
 	return noOpReply, nil
 }
 
-func serveNoOp(ctx context.Context, config server.Config, _ string) error {
+func serveNoOp(ctx context.Context, config pdptest.Config, _ string) error {
 	listener, err := net.Listen("tcp", config.Listen)
 	if err != nil {
 		return err
 	}
-	s := grpc.NewServer(grpcapi.Transport(call.DefaultLimits.Bytes)...)
+	s := grpc.NewServer(pdptest.Transport(pdptest.DefaultLimits.Bytes)...)
 	assentv1.RegisterPolicyServiceServer(s, noOpService{})
 	context.AfterFunc(ctx, s.Stop)
 	return s.Serve(listener)
 }
 
 // serveProfiled is Assent, profiled from one line of standard input to the next.
-func serveProfiled(ctx context.Context, config server.Config, profile string) error {
-	s, err := server.Start(ctx, config)
+func serveProfiled(ctx context.Context, config pdptest.Config, profile string) error {
+	s, err := pdptest.Serve(ctx, config)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/assent-pdp/assent/pdp/ledger/sqlstore/pgtest"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func postgresScenarios() []scenario {
@@ -25,7 +25,7 @@ func postgresScenarios() []scenario {
 // newDatabase gives the trial an empty database. PostgreSQL has its defaults, and shares the load's cores.
 func (t *trial) newDatabase(ctx context.Context) (err error) {
 	if t.lab.postgres == nil {
-		if t.lab.postgres, err = pgtest.Start(); err != nil {
+		if t.lab.postgres, err = pdptest.StartPostgres(); err != nil {
 			return err
 		}
 	}

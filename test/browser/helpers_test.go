@@ -16,20 +16,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/door/web"
-	"github.com/assent-pdp/assent/pdp/identity"
 	"github.com/assent-pdp/assent/pdp/pdptest"
-	"github.com/assent-pdp/assent/pdp/server"
 	"github.com/assent-pdp/assent/test/browser"
 )
 
 // patience is how long a page may take on a busy machine.
 const patience = 30 * time.Second
 
-func withInbox(provider web.Provider) func(*server.Config) {
-	return func(config *server.Config) {
-		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
-			return web.Mount(s.Mux, web.Config{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL, Provider: provider})
+func withInbox(provider pdptest.InboxProvider) func(*pdptest.Config) {
+	return func(config *pdptest.Config) {
+		config.Doors = append(config.Doors, func(_ context.Context, s *pdptest.RunningServer) error {
+			return pdptest.MountInbox(s.Mux, pdptest.InboxConfig{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL, Provider: provider})
 		})
 	}
 }
@@ -69,7 +66,7 @@ func signedIn(t *testing.T, s *pdptest.Server, address, id string, groups ...str
 	t.Helper()
 	b := newTab(t)
 	b.open(address)
-	b.fill("#credential", s.Token(id, identity.Reviewer, groups...))
+	b.fill("#credential", s.Token(id, pdptest.Reviewer, groups...))
 	b.submit("#sign-in button")
 	b.sees(".me", id)
 	return b

@@ -15,7 +15,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -55,7 +54,7 @@ func TestReject_WithoutJavaScript_EndsTheRequest(t *testing.T) {
 	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	require.NoError(t, err)
 	b.open(s.PublicURL)
-	b.fill("#credential", s.Token("dana", identity.Reviewer))
+	b.fill("#credential", s.Token("dana", pdptest.Reviewer))
 	b.submit("#sign-in button")
 	b.submit(".filters button")
 	b.submit(".rows a")
@@ -187,7 +186,7 @@ func TestInbox_ReviewsComeAndGo_UpdatesWithoutMovingRows(t *testing.T) {
 	b.submit(".filters button")
 	assert.Equal(t, 1, eval[int](b, `document.querySelectorAll(".rows li").length`))
 
-	require.NoError(t, identity.RemovePrincipal(s.Config.DataDir, "sam"))
+	require.NoError(t, pdptest.RemovePrincipal(s.Config.DataDir, "sam"))
 	s.Restart()
 	b.sees("#news", "Your session has ended.")
 }

@@ -14,18 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/door/web"
-	"github.com/assent-pdp/assent/pdp/identity"
-	"github.com/assent-pdp/assent/pdp/identity/oidc"
-	"github.com/assent-pdp/assent/pdp/identity/oidc/oidctest"
 	"github.com/assent-pdp/assent/pdp/pdptest"
-	"github.com/assent-pdp/assent/pdp/server"
 )
 
 func TestSignIn_Link_WorksOnceAndLeadsToTheReview(t *testing.T) {
 	s := pdptest.Start(t, withInbox(nil))
 	review := propose(t, s, pdptest.Refund("req-1", 240))
-	link, err := assentv1.NewSignInServiceClient(s.Conn(s.Token("lee", identity.Reviewer))).
+	link, err := assentv1.NewSignInServiceClient(s.Conn(s.Token("lee", pdptest.Reviewer))).
 		CreateSignInLink(t.Context(), &assentv1.CreateSignInLinkRequest{ReviewId: review.GetId()})
 	require.NoError(t, err)
 
@@ -48,15 +43,15 @@ func TestSignIn_Link_WorksOnceAndLeadsToTheReview(t *testing.T) {
 }
 
 func TestSignIn_Provider_LeadsBackToTheReview(t *testing.T) {
-	idp := oidctest.Start(t)
-	provider, err := oidc.New(oidc.Config{
-		Issuer: idp.URL, ClientID: oidctest.ClientID, ClientSecret: oidctest.ClientSecret, Roles: map[identity.Role][]string{identity.Reviewer: {"finance"}},
+	idp := pdptest.StartOIDC(t)
+	provider, err := pdptest.NewOIDC(pdptest.OIDCConfig{
+		Issuer: idp.URL, ClientID: pdptest.OIDCClientID, ClientSecret: pdptest.OIDCClientSecret, Roles: map[pdptest.Role][]string{pdptest.Reviewer: {"finance"}},
 	})
 	require.NoError(t, err)
-	s := pdptest.Start(t, withInbox(provider), func(config *server.Config) {
+	s := pdptest.Start(t, withInbox(provider), func(config *pdptest.Config) {
 		config.Service.Provider = provider
-		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
-			return provider.Bind(s.Directory, s.PublicURL+web.CallbackPath)
+		config.Doors = append(config.Doors, func(_ context.Context, s *pdptest.RunningServer) error {
+			return provider.Bind(s.Directory, s.PublicURL+pdptest.CallbackPath)
 		})
 	})
 	refund := pdptest.Refund("req-1", 240)
@@ -64,11 +59,11 @@ func TestSignIn_Provider_LeadsBackToTheReview(t *testing.T) {
 	b.open(propose(t, s, refund).GetUrl())
 	b.audit("provider")
 
-	idp.SignsIn(oidctest.Person("sam@example.com", "sales"))
+	idp.SignsIn(pdptest.OIDCPerson("sam@example.com", "sales"))
 	b.submit("#provider")
 	b.sees("[role=alert]", "is in no group that has a role")
 
-	idp.SignsIn(oidctest.Person("lee@example.com", "finance"))
+	idp.SignsIn(pdptest.OIDCPerson("lee@example.com", "finance"))
 	b.submit("#provider")
 	b.answer("approve", "Checked.")
 	b.sees("#votes", "lee@example.com")

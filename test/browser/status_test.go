@@ -11,13 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
 	"github.com/assent-pdp/assent/pdp/pdptest"
-	"github.com/assent-pdp/assent/pdp/server"
 )
 
 func TestStatus_AfterADaysWork_IsAccessibleOnEveryScreen(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil), func(config *server.Config) {
+	s := pdptest.Start(t, withInbox(nil), func(config *pdptest.Config) {
 		config.Service.Destinations = func(context.Context) ([]*assentv1.Destination, error) {
 			return []*assentv1.Destination{{Name: "finance-channel", Undelivered: 3, LastError: "it answered 502 Bad Gateway"}}, nil
 		}
@@ -37,7 +35,7 @@ func TestStatus_AfterADaysWork_IsAccessibleOnEveryScreen(t *testing.T) {
 
 	b := newTab(t)
 	b.open(s.PublicURL + "/status")
-	b.fill("#credential", s.Token("ada", identity.Auditor))
+	b.fill("#credential", s.Token("ada", pdptest.Auditor))
 	b.submit("#sign-in button")
 	b.sees("#concerns", "finance-channel has yet to take 3 notifications")
 	b.audit("status")

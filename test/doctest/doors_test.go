@@ -13,9 +13,9 @@ func TestHTTPPages_ShowWhatCurlGets(t *testing.T) {
 		t.Skip("the pages' commands need curl")
 	}
 	for page, flags := range map[string][]string{
-		"docs/monitoring.md":    nil,
-		"docs/doors/http.md":    nil,
-		"docs/doors/authzen.md": {"--authzen"},
+		"docs/monitoring.md":           nil,
+		"docs/integrations/http.md":    nil,
+		"docs/integrations/authzen.md": {"--authzen"},
 	} {
 		t.Run(page, func(t *testing.T) {
 			s := process.Start(t, process.Config{Flags: flags})

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -84,9 +84,9 @@ func refund(oldAndNew ...string) string {
 
 func TestGrpcurl_ByReflectionAlone_TellsTheRefundStory(t *testing.T) {
 	s := process.Start(t, process.Config{})
-	runner := caller{s.Addr, s.Token(t, "support-bot", identity.Runner)}
-	lee := caller{s.Addr, s.Token(t, "lee", identity.Reviewer)}
-	auditor := caller{s.Addr, s.Token(t, "ada", identity.Auditor)}
+	runner := caller{s.Addr, s.Token(t, "support-bot", pdptest.Runner)}
+	lee := caller{s.Addr, s.Token(t, "lee", pdptest.Reviewer)}
+	auditor := caller{s.Addr, s.Token(t, "ada", pdptest.Auditor)}
 	const approval = `{"review_id": %q, "digest": %q, "rationale": "The statement shows both charges."}`
 
 	t.Run("the approval covers no other call", func(t *testing.T) {

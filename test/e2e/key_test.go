@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/pdp/permit"
 	"github.com/assent-pdp/assent/test/process"
 )
 
 func TestKey_RotatedAndThenRevoked_ARunningServerFollows(t *testing.T) {
 	s := process.Start(t, process.Config{Flags: []string{"--permit-ttl", "1h"}})
-	runner := s.Client(t, "support-bot", identity.Runner)
+	runner := s.Client(t, "support-bot", pdptest.Runner)
 	sign := func() string {
 		reply, err := runner.Policy.Verify(t.Context(), &assentv1.VerifyRequest{Call: invoiceCall("", "get_invoice", "{}"), Audience: "billing"})
 		require.NoError(t, err)

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -34,7 +34,7 @@ func TestServe_SIGTERMWithWaiters_TellsThemAndExitsZero(t *testing.T) {
 	conn, err := grpc.NewClient(s.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer conn.Close()
-	ctx := metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+s.Token(t, "support-bot", identity.Runner))
+	ctx := metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+s.Token(t, "support-bot", pdptest.Runner))
 	check := func() *assentv1.Review {
 		checked, err := assentv1.NewPolicyServiceClient(conn).Check(ctx, &assentv1.CheckRequest{Call: invoiceCall("req-1", "create_refund", `{"amount": 240}`)})
 		require.NoError(t, err)
@@ -61,7 +61,7 @@ func TestServe_SIGTERMWithWaiters_TellsThemAndExitsZero(t *testing.T) {
 
 func TestServe_SIGTERMUnderLoad_LogsEveryAnsweredCheck(t *testing.T) {
 	s := process.Start(t, process.Config{})
-	runner := s.Client(t, "support-bot", identity.Runner)
+	runner := s.Client(t, "support-bot", pdptest.Runner)
 	var callers, warm sync.WaitGroup
 	answered := make([][]string, 16)
 	for i := range answered {
@@ -87,7 +87,7 @@ func TestServe_SIGTERMUnderLoad_LogsEveryAnsweredCheck(t *testing.T) {
 	callers.Wait()
 	require.NoError(t, s.Restart(t.Context()))
 
-	auditor, logged := s.Client(t, "ada", identity.Auditor), map[string]int{}
+	auditor, logged := s.Client(t, "ada", pdptest.Auditor), map[string]int{}
 	for page := (&assentv1.ListEventsResponse{More: true}); page.GetMore(); {
 		var err error
 		page, err = auditor.Audit.ListEvents(t.Context(), &assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 1000})
@@ -106,8 +106,8 @@ func TestServe_SIGTERMUnderLoad_LogsEveryAnsweredCheck(t *testing.T) {
 
 func TestServe_KilledAtEachStep_KeepsTheReviewTheVoteAndTheUse(t *testing.T) {
 	s := process.Start(t, process.Config{})
-	runner := caller{s.Addr, s.Token(t, "support-bot", identity.Runner)}
-	lee := caller{s.Addr, s.Token(t, "lee", identity.Reviewer)}
+	runner := caller{s.Addr, s.Token(t, "support-bot", pdptest.Runner)}
+	lee := caller{s.Addr, s.Token(t, "lee", pdptest.Reviewer)}
 	crash := func() {
 		s.Kill()
 		require.NoError(t, s.Restart(t.Context()))

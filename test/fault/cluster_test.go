@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -47,9 +47,9 @@ func startCluster(t *testing.T, size int, config process.Config) *cluster {
 		c.replicas = append(c.replicas, r)
 	}
 	first := c.replicas[0]
-	c.tokens[runner], c.tokens[auditor] = first.Token(t, runner, identity.Runner), first.Token(t, auditor, identity.Auditor)
+	c.tokens[runner], c.tokens[auditor] = first.Token(t, runner, pdptest.Runner), first.Token(t, auditor, pdptest.Auditor)
 	for _, name := range reviewers {
-		c.tokens[name] = first.Token(t, name, identity.Reviewer)
+		c.tokens[name] = first.Token(t, name, pdptest.Reviewer)
 	}
 	return c
 }

@@ -17,19 +17,19 @@ func TestChecks_GuardRemoved_CatchTheServer(t *testing.T) {
 		caughtAs           []string
 	}{
 		"a request is never used up": {
-			"pdp/approval/decide.go", `id := d.request.GetPermitId(); id != ""`, `id := d.request.GetPermitId(); false`,
+			"pdp/internal/approval/decide.go", `id := d.request.GetPermitId(); id != ""`, `id := d.request.GetPermitId(); false`,
 			[]string{notLinearizable, secondPermit},
 		},
 		"an approval is never spent": {
-			"pdp/approval/decide.go", `d.end(approval, Used, &assentv1.Ending{Reasons: reasons, PermitId: answer.Permit.ID}, nil)`, ``,
+			"pdp/internal/approval/decide.go", `d.end(approval, Used, &assentv1.Ending{Reasons: reasons, PermitId: answer.Permit.ID}, nil)`, ``,
 			[]string{notLinearizable, approvalReused},
 		},
 		"a budget is never full": {
-			"pdp/approval/budget.go", `.Cmp(limit.Max) <= 0:`, `.Cmp(limit.Max) <= 1:`,
+			"pdp/internal/approval/budget.go", `.Cmp(limit.Max) <= 0:`, `.Cmp(limit.Max) <= 1:`,
 			[]string{overspent},
 		},
 		"a crash loses the latest commits": {
-			"pdp/ledger/sqlstore/sqlite.go", `_, _ = sqlite.Fdatasync(true)`,
+			"pdp/internal/ledger/sqlstore/sqlite.go", `_, _ = sqlite.Fdatasync(true)`,
 			`_ = os.Remove(file + "-wal"); _ = os.Remove(filepath.Dir(file) + "/ledger.origin"); _, _ = sqlite.Fdatasync(true)`,
 			[]string{notLinearizable, missingWrite, brokenTree},
 		},

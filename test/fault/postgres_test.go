@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/ledger/sqlstore/pgtest"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
 func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
-	database, err := pgtest.Start()
+	database, err := pdptest.StartPostgres()
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, database.Close()) })
 	url, err := database.NewDatabase(t.Context())

@@ -8,8 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
-	"github.com/assent-pdp/assent/pdp/ledger/sqlstore"
-	"github.com/assent-pdp/assent/pdp/server"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -30,7 +29,7 @@ func TestSQLite_KilledAtRandom_KeepsEveryPromise(t *testing.T) {
 }
 
 func readJournal(t *testing.T, dataDir string) *ledgerv1.Journal {
-	store, err := sqlstore.OpenBareSQLite(t.Context(), filepath.Join(dataDir, server.LedgerFile))
+	store, err := pdptest.OpenBareSQLite(t.Context(), filepath.Join(dataDir, pdptest.LedgerFile))
 	require.NoError(t, err)
 	defer store.Close()
 	head, _, err := store.Head(t.Context())

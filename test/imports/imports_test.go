@@ -21,15 +21,15 @@ const (
 
 // forbidden says, for packages that match a pattern, what they may not import, even through others.
 var forbidden = map[string]string{
-	`pdp/call`:                        opaAndSQL + `|pdp(/.*)?`,
-	`pdp/approval`:                    opaAndSQL + `|pdp|pdp/(policy|ledger|identity|door|server).*`,
-	`pdp/permit`:                      opaAndSQL + `|pdp|pdp/(approval|policy|ledger|identity|door|server).*`,
-	`pdp/client`:                      opaAndSQL + `|pdp|pdp/(policy|ledger|door|server).*`,
-	`pdp/policy(/vm)?`:                `database/sql|pdp|pdp/(ledger|identity|door|server).*`,
-	`pdp/ledger(/journal|/sqlstore)?`: `github.com/open-policy-agent/.*|pdp|pdp/(policy|identity|door|server).*`,
-	`pdp`:                             `pdp/(door|server).*|pdp/ledger/sqlstore`,
-	`pdp/door/.*`:                     `pdp/server|pdp/ledger/sqlstore`,
-	`cmd/assent`:                      `test/.*|pdp/pdptest|github.com/stretchr/.*`,
+	`pdp/internal/call`:                        opaAndSQL + `|pdp(/.*)?`,
+	`pdp/internal/approval`:                    opaAndSQL + `|pdp|pdp/(policy|ledger|identity|door|server).*`,
+	`pdp/permit`:                               opaAndSQL + `|pdp|pdp/(approval|policy|ledger|identity|door|server).*`,
+	`pdp/client`:                               opaAndSQL + `|pdp|pdp/(policy|ledger|door|server).*`,
+	`pdp/internal/policy(/vm)?`:                `database/sql|pdp|pdp/(ledger|identity|door|server).*`,
+	`pdp/internal/ledger(/journal|/sqlstore)?`: `github.com/open-policy-agent/.*|pdp|pdp/(policy|identity|door|server).*`,
+	`pdp`:         `pdp/(door|server).*|pdp/internal/ledger/sqlstore`,
+	`pdp/door/.*`: `pdp/internal/server|pdp/internal/ledger/sqlstore`,
+	`cmd/assent`:  `test/.*|pdp/pdptest|github.com/stretchr/.*`,
 }
 
 func matches(pattern, path string) bool {

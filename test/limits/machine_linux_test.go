@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -31,7 +31,7 @@ type gate struct {
 
 // open uses the tokens that a new server prints.
 func open(t *testing.T, s *process.Server) *gate {
-	token := func(role identity.Role) (token string) {
+	token := func(role pdptest.Role) (token string) {
 		require.Eventually(t, func() bool {
 			_, rest, _ := strings.Cut(s.Stdout(), "  "+string(role)+" ")
 			_, err := fmt.Sscan(rest, &token)
@@ -39,8 +39,8 @@ func open(t *testing.T, s *process.Server) *gate {
 		}, patience, poll)
 		return token
 	}
-	g := &gate{Server: s, runnerToken: token(identity.Runner)}
-	g.runner, g.reviewer, g.auditor = g.dial(t, g.runnerToken), g.dial(t, token(identity.Reviewer)), g.dial(t, token(identity.Auditor))
+	g := &gate{Server: s, runnerToken: token(pdptest.Runner)}
+	g.runner, g.reviewer, g.auditor = g.dial(t, g.runnerToken), g.dial(t, token(pdptest.Reviewer)), g.dial(t, token(pdptest.Auditor))
 	return g
 }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/ledger/sqlstore/pgtest"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
 func TestStalledPostgres_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
-	database, err := pgtest.Start()
+	database, err := pdptest.StartPostgres()
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, database.Close()) })
 	url, err := database.NewDatabase(t.Context())

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/assent-pdp/assent/pdp/server"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -45,7 +45,7 @@ func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 func TestStalledSQLite_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
 	g := open(t, process.Start(t, process.Config{}))
-	g.outlast(t, holdLock(t, "sqlite", filepath.Join(g.DataDir, server.LedgerFile), "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE"))
+	g.outlast(t, holdLock(t, "sqlite", filepath.Join(g.DataDir, pdptest.LedgerFile), "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE"))
 }
 
 // holdLock stalls a store as a careless operator's shell would.

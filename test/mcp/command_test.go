@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -66,7 +66,7 @@ type gate struct {
 func start(t *testing.T) *gate {
 	t.Parallel()
 	server := process.Start(t, process.Config{})
-	return &gate{T: t, server: server, dir: t.TempDir(), runner: server.Token(t, "proxy", identity.Runner)}
+	return &gate{T: t, server: server, dir: t.TempDir(), runner: server.Token(t, "proxy", pdptest.Runner)}
 }
 
 func (g *gate) command(token string, args ...string) *exec.Cmd {
@@ -93,7 +93,7 @@ func (g *gate) adopt(relaxed string, server ...string) {
 	require.NoError(g, err)
 	data = regexp.MustCompile(`("(?:`+relaxed+`)":\n.*\n) +review: {}\n`).ReplaceAll(data, []byte("$1"))
 	require.NoError(g, os.WriteFile(path, data, 0o600))
-	g.run(g.server.Token(g, "root", identity.Admin), "policy", "push", "policies")
+	g.run(g.server.Token(g, "root", pdptest.Admin), "policy", "push", "policies")
 }
 
 func (g *gate) proxy(args ...string) *exec.Cmd {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/doctest"
 	"github.com/assent-pdp/assent/test/process"
 )
@@ -49,7 +49,7 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 	stdout, err := agent.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, agent.Start())
-	lines, reviewer := bufio.NewScanner(stdout), g.server.Token(t, "lee", identity.Reviewer)
+	lines, reviewer := bufio.NewScanner(stdout), g.server.Token(t, "lee", pdptest.Reviewer)
 	said := func() string {
 		require.True(t, lines.Scan())
 		return lines.Text()
@@ -61,7 +61,7 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 		return link[strings.LastIndex(link, "/")+1:]
 	}
 	approve := func(review string) {
-		shown, err := g.server.Client(t, "kim", identity.Reviewer).Reviews.GetReview(t.Context(), &assentv1.GetReviewRequest{ReviewId: review})
+		shown, err := g.server.Client(t, "kim", pdptest.Reviewer).Reviews.GetReview(t.Context(), &assentv1.GetReviewRequest{ReviewId: review})
 		require.NoError(t, err)
 		require.Equal(t, today, shown.GetReview().GetCall().GetResource())
 		require.JSONEq(t, `{"content": "rain"}`, shown.GetReview().GetCall().GetStateJson())
@@ -122,5 +122,5 @@ func TestEverything_ThroughTheProxy_IsAsWithoutIt(t *testing.T) {
 
 func TestPage_ShowsWhatItsCommandsPrint(t *testing.T) {
 	t.Setenv("PATH", filepath.Dir(installed(t, "mcp-server-filesystem"))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	doctest.Run(t, "docs/doors/mcp.md", process.Start(t, process.Config{}))
+	doctest.Run(t, "docs/integrations/mcp.md", process.Start(t, process.Config{}))
 }

@@ -55,7 +55,7 @@ var binary = sync.OnceValues(func() (string, error) {
 // dependOnSource looks at the binary's source. `go test` notes what a test looks at, and would
 // otherwise answer from its cache after the server had changed.
 func dependOnSource(dir string) (err error) {
-	for _, name := range []string{"go.mod", "cmd/assent", "gen", "pdp", "policies"} {
+	for _, name := range []string{"go.mod", "cmd", "gen", "pdp", "policies"} {
 		err = errors.Join(err, filepath.WalkDir(filepath.Join(dir, name), func(_ string, _ fs.DirEntry, err error) error { return err }))
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 // patience bounds the wait for a server to start or stop. It is long because the machine may be busy.
@@ -168,8 +168,8 @@ func (s *Server) Stdout() string { return s.run.stdout.String() }
 func (s *Server) Stderr() string { return s.run.stderr.String() }
 
 // AddToken gives a new token for a principal, who is added if new. It works at once.
-func (s *Server) AddToken(id string, role identity.Role, groups ...string) (string, error) {
-	return identity.AddToken(s.DataDir, id, []identity.Role{role}, groups)
+func (s *Server) AddToken(id string, role pdptest.Role, groups ...string) (string, error) {
+	return pdptest.AddToken(s.DataDir, id, []pdptest.Role{role}, groups)
 }
 
 // Command prepares another assent command, set to use this server, its data folder and a token.

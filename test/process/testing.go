@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 // Start launches a server that is killed when its test ends. Without a DataDir it gets a new one.
@@ -29,7 +29,7 @@ func Start(t testing.TB, config Config) *Server {
 }
 
 // Token is AddToken for a test.
-func (s *Server) Token(t testing.TB, id string, role identity.Role, groups ...string) string {
+func (s *Server) Token(t testing.TB, id string, role pdptest.Role, groups ...string) string {
 	t.Helper()
 	token, err := s.AddToken(id, role, groups...)
 	require.NoError(t, err)
@@ -37,7 +37,7 @@ func (s *Server) Token(t testing.TB, id string, role identity.Role, groups ...st
 }
 
 // Client connects, until the test ends, as a principal, who is added if new.
-func (s *Server) Client(t testing.TB, id string, role identity.Role, groups ...string) *client.Client {
+func (s *Server) Client(t testing.TB, id string, role pdptest.Role, groups ...string) *client.Client {
 	t.Helper()
 	c, err := client.Dial(s.Addr, client.Options{Token: s.Token(t, id, role, groups...)})
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func (g *gate) walkRPCs(t *testing.T) {
@@ -46,7 +46,7 @@ func (g *gate) walkRPCs(t *testing.T) {
 }
 
 // call sends one empty message, which any kind of RPC can take.
-func (g *gate) call(t *testing.T, conn *grpc.ClientConn, who identity.Role, method string) codes.Code {
+func (g *gate) call(t *testing.T, conn *grpc.ClientConn, who pdptest.Role, method string) codes.Code {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	if who != stranger {

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/identity"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -39,7 +38,7 @@ func (g *gate) walkRoutes(t *testing.T) {
 	present, absent := g.split(routes)
 	require.ElementsMatch(t, present, serving["routes"], "the table (A) and the server (B) differ")
 
-	checked, err := g.Client(t, "till", identity.Runner).Policy.Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("req-1", 240)})
+	checked, err := g.Client(t, "till", pdptest.Runner).Policy.Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("req-1", 240)})
 	require.NoError(t, err)
 	fill := strings.NewReplacer("{id}", checked.GetReview().GetId(), "{name}", "inbox.css", "{$}", "").Replace
 
@@ -67,12 +66,12 @@ func (g *gate) walkRoutes(t *testing.T) {
 	}
 }
 
-func (g *gate) signIn(t *testing.T, who identity.Role) session {
+func (g *gate) signIn(t *testing.T, who pdptest.Role) session {
 	got := g.send(t, who, session{}, "POST /sign-in", routes["POST /sign-in"])
 	return session{got.cookies, got.location.Query().Get("k")}
 }
 
-func (g *gate) send(t *testing.T, who identity.Role, s session, line string, route entrance) reply {
+func (g *gate) send(t *testing.T, who pdptest.Role, s session, line string, route entrance) reply {
 	method, path, _ := strings.Cut(line, " ")
 	body, kind := "{}", "application/json"
 	if route.bySession || route.form != "" {

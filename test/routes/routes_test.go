@@ -8,14 +8,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
 // gate is a server, with a token for each caller.
 type gate struct {
 	*process.Server
-	tokens map[identity.Role]string
+	tokens map[pdptest.Role]string
 	open   map[string]bool // by optional door
 }
 
@@ -46,7 +46,7 @@ func listingItsRoutes(t *testing.T) string {
 }
 
 func start(t *testing.T, program string, doors []string) *gate {
-	g := &gate{open: map[string]bool{}, tokens: map[identity.Role]string{forger: identity.TokenPrefix + "unknown"}}
+	g := &gate{open: map[string]bool{}, tokens: map[pdptest.Role]string{forger: pdptest.TokenPrefix + "unknown"}}
 	config := process.Config{Program: program}
 	for _, door := range doors {
 		g.open[door], config.Flags = true, append(config.Flags, optionalDoors[door](t)...)

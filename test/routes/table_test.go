@@ -4,25 +4,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-pdp/assent/pdp/identity"
-	"github.com/assent-pdp/assent/pdp/identity/oidc/oidctest"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 // A caller is a role, or one of these.
 const (
-	stranger identity.Role = "no credential"
-	forger   identity.Role = "an unknown token"
+	stranger pdptest.Role = "no credential"
+	forger   pdptest.Role = "an unknown token"
 )
 
-type callers = []identity.Role
+type callers = []pdptest.Role
 
 var (
-	runners   = callers{identity.Runner}
-	reviewers = callers{identity.Reviewer}
-	auditors  = callers{identity.Auditor}
-	admins    = callers{identity.Admin}
-	people    = callers{identity.Reviewer, identity.Auditor, identity.Admin}
-	everyone  = callers{stranger, forger, identity.Runner, identity.Reviewer, identity.Auditor, identity.Admin}
+	runners   = callers{pdptest.Runner}
+	reviewers = callers{pdptest.Reviewer}
+	auditors  = callers{pdptest.Auditor}
+	admins    = callers{pdptest.Admin}
+	people    = callers{pdptest.Reviewer, pdptest.Auditor, pdptest.Admin}
+	everyone  = callers{stranger, forger, pdptest.Runner, pdptest.Reviewer, pdptest.Auditor, pdptest.Admin}
 )
 
 // optionalDoors gives the flags that open each door that is off by default.
@@ -30,7 +29,7 @@ var optionalDoors = map[string]func(*testing.T) []string{
 	"authzen": func(*testing.T) []string { return []string{"--authzen"} },
 	"envoy":   func(*testing.T) []string { return []string{"--envoy"} },
 	"oidc": func(t *testing.T) []string {
-		return []string{"--oidc-issuer", oidctest.Start(t).URL, "--oidc-client-id", oidctest.ClientID, "--oidc-client-secret", oidctest.ClientSecret, "--oidc-reviewers", "finance"}
+		return []string{"--oidc-issuer", pdptest.StartOIDC(t).URL, "--oidc-client-id", pdptest.OIDCClientID, "--oidc-client-secret", pdptest.OIDCClientSecret, "--oidc-reviewers", "finance"}
 	},
 }
 

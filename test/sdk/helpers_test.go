@@ -14,7 +14,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/identity"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -32,10 +32,10 @@ func setStage(t testing.TB, flags ...string) *stage {
 	server := process.Start(t, process.Config{Flags: flags})
 	return &stage{
 		Server:   server,
-		token:    server.Token(t, "bot", identity.Runner),
-		runner:   server.Client(t, "bot", identity.Runner),
-		reviewer: server.Client(t, "lee", identity.Reviewer),
-		auditor:  server.Client(t, "ada", identity.Auditor),
+		token:    server.Token(t, "bot", pdptest.Runner),
+		runner:   server.Client(t, "bot", pdptest.Runner),
+		reviewer: server.Client(t, "lee", pdptest.Reviewer),
+		auditor:  server.Client(t, "ada", pdptest.Auditor),
 	}
 }
 

@@ -19,7 +19,7 @@ var codeBlock = regexp.MustCompile("(?s)```(?:python|ts|go)\n(.*?)```")
 
 // example writes a page's code blocks, in order, to one file.
 func example(t *testing.T, page, file string) string {
-	text, err := os.ReadFile(inRepo(t, "docs/doors/"+page))
+	text, err := os.ReadFile(inRepo(t, "docs/integrations/"+page))
 	require.NoError(t, err)
 	var code []byte
 	for _, block := range codeBlock.FindAllSubmatch(text, -1) {

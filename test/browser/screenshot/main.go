@@ -15,10 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/door/web"
-	"github.com/assent-pdp/assent/pdp/identity"
 	"github.com/assent-pdp/assent/pdp/pdptest"
-	"github.com/assent-pdp/assent/pdp/server"
 	"github.com/assent-pdp/assent/test/browser"
 )
 
@@ -39,11 +36,11 @@ func retake(file string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	config := server.Config{DataDir: dir, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Doors: []server.Door{func(_ context.Context, s *server.Server) error {
-		return web.Mount(s.Mux, web.Config{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL})
+	config := pdptest.Config{DataDir: dir, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Doors: []pdptest.Door{func(_ context.Context, s *pdptest.RunningServer) error {
+		return pdptest.MountInbox(s.Mux, pdptest.InboxConfig{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL})
 	}}}
 	config.Service.EvalTimeout = time.Minute
-	s, err := server.Start(ctx, config)
+	s, err := pdptest.Serve(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -69,8 +66,8 @@ func retake(file string) error {
 }
 
 // linkToRefund opens a review under the starter policy, with some of its budget already spent.
-func linkToRefund(ctx context.Context, s *server.Server, dir string) (string, error) {
-	runner := &identity.Principal{ID: "support-runner", Roles: []identity.Role{identity.Runner}}
+func linkToRefund(ctx context.Context, s *pdptest.RunningServer, dir string) (string, error) {
+	runner := &pdptest.Principal{ID: "support-runner", Roles: []pdptest.Role{pdptest.Runner}}
 	for _, amount := range []int{95, 80, 100, 45} {
 		earlier := pdptest.Refund("", amount)
 		earlier.Resource = "invoice-17"
@@ -81,7 +78,7 @@ func linkToRefund(ctx context.Context, s *server.Server, dir string) (string, er
 	refund := pdptest.Refund("req-1", 240)
 	refund.ArgsJson, refund.Note = `{"amount": 240, "currency": "EUR"}`, "The customer was charged twice for March, so I am refunding the second payment."
 	checked, checkErr := s.Service.Check(ctx, runner, &assentv1.CheckRequest{Call: refund})
-	token, tokenErr := identity.AddToken(dir, "lee", []identity.Role{identity.Reviewer}, nil)
+	token, tokenErr := pdptest.AddToken(dir, "lee", []pdptest.Role{pdptest.Reviewer}, nil)
 	if err := errors.Join(checkErr, tokenErr); err != nil {
 		return "", err
 	}

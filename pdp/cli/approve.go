@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+type reviewApproveCmd struct {
+	ReviewID  string   `arg:"" help:"The review."`
+	Rationale string   `short:"m" placeholder:"TEXT" help:"Why. It is logged."`
+	Digest    string   `placeholder:"HEX" help:"The digest of the call that you saw, from 'review show'."`
+	Set       []string `xor:"edit" sep:"none" placeholder:"args.FIELD=VALUE" help:"Edit one field. Repeat it for more."`
+	// ASSENT_ARGS describes a call to check, and must not turn a vote into an edit.
+	Args string `xor:"edit" env:"ASSENT_EDITED_ARGS" placeholder:"JSON" help:"Edit the call: all of its arguments as they should run."`
+	connection
+}
+
+func (*reviewApproveCmd) Help() string {
+	return "On a terminal, without --digest, it shows the card and asks.\n\n" + example(
+		"assent review approve REVIEW_ID",
+		"assent review approve REVIEW_ID --digest DIGEST -m 'Charged twice.'",
+		"assent review approve REVIEW_ID --set args.priority=urgent")
+}
+
+func (c *reviewApproveCmd) Run(ctx context.Context) error {
+	ask := c.Digest == "" || strings.TrimSpace(c.Rationale) == ""
+	if ask && (!isTerminal(os.Stdin) || !isTerminal(os.Stderr)) {
+		return errors.New("an approval needs --rationale, and the --digest of the call that you saw\n`assent review show REVIEW_ID` prints the call and its digest")
+	}
+	return c.as(ctx, identity.Reviewer, func(server *client.Client) error {
+		request := &assentv1.ApproveRequest{ReviewId: c.ReviewID, Digest: c.Digest, Rationale: c.Rationale}
+		if ask || c.Args != "" || len(c.Set) > 0 {
+			shown, err := server.Reviews.GetReview(ctx, &assentv1.GetReviewRequest{ReviewId: c.ReviewID})
+			if err != nil {
+				return err
+			}
+			var edits []string
+			if request.ArgsJson, edits, err = c.edit(shown.GetReview()); err != nil {
+				return err
+			}
+			if ask {
+				if err := confirm(ctx, shown.GetReview(), edits, request); err != nil {
+					return err
+				}
+			}
+		}
+		reply, err := server.Reviews.Approve(ctx, request)
+		if err != nil {
+			return err
+		}
+		return c.show(reply, func(p *page) {
+			drawHeading(p, reply.GetReview())
+			if reply.GetReview().GetId() != c.ReviewID {
+				p.field("Edited", each(reply.GetReview().GetChanges(), describeChange)...)
+			}
+		})
+	})
+}
+
+// edit gives the args as the flags would have them, and what that changes. Both are empty if nothing does.
+func (c *reviewApproveCmd) edit(review *assentv1.Review) (argsJSON string, changes []string, err error) {
+	proposed := review.GetCall().GetArgsJson()
+	before, err := parseObject("the review's args", proposed)
+	if err != nil {
+		return "", nil, err
+	}
+	if c.Args != "" {
+		proposed = c.Args
+	}
+	after, err := parseObject("--args", proposed)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, assignment := range c.Set {
+		if err := assign(after, assignment); err != nil {
+			return "", nil, fmt.Errorf("--set %s: %w", assignment, err)
+		}
+	}
+	for change := range call.Diff(call.Path{"args"}, before, after) {
+		changes = append(changes, describeChange(change.Proto()))
+	}
+	if len(changes) == 0 {
+		return "", nil, nil
+	}
+	return call.Canonical(after), changes, nil
+}
+
+// assign applies "args.a.b=value" to args.
+func assign(args call.Object, assignment string) error {
+	field, text, found := strings.Cut(assignment, "=")
+	path, err := call.ParsePath(field)
+	if !found || err != nil || len(path) < 2 || path[0] != "args" {
+		return errors.New("write it as args.FIELD=VALUE")
+	}
+	current, present := path[1:].In(args)
+	value, err := typedLike(current, text)
+	if err != nil {
+		return err
+	}
+	key := path[len(path)-1]
+	parent, _ := path[1 : len(path)-1].In(args)
+	if object, ok := parent.(call.Object); ok {
+		object[key] = value
+		return nil
+	}
+	if !present {
+		return fmt.Errorf("the call has no such place: use --args to add %s", path)
+	}
+	index, _ := strconv.Atoi(key) // it is present, and not in an object, so it is in an array
+	parent.([]any)[index] = value
+	return nil
+}
+
+// typedLike reads text as the kind of value that it replaces, so the postcode 10115 stays a string.
+func typedLike(current any, text string) (any, error) {
+	value, err := call.ParseJSON(text, inputLimits)
+	_, wasString := current.(string)
+	_, isQuoted := value.(string)
+	switch {
+	case wasString && !isQuoted, current == nil && err != nil:
+		return text, nil //nolint:nilerr // what is not JSON is text
+	case err != nil:
+		return nil, fmt.Errorf("the value replaces %.40s, so it must be JSON: %w", call.Canonical(current), err)
+	default:
+		return value, nil
+	}
+}
+
+// confirm shows the card and asks for what the request lacks.
+func confirm(ctx context.Context, review *assentv1.Review, edits []string, request *assentv1.ApproveRequest) error {
+	p := newPageOn(os.Stderr)
+	drawCard(p, review)
+	p.field("Your edits", edits...)
+	p.line("")
+	if review.GetEnding() != nil {
+		return errors.Join(p.print(), fmt.Errorf("the review is %s, so it takes no more votes", word(review.GetStatus())))
+	}
+	input := bufio.NewReader(os.Stdin)
+	ask := func(question string) (string, error) {
+		p.write(bold, "%s ", question)
+		if err := p.print(); err != nil {
+			return "", err
+		}
+		answer, err := interruptibly(ctx, func() (string, error) { return input.ReadString('\n') })
+		if errors.Is(err, io.EOF) {
+			err = errNoVote
+		}
+		return strings.TrimSpace(answer), err
+	}
+
+	answer, err := ask("Approve this call? [y/N]")
+	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+		err = errNoVote
+	}
+	for err == nil && strings.TrimSpace(request.Rationale) == "" {
+		request.Rationale, err = ask("Why?")
+	}
+	if request.Digest == "" {
+		request.Digest = review.GetDigest()
+	}
+	return err
+}
+
+var errNoVote = errors.New("no vote was given, and the review is unchanged")

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+func TestAssign_KeepsTheKindOfValueThatItReplaces(t *testing.T) {
+	for _, c := range []struct{ args, assignment, want, fault string }{
+		{args: `{"a":"x"}`, assignment: `args.a=10115`, want: `{"a":"10115"}`},
+		{args: `{"a":"x"}`, assignment: `args.a="b=c"`, want: `{"a":"b=c"}`},
+		{args: `{"a":"x"}`, assignment: `args.a=`, want: `{"a":""}`},
+		{args: `{"a":1}`, assignment: `args.a=9007199254740993`, want: `{"a":9007199254740993}`},
+		{args: `{"a":[{"b":true},2]}`, assignment: `args.a.0.b=false`, want: `{"a":[{"b":false},2]}`},
+		{args: `{"a":[1,2]}`, assignment: `args.a.1=3`, want: `{"a":[1,3]}`},
+		{args: `{}`, assignment: `args.a=new`, want: `{"a":"new"}`},
+		{args: `{"a":1}`, assignment: `args.a=1,000`, fault: "must be JSON"},
+		{args: `{"a":[1]}`, assignment: `args.a.1=3`, fault: "no such place"},
+		{args: `{"a":1}`, assignment: `args.a.b=3`, fault: "no such place"},
+		{args: `{"a":1}`, assignment: `a=3`, fault: "args.FIELD=VALUE"},
+	} {
+		args, err := parseObject("args", c.args)
+		require.NoError(t, err)
+		if err := assign(args, c.assignment); c.fault != "" {
+			assert.ErrorContains(t, err, c.fault, c.assignment)
+		} else {
+			assert.NoError(t, err, c.assignment)
+			assert.Equal(t, c.want, call.Canonical(args))
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+type auditCmd struct {
+	List       auditListCmd       `cmd:"" help:"List the log's entries, oldest first."`
+	Checkpoint auditCheckpointCmd `cmd:"" help:"Print the log's size and root, signed, to keep elsewhere."`
+	Key        auditKeyCmd        `cmd:"" help:"Print the public key that verifies the log."`
+	Export     auditExportCmd     `cmd:"" help:"Write the log as JSON Lines, which outsiders can verify."`
+	Verify     auditVerifyCmd     `cmd:"" help:"Check that nothing in a server's log, or an export, was changed."`
+	Prune      auditPruneCmd      `cmd:"" help:"Erase what old entries say, for good. The log still verifies."`
+}
+
+func (*auditCmd) Help() string {
+	return example("assent audit list --since 1h", "assent audit verify --public-key assent.pub")
+}
+
+type auditListCmd struct {
+	Since      moment `placeholder:"TIME" help:"Only from this time: 90m (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
+	Until      moment `placeholder:"TIME" help:"Only before this time."`
+	Actor      string `env:"ASSENT_ONLY_ACTOR" placeholder:"ID" help:"Only about this actor's requests."`
+	Tool       string `env:"ASSENT_ONLY_TOOL" placeholder:"NAME" help:"Only about calls of this tool."`
+	Decision   string `default:"any" enum:"any,allow,needs-review,deny" help:"Only decisions with this answer: ${enum}."`
+	Reason     string `placeholder:"CODE" help:"Only decisions and endings with this reason."`
+	StartIndex int64  `placeholder:"N" help:"Start at this entry."`
+	Limit      uint   `placeholder:"N" help:"Stop after this many entries."`
+	Follow     bool   `short:"f" help:"Go on printing entries as they come."`
+	connection
+}
+
+func (*auditListCmd) Help() string {
+	return "With --json, each entry is one line.\n\n" +
+		example("assent audit list --since 24h --decision deny", "assent audit list --since 0s --follow --json")
+}
+
+func (c *auditListCmd) Run(ctx context.Context) error {
+	if c.Follow && c.Until.at != nil {
+		return errors.New("--follow has no end: drop it or --until")
+	}
+	return c.as(ctx, identity.Auditor, func(server *client.Client) error {
+		err := c.list(ctx, server)
+		if c.Follow && ctx.Err() != nil {
+			return nil //nolint:nilerr // Ctrl-C is how following ends
+		}
+		return err
+	})
+}
+
+func (c *auditListCmd) list(ctx context.Context, server *client.Client) error {
+	request := &assentv1.ListEventsRequest{
+		StartIndex: c.StartIndex,
+		PageSize:   1000,
+		Since:      c.Since.at,
+		Until:      c.Until.at,
+		Actor:      c.Actor,
+		Tool:       c.Tool,
+		Decision:   fromWord[assentv1.Decision](assentv1.Decision_value, "DECISION_", c.Decision),
+		Reason:     c.Reason,
+	}
+	var printed uint
+	for {
+		reply, err := nextEvents(ctx, server, request)
+		if err != nil {
+			return err
+		}
+		for _, event := range reply.GetEvents() {
+			if err := c.print(event); err != nil {
+				return err
+			}
+			if printed++; printed == c.Limit {
+				return nil
+			}
+		}
+		if !reply.GetMore() && !c.Follow {
+			if printed == 0 {
+				remark("None of the log's %d entries matches.", reply.GetLogSize())
+			}
+			return nil
+		}
+		request.StartIndex, request.Wait = reply.GetNextIndex(), c.Follow
+	}
+}
+
+// nextEvents outlasts a restart of the server, once it is following.
+func nextEvents(ctx context.Context, server *client.Client, request *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
+	for tries := 0; ; tries++ {
+		reply, err := server.Audit.ListEvents(ctx, request)
+		if !request.GetWait() || status.Code(err) != codes.Unavailable {
+			return reply, err
+		}
+		if tries == 0 {
+			remark("The server is away; waiting for it.")
+		}
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c *auditListCmd) print(event *assentv1.Event) error {
+	if c.JSON {
+		return printJSONAs(event)
+	}
+	p := newPage()
+	drawEvent(p, event)
+	return p.print()
+}
+
+// moment is a time on the command line.
+type moment struct {
+	at *timestamppb.Timestamp
+}
+
+func (m *moment) UnmarshalText(text []byte) error {
+	if ago, err := time.ParseDuration(string(text)); err == nil && ago >= 0 {
+		m.at = timestamppb.New(time.Now().Add(-ago))
+		return nil
+	}
+	if number, isDays := strings.CutSuffix(string(text), "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			m.at = timestamppb.New(time.Now().UTC().AddDate(0, 0, -int(days)))
+			return nil
+		}
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, string(text)); err == nil {
+			m.at = timestamppb.New(t)
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a time: write 90m, 48h or 30d (ago), 2026-01-31, or 2026-01-31T09:00:00Z", text)
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+type auditPruneCmd struct {
+	Before moment `required:"" placeholder:"TIME" help:"Erase entries before this time: 90d (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
+	Yes    bool   `env:"ASSENT_PRUNE_YES" help:"Do not ask first."`
+	connection
+}
+
+func (*auditPruneCmd) Help() string {
+	return "It needs the admin role, and is itself logged. Used requests stay used, and budgets stay as they are. " +
+		"If it is interrupted, run it again.\n\n" + example("assent audit export 2026.jsonl", "assent audit prune --before 90d")
+}
+
+func (c *auditPruneCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Admin, func(server *client.Client) error {
+		if err := c.confirm(ctx); err != nil {
+			return err
+		}
+		reply, err := c.prune(ctx, server)
+		if err != nil {
+			return err
+		}
+		return c.show(reply, func(p *page) {
+			if reply.GetErasedIndex() == 0 {
+				p.line("The log has no entry before %s. Nothing changed.", timestamp(c.Before.at))
+			} else {
+				p.line("Entries before #%d are erased. Earlier exports and backups still hold them.", reply.GetErasedIndex())
+			}
+		})
+	})
+}
+
+func (c *auditPruneCmd) confirm(ctx context.Context) error {
+	if c.Yes {
+		return nil
+	}
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+		return errors.New("pruning cannot be undone: run it on a terminal, or add --yes")
+	}
+	p := newPageOn(os.Stderr)
+	p.line("This erases every entry before %s on %s, and cannot be undone.", timestamp(c.Before.at), c.Addr)
+	p.write(bold, "Erase them? [y/N] ")
+	if err := p.print(); err != nil {
+		return err
+	}
+	answer, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+		return errors.New("nothing was erased")
+	}
+	return nil
+}
+
+func (c *auditPruneCmd) prune(ctx context.Context, server *client.Client) (*assentv1.PruneLogResponse, error) {
+	progress := startProgress("Erasing")
+	defer progress.clear()
+	for {
+		reply, err := server.Admin.PruneLog(ctx, &assentv1.PruneLogRequest{Before: c.Before.at})
+		if err != nil || reply.GetErasedIndex() == reply.GetTargetIndex() {
+			return reply, err
+		}
+		progress.show(reply.GetErasedIndex(), reply.GetTargetIndex())
+	}
+}

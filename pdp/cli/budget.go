@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+type budgetCmd struct {
+	Code      string `arg:"" help:"The budget's code in the policy."`
+	BudgetKey string `arg:"" name:"key" optional:"" help:"Whose budget it is: its key in the policy, such as the actor's id."`
+	connection
+}
+
+func (*budgetCmd) Help() string { return example("assent budget daily_refunds agent-a") }
+
+func (c *budgetCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Auditor, func(server *client.Client) error {
+		reply, err := server.Audit.GetBudget(ctx, &assentv1.GetBudgetRequest{Code: c.Code, Key: c.BudgetKey})
+		if err != nil {
+			return err
+		}
+		return c.show(reply, func(p *page) {
+			switch {
+			case len(reply.GetWindows()) > 0:
+			case c.BudgetKey == "":
+				p.line("Nothing has been charged to %s under an empty key. Name whose budget it is: assent budget %[1]s KEY", c.Code)
+			default:
+				p.line("Nothing has been charged to %s for %s.", c.Code, c.BudgetKey)
+			}
+			for _, window := range reply.GetWindows() {
+				p.line("%s", describeBudget(window))
+			}
+		})
+	})
+}
+
+func describeBudget(use *assentv1.BudgetUse) string {
+	return use.GetCode() + prefixed(" for ", use.GetKey()) + ": " + use.GetUsed() + " of " + use.GetMax() +
+		" used in the last " + span(use.GetWindow().AsDuration()) + prefixed("; this call adds ", use.GetAmount())
+}

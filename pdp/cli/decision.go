@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+)
+
+const exitStatusHelp = "Exit status: 0 allow, 3 needs review, 4 deny, 1 error.\n\n"
+
+// answer is what the replies of Check and Verify share.
+type answer interface {
+	proto.Message
+	GetDecision() assentv1.Decision
+	GetReasons() []*assentv1.Reason
+	GetPolicyVersion() string
+	GetDigest() string
+	GetReview() *assentv1.Review
+	GetUsedPermit() *assentv1.UsedPermit
+}
+
+// showDecision prints an answer, and returns its exit status unless it is an allow.
+func (o output) showDecision(reply answer, permit *assentv1.Permit) error {
+	err := o.show(reply, func(p *page) {
+		drawDecision(p, reply.GetDecision(), reply.GetReasons())
+		if review := reply.GetReview(); review != nil {
+			p.field("Review", review.GetId(), describeStanding(review), review.GetUrl())
+			if editor := review.GetEditedBy(); editor != "" {
+				p.field("Edited", "by "+editor+", to "+review.GetCall().GetArgsJson())
+			}
+		}
+		if permit != nil {
+			drawPermit(p, permit)
+		}
+		if used := reply.GetUsedPermit(); used != nil {
+			p.field("Used by", "permit "+used.GetId()+", "+strings.Replace(word(used.GetOutcome()), "unspecified", "not reported yet", 1))
+		}
+		p.field("Digest", reply.GetDigest())
+		p.field("Policy", reply.GetPolicyVersion())
+	})
+	return cmp.Or(err, exitOf(reply.GetDecision()))
+}
+
+func drawDecision(p *page, decision assentv1.Decision, reasons []*assentv1.Reason) {
+	p.write(decisionStyle(decision), "%s", strings.ToUpper(strings.ReplaceAll(word(decision), "-", " ")))
+	p.line("")
+	p.field("Why", each(reasons, describeReason)...)
+}
+
+// exitOf gives a decision's exit status, or nil for an allow.
+func exitOf(decision assentv1.Decision) error {
+	switch decision {
+	case assentv1.Decision_DECISION_ALLOW:
+		return nil
+	case assentv1.Decision_DECISION_NEEDS_REVIEW:
+		return exitNeedsReview
+	default:
+		return exitDeny
+	}
+}
+
+func drawPermit(p *page, permit *assentv1.Permit) {
+	p.field("Permit", permit.GetId(), "expires "+fromNow(permit.GetExpiresAt()))
+	if permit.GetReplayed() {
+		p.field("Replayed", "this attempt has had this permit before: run its effect only once")
+	}
+	if facts := permit.GetPreconditionsJson(); facts != "{}" {
+		p.field("Only if", facts)
+	}
+	p.field("Absent", permit.GetAbsentPreconditions()...)
+	p.field("Version", permit.GetStateVersion())
+	p.field("Token", permit.GetToken())
+}
+
+func decisionStyle(decision assentv1.Decision) style {
+	switch decision {
+	case assentv1.Decision_DECISION_ALLOW:
+		return green
+	case assentv1.Decision_DECISION_NEEDS_REVIEW:
+		return yellow
+	default:
+		return red
+	}
+}
+
+func describeReason(reason *assentv1.Reason) string {
+	return reason.GetCode() + prefixed(" at ", reason.GetField()) + prefixed(": ", reason.GetMessage())
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/privatefile"
+	"github.com/assent-pdp/assent/pdp/internal/runner/claudecode"
+)
+
+type hookInstallCmd struct {
+	Scope string `enum:"local,project,user" default:"local" help:"Whose settings: local (yours, in this folder), project (this folder's shared ones) or user (yours, everywhere)."`
+	hookFlags
+}
+
+func (*hookInstallCmd) Help() string {
+	return "Run it in the project's top folder. The token goes to a file of its own outside the project, and the other flags to the hook.\n\n" +
+		example("ASSENT_TOKEN=$(assent token add claude --role runner) assent hook install", "assent hook install --scope user --data /var/lib/assent --max-wait 5m")
+}
+
+func settingsFile(scope, project, home string) string {
+	switch scope {
+	case "user":
+		return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")
+	case "project":
+		return filepath.Join(project, ".claude", "settings.json")
+	default:
+		return filepath.Join(project, ".claude", "settings.local.json")
+	}
+}
+
+// tokenFolder is not under ~/.config, which many people keep in a repository.
+func tokenFolder() (string, error) {
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "assent"), err
+}
+
+func (c *hookInstallCmd) Run() error {
+	if runtime.GOOS == "windows" {
+		return errors.New("the hook knows only Unix paths and shells: on Windows, use it under WSL")
+	}
+	token := strings.TrimSpace(c.Token)
+	if token == "" && c.Cert == "" {
+		return fmt.Errorf("no token: set ASSENT_TOKEN\n%s", howToGetToken(identity.Runner))
+	}
+	if err := c.checkConnection(); err != nil {
+		return err
+	}
+	project, projectErr := os.Getwd()
+	home, homeErr := os.UserHomeDir()
+	self, selfErr := os.Executable()
+	tokens, tokensErr := tokenFolder()
+	if err := errors.Join(projectErr, homeErr, selfErr, tokensErr); err != nil {
+		return err
+	}
+	path, tokenFile := settingsFile(c.Scope, project, home), ""
+	if token != "" {
+		tokenFile = filepath.Join(tokens, "hook-"+identity.HashOf(token).ID()+".token")
+	}
+	settings, err := claudecode.Merge(path, c.argv(self, tokenFile))
+	if err != nil {
+		return err
+	}
+	if token != "" {
+		if err := os.MkdirAll(tokens, 0o700); err != nil {
+			return err
+		}
+		if err := privatefile.Change(tokenFile, func() ([]byte, error) { return []byte(token + "\n"), nil }); err != nil {
+			return err
+		}
+	}
+	if err := settings.Save(); err != nil {
+		return err
+	}
+	c.warn(settings, project)
+	if c.JSON {
+		return printJSON(map[string]any{"settings": path, "token_file": tokenFile, "changed": settings.Changed})
+	}
+	p := newPage()
+	if settings.Changed {
+		p.line("Added the hook to %s. Start Claude Code again to use it.", path)
+	} else {
+		p.line("The hook is already in %s.", path)
+	}
+	return p.print()
+}
+
+// checkConnection finds, without calling the server, a mistake that would block every call.
+func (c *hookInstallCmd) checkConnection() error {
+	config, err := c.tlsConfig()
+	if err != nil {
+		return err
+	}
+	server, err := client.Dial(c.Addr, client.Options{Token: c.Token, TLS: config, Plaintext: c.Plaintext})
+	if err != nil {
+		return err
+	}
+	return server.Close()
+}
+
+func (c *hookInstallCmd) argv(self, tokenFile string) []string {
+	argv := []string{self, "hook", "claude-code", "--addr", c.Addr, "--max-wait", c.MaxWait.String(), "--patience", c.Patience.String()}
+	add := func(flag string, form func(string) string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				argv = append(argv, flag, form(value))
+			}
+		}
+	}
+	add("--token-file", absolute, tokenFile)
+	add("--data", absolute, c.Data)
+	add("--protect", absolute, c.Protect...)
+	add("--ca", absolute, c.CA)
+	add("--cert", absolute, c.Cert)
+	add("--key", absolute, c.Key)
+	add("--actor", strings.TrimSpace, c.Actor)
+	add("--role", strings.TrimSpace, c.Role...)
+	add("--on-behalf-of", strings.TrimSpace, c.OnBehalfOf)
+	if c.TLS {
+		argv = append(argv, "--tls")
+	}
+	if c.Plaintext {
+		argv = append(argv, "--plaintext")
+	}
+	return argv
+}
+
+func (c *hookInstallCmd) warn(settings *claudecode.Settings, project string) {
+	if settings.HooksOff {
+		remark("These settings have disableAllHooks, so nothing is gated until you remove it.")
+	}
+	if _, err := os.Stat(c.Data); err == nil && strings.HasPrefix(absolute(c.Data), project+"/") {
+		remark("The data folder is inside the project, so searches of the whole project will be denied. Move it out, and install again with --data.")
+	}
+}

@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/term"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
+	"github.com/assent-pdp/assent/pdp/internal/visible"
+)
+
+// output is the choice between printing for people and for programs.
+type output struct {
+	JSON bool `name:"json" help:"Print JSON, for programs."`
+}
+
+// show prints a reply as JSON, or as draw lays it out.
+func (o output) show(reply proto.Message, draw func(*page)) error {
+	if o.JSON {
+		return printJSON(reply)
+	}
+	p := newPage()
+	draw(p)
+	return p.print()
+}
+
+// showValue is show for a result that is no reply of the API.
+func (o output) showValue(value any, draw func(*page)) error {
+	if o.JSON {
+		return printJSON(value)
+	}
+	return o.show(nil, draw)
+}
+
+func printJSON(value any) error {
+	return printJSONAs(value, jsontext.WithIndent("  "))
+}
+
+func printJSONAs(value any, layout ...jsontext.Options) error {
+	var text jsontext.Value
+	var err error
+	if message, ok := value.(proto.Message); ok {
+		text, err = protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(message)
+	} else {
+		text, err = json.Marshal(value)
+	}
+	if err != nil {
+		return err
+	}
+	if err := text.Format(layout...); err != nil {
+		return err
+	}
+	_, err = fmt.Println(visible.JSON(string(text)))
+	return err
+}
+
+// style is an ANSI graphic rendition.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "1;31"
+	green  style = "1;32"
+	yellow style = "1;33"
+)
+
+// page gathers text for a terminal. Every method passes its text through package visible, so
+// nothing from a call or a server can move the cursor, hide itself or start a line.
+type page struct {
+	to     *os.File
+	colour bool
+	text   strings.Builder
+}
+
+func newPage() *page { return newPageOn(os.Stdout) }
+
+func newPageOn(to *os.File) *page {
+	return &page{to: to, colour: isTerminal(to) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// write adds to the current line.
+func (p *page) write(s style, format string, args ...any) {
+	text := visible.String(fmt.Sprintf(format, args...))
+	if p.colour && s != plain {
+		text = "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	}
+	p.text.WriteString(text)
+}
+
+// line ends the current line with this text.
+func (p *page) line(format string, args ...any) {
+	p.write(plain, format, args...)
+	p.text.WriteByte('\n')
+}
+
+// field adds a label with its values, one to a line. It leaves out empty ones.
+func (p *page) field(label string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			p.write(faint, "  %-10s", label)
+			p.line(" %s", unpadded(value))
+			label = ""
+		}
+	}
+}
+
+var padding = regexp.MustCompile(` {8,}`)
+
+// unpadded names long runs of spaces. With them a value could wrap at the terminal's edge, and draw a card of its own.
+func unpadded(text string) string {
+	return padding.ReplaceAllStringFunc(text, func(spaces string) string { return fmt.Sprintf("<%d spaces>", len(spaces)) })
+}
+
+// table adds aligned columns, the first row as their heads.
+func (p *page) table(rows [][]string) {
+	columns := tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = visible.String(unpadded(cell))
+		}
+		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	_ = columns.Flush() // a strings.Builder cannot fail
+}
+
+func (p *page) print() error {
+	defer p.text.Reset()
+	_, err := p.to.WriteString(p.text.String())
+	return err
+}
+
+// remark tells the person something on standard error, which keeps standard output for the result.
+func remark(format string, args ...any) {
+	p := newPageOn(os.Stderr)
+	p.line(format, args...)
+	_ = p.print() // there is nowhere left to say that it failed
+}
+
+// word gives an enum's value as people write it: OUTCOME_NOT_EXECUTED is not-executed.
+func word(value fmt.Stringer) string {
+	name := value.String()
+	for _, prefix := range []string{"DECISION_", "OUTCOME_", "REVIEW_STATUS_", "POLICY_ORIGIN_"} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return strings.ReplaceAll(strings.ToLower(name), "_", "-")
+}
+
+// fromWord is word's inverse. Kong has checked the word; an empty one gives the zero value.
+func fromWord[E ~int32](values map[string]int32, prefix, word string) E {
+	return E(values[prefix+strings.ReplaceAll(strings.ToUpper(word), "-", "_")])
+}
+
+func timestamp(t *timestamppb.Timestamp) string {
+	return t.AsTime().Format(time.RFC3339)
+}
+
+// fromNow gives a time as "in 9m30s" or "2h5m ago".
+func fromNow(t *timestamppb.Timestamp) string {
+	left := time.Until(t.AsTime())
+	size := left.Abs().Round(time.Second)
+	if size >= time.Hour {
+		size = size.Round(time.Minute)
+	}
+	if left < 0 {
+		return span(size) + " ago"
+	}
+	return "in " + span(size)
+}
+
+// span gives 24h0m0s as 24h.
+var span = eval.Span
+
+// prefixed is empty if text is.
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+// quoted sets someone's own words apart. It is empty if text is.
+func quoted(text string) string {
+	if text == "" {
+		return ""
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+}
+
+func each[T any](items []T, describe func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = describe(item)
+	}
+	return texts
+}

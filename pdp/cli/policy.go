@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+)
+
+type policyCmd struct {
+	Init   policyInitCmd    `cmd:"" help:"Start a policy folder from a pack."`
+	Check  policyCheckCmd   `cmd:"" help:"Find the mistakes in a policy folder."`
+	Test   policyTestCmd    `cmd:"" help:"Run a policy's Rego tests and table tests."`
+	Eval   policyEvalCmd    `cmd:"" help:"Decide one call, with no server."`
+	Remote policyRemoteCmds `embed:""`
+}
+
+func (*policyCmd) Help() string {
+	return example("assent policy init policies", "assent policy test policies", "assent policy eval policies --explain < call.json")
+}
+
+// authorFolder is the argument of the commands that need no server.
+type authorFolder struct {
+	Dir string `arg:"" optional:"" default:"policies" help:"The policy's folder. Default: ${default}."`
+}
+
+func (f authorFolder) load() (*policy.Policy, error) {
+	source, err := policy.ReadDir(f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	p, err := eval.Load(source)
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		return nil, f.located(problems)
+	}
+	return p, err
+}
+
+// path gives a file's name as an editor or a terminal can open it.
+func (f authorFolder) path(name string) string { return filepath.Join(f.Dir, name) }
+
+func (f authorFolder) located(problems policy.Problems) policy.Problems {
+	problems = slices.Clone(problems)
+	for i := range problems {
+		problems[i].File = f.path(problems[i].File)
+	}
+	return problems
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+)
+
+type policyPullCmd struct {
+	Dir string `arg:"" help:"A folder that is new or empty."`
+	policyVersion
+	connection
+}
+
+func (*policyPullCmd) Help() string {
+	return "The files are those that were pushed, signature included. To go back, pull an earlier version and push it.\n\n" +
+		example("assent policy pull ./policies", "assent policy pull ./earlier --version VERSION")
+}
+
+func (c *policyPullCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Admin, func(server *client.Client) error {
+		reply, err := server.Admin.GetPolicy(ctx, &assentv1.GetPolicyRequest{Version: c.Version})
+		if err != nil {
+			return err
+		}
+		if err := savePulled(c.Dir, reply.GetSource().GetFiles()); err != nil {
+			return fmt.Errorf("nothing was saved in %s: %w", c.Dir, err)
+		}
+		reply.Source = nil
+		return c.show(reply, func(p *page) {
+			drawPolicyStatus(p, reply)
+			p.line("Its files are in %s.", c.Dir)
+		})
+	})
+}
+
+// savePulled writes the files in a hidden folder and then moves them into place, since part of a
+// policy may allow what the whole denies.
+func savePulled(dir string, source policy.Source) error {
+	dir = filepath.Clean(dir)
+	entries, err := os.ReadDir(dir)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case err != nil && !isNew:
+		return err
+	case len(entries) > 0:
+		return errors.New("it is not empty, and old files must not mix with new: name a new folder")
+	}
+	parent := dir
+	if isNew {
+		parent = filepath.Dir(dir)
+	}
+	draft := filepath.Join(parent, ".pull-"+rand.Text())
+	defer os.RemoveAll(draft) //nolint:errcheck // it is hidden, so nothing loads it
+	if err := writePulled(draft, source); err != nil {
+		return err
+	}
+	if isNew {
+		return os.Rename(draft, dir)
+	}
+	return moveEntries(draft, dir) // the folder itself may be a mount, or the working folder
+}
+
+//nolint:gosec // a policy is source code: the umask says who may read it
+func writePulled(dir string, source policy.Source) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range source {
+		if !fs.ValidPath(name) {
+			return fmt.Errorf("the server sent the path %q, which is not one within a folder", name)
+		}
+		if err := errors.Join(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, content, 0o666)); err != nil {
+			return err
+		}
+	}
+	written, err := policy.ReadDir(dir)
+	if err != nil || !maps.EqualFunc(written, source, bytes.Equal) {
+		return errors.Join(errors.New("the server's files do not read back as the same policy: some are no policy files, or have names that this disk cannot tell apart"), err)
+	}
+	return nil
+}
+
+func moveEntries(from, to string) error {
+	entries, err := os.ReadDir(from)
+	for i, entry := range entries {
+		if err := os.Rename(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+			for _, moved := range entries[:i] {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(to, moved.Name())))
+			}
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+// policyVersion names a policy that has been active. Its variable is not ASSENT_VERSION, which
+// build scripts use for the release.
+type policyVersion struct {
+	Version string `env:"ASSENT_POLICY_VERSION" placeholder:"VERSION" help:"A version that was active before. Default: the active one."`
+}
+
+type policyStatusCmd struct {
+	policyVersion
+	connection
+}
+
+func (*policyStatusCmd) Help() string {
+	return "It also says why the server's --policies folder failed to load, if it did.\n\n" + example("assent policy status")
+}
+
+func (c *policyStatusCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Admin, func(server *client.Client) error {
+		reply, err := server.Admin.GetPolicy(ctx, &assentv1.GetPolicyRequest{Version: c.Version, OmitSource: true})
+		if err != nil {
+			return err
+		}
+		return c.show(reply, func(p *page) { drawPolicyStatus(p, reply) })
+	})
+}
+
+func drawPolicyStatus(p *page, reply *assentv1.GetPolicyResponse) {
+	p.write(bold, "Policy %s", reply.GetVersion())
+	if reply.GetActive() {
+		p.line(" is active.")
+	} else {
+		p.line(" is no longer active.")
+	}
+	activation := reply.GetActivation()
+	p.field("activated", timestamp(reply.GetActivatedAt())+" ("+fromNow(reply.GetActivatedAt())+")")
+	p.field("origin", word(activation.GetOrigin())+prefixed(" by ", activation.GetBy()))
+	p.field("replaced", activation.GetPreviousVersion())
+	if reply.GetFolderError() != "" {
+		p.write(red, "The server's policy folder does not load,")
+		p.line(" so its changes are not active:")
+		for line := range strings.SplitSeq(reply.GetFolderError(), "\n") {
+			p.line("  %s", line)
+		}
+	}
+}

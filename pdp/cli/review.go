@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+type reviewCmd struct {
+	List    reviewListCmd    `cmd:"" help:"List the reviews that you may answer."`
+	Show    reviewShowCmd    `cmd:"" help:"Show a review's card and history."`
+	Approve reviewApproveCmd `cmd:"" help:"Vote for a call, as it is or with edits."`
+	Reject  reviewRejectCmd  `cmd:"" help:"Refuse a request for good."`
+	Open    reviewOpenCmd    `cmd:"" help:"Print a link that signs you in to the web inbox."`
+}
+
+func (*reviewCmd) Help() string {
+	return example("assent review list", "assent review approve REVIEW_ID")
+}
+
+type reviewListCmd struct {
+	Status string `default:"pending" enum:"pending,approved,rejected,used,expired,superseded,cancelled" help:"One of ${enum}."`
+	// ASSENT_TOOL and ASSENT_ACTOR describe a call to check, and must not hide reviews.
+	Tool  string `env:"ASSENT_ONLY_TOOL" placeholder:"NAME" help:"Only calls of this tool."`
+	Actor string `env:"ASSENT_ONLY_ACTOR" placeholder:"ID" help:"Only calls by this actor."`
+	Limit uint   `default:"100" help:"The most to list; 0 lists all."`
+	connection
+}
+
+func (*reviewListCmd) Help() string {
+	return example("assent review list", "assent review list --status rejected --tool create_refund")
+}
+
+func (c *reviewListCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Reviewer, func(server *client.Client) error {
+		reviews, more, err := c.fetch(ctx, server)
+		if err != nil {
+			return err
+		}
+		if more {
+			defer remark("There are more than these %d: raise --limit, or filter with --tool or --actor.", len(reviews))
+		}
+		return c.show(&assentv1.ListReviewsResponse{Reviews: reviews}, func(p *page) { c.draw(p, reviews) })
+	})
+}
+
+func (c *reviewListCmd) fetch(ctx context.Context, server *client.Client) (reviews []*assentv1.Review, more bool, err error) {
+	request := &assentv1.ListReviewsRequest{
+		Status: fromWord[assentv1.ReviewStatus](assentv1.ReviewStatus_value, "REVIEW_STATUS_", c.Status),
+		Tool:   c.Tool,
+		Actor:  c.Actor,
+	}
+	for {
+		reply, err := server.Reviews.ListReviews(ctx, request)
+		if err != nil {
+			return nil, false, err
+		}
+		reviews = append(reviews, reply.GetReviews()...)
+		if c.Limit > 0 && uint(len(reviews)) > c.Limit {
+			return reviews[:c.Limit], true, nil
+		}
+		if request.PageToken = reply.GetNextPageToken(); request.PageToken == "" {
+			return reviews, false, nil
+		}
+	}
+}
+
+func (c *reviewListCmd) draw(p *page, reviews []*assentv1.Review) {
+	if len(reviews) == 0 {
+		p.line("No %s reviews found among those put to you or your groups.", c.Status)
+		return
+	}
+	rows := [][]string{{"REVIEW", "TOOL", "RESOURCE", "ACTOR", "WHY", "EXPIRES"}}
+	for _, review := range reviews {
+		call, when := review.GetCall(), review.GetExpiresAt()
+		if ending := review.GetEnding(); ending != nil {
+			rows[0][5], when = "ENDED", ending.GetTime()
+		}
+		why := strings.Join(each(review.GetReasons(), (*assentv1.Reason).GetCode), ", ")
+		rows = append(rows, []string{review.GetId(), clip(call.GetTool()), clip(call.GetResource()), clip(call.GetActor().GetId()), clip(why), fromNow(when)})
+	}
+	p.table(rows)
+}
+
+// clip keeps one long value from widening a whole column. The card shows it in full.
+func clip(text string) string {
+	const width = 40
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return text
+}
+
+type reviewShowCmd struct {
+	ReviewID string `arg:"" help:"The review."`
+	connection
+}
+
+func (*reviewShowCmd) Help() string { return example("assent review show REVIEW_ID") }
+
+func (c *reviewShowCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Reviewer, func(server *client.Client) error {
+		reply, err := server.Reviews.GetReview(ctx, &assentv1.GetReviewRequest{ReviewId: c.ReviewID})
+		if err != nil {
+			return err
+		}
+		return c.show(reply, func(p *page) {
+			review := reply.GetReview()
+			drawCard(p, review)
+			p.line("")
+			p.write(bold, "History")
+			p.line("")
+			if reply.GetTraceTruncated() {
+				p.line("Earlier entries are left out: an auditor's `assent trace` shows them all.")
+			}
+			for _, event := range reply.GetTrace() {
+				drawEvent(p, event)
+			}
+			if review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_PENDING {
+				p.line("")
+				p.write(bold, "To answer")
+				p.line("")
+				p.line("  assent review approve %s --digest %s --rationale '…'", review.GetId(), review.GetDigest())
+				p.line("  assent review reject %s --rationale '…'", review.GetId())
+			}
+		})
+	})
+}
+
+type reviewRejectCmd struct {
+	ReviewID  string `arg:"" help:"The review."`
+	Rationale string `short:"m" required:"" placeholder:"TEXT" help:"Why. The runner and its model are told."`
+	connection
+}
+
+func (*reviewRejectCmd) Help() string {
+	return "It works after approval too, until the approval is used.\n\n" + example("assent review reject REVIEW_ID -m 'Already refunded by phone.'")
+}
+
+func (c *reviewRejectCmd) Run(ctx context.Context) error {
+	return c.as(ctx, identity.Reviewer, func(server *client.Client) error {
+		reply, err := server.Reviews.Reject(ctx, &assentv1.RejectRequest{ReviewId: c.ReviewID, Rationale: c.Rationale})
+		if err != nil {
+			return err
+		}
+		return c.show(reply, func(p *page) { drawHeading(p, reply.GetReview()) })
+	})
+}

@@ -1,0 +1,151 @@
+// Package authzen speaks the OpenID AuthZEN Authorization API 1.0. It only translates. Its callers
+// act on the answer, so a yes is a Verify.
+package authzen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+// The door's routes.
+const (
+	EvaluationPath  = "/access/v1/evaluation"
+	EvaluationsPath = "/access/v1/evaluations"
+	DiscoveryPath   = "/.well-known/authzen-configuration"
+)
+
+// Decider is the part of the service that decides.
+type Decider interface {
+	Check(context.Context, *identity.Principal, *assentv1.CheckRequest) (*assentv1.CheckResponse, error)
+	Verify(context.Context, *identity.Principal, *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error)
+}
+
+type door struct {
+	gate    httpapi.Gate
+	decider Decider
+}
+
+// Mount adds the door's routes. Discovery alone needs no credential, and tells only publicURL.
+func Mount(mux *http.ServeMux, gate httpapi.Gate, decider Decider, publicURL string) {
+	d := &door{gate, decider}
+	mux.Handle("POST "+EvaluationPath, d.route(EvaluationPath, d.single))
+	mux.Handle("POST "+EvaluationsPath, d.route(EvaluationsPath, d.batch))
+	mux.HandleFunc("GET "+DiscoveryPath, func(w http.ResponseWriter, r *http.Request) {
+		echoRequestID(w, r)
+		gate.Begin(w, r).Answer(json.Marshal(map[string]string{
+			"policy_decision_point":       publicURL,
+			"access_evaluation_endpoint":  publicURL + EvaluationPath,
+			"access_evaluations_endpoint": publicURL + EvaluationsPath,
+		}, json.Deterministic(true)))
+	})
+}
+
+func echoRequestID(w http.ResponseWriter, r *http.Request) {
+	if id := r.Header.Get("X-Request-ID"); id != "" {
+		w.Header().Set("X-Request-ID", id)
+	}
+}
+
+func (d *door) route(path string, answer func(ctx context.Context, body []byte) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		echoRequestID(w, r)
+		x := d.gate.Begin(w, r)
+		reply, err := x.Run(path, nil, func(ctx context.Context, _ any) (any, error) {
+			if err := service.Require(identity.From(ctx), identity.Runner); err != nil {
+				return nil, err
+			}
+			if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
+				return nil, service.BadRequest(errors.New(`send the header "content-type: application/json"`))
+			}
+			body, err := x.Body(ctx, d.gate.BodyBytes())
+			if err != nil {
+				return nil, err
+			}
+			return answer(ctx, body)
+		})
+		if err != nil {
+			x.Answer(nil, err)
+			return
+		}
+		x.Answer(json.Marshal(reply))
+	}
+}
+
+func (d *door) single(ctx context.Context, body []byte) (any, error) {
+	var asked evaluation
+	if err := unmarshal("", body, &asked); err != nil {
+		return nil, service.BadRequest(err)
+	}
+	return d.evaluate(ctx, asked)
+}
+
+func (d *door) evaluate(ctx context.Context, asked evaluation) (*decision, error) {
+	c, options, err := asked.call(d.gate.Limits)
+	if err != nil {
+		return nil, service.BadRequest(err)
+	}
+	if options.DryRun {
+		reply, err := d.decider.Check(ctx, identity.From(ctx), &assentv1.CheckRequest{Call: c, DryRun: true})
+		if err != nil {
+			return nil, err
+		}
+		return ofDryRun(reply), nil
+	}
+	reply, err := d.decider.Verify(ctx, identity.From(ctx), &assentv1.VerifyRequest{Call: c, Audience: options.Audience})
+	if err != nil {
+		return nil, err
+	}
+	return ofVerify(reply)
+}
+
+// stopsAt says, for each semantic, whether a batch ends at a decision.
+var stopsAt = map[string]func(yes bool) bool{
+	"":                       func(bool) bool { return false },
+	"execute_all":            func(bool) bool { return false },
+	"deny_on_first_deny":     func(yes bool) bool { return !yes },
+	"permit_on_first_permit": func(yes bool) bool { return yes },
+}
+
+// batch decides in order. An evaluation that fails is a no, as those before it have been spent.
+func (d *door) batch(ctx context.Context, body []byte) (any, error) {
+	var asked batch
+	if err := unmarshal("", body, &asked); err != nil {
+		return nil, service.BadRequest(err)
+	}
+	stop := stopsAt[asked.Options.Semantic]
+	if stop == nil {
+		return nil, service.BadRequest(fmt.Errorf("options.evaluations_semantic is %.200q: "+
+			"it must be execute_all, deny_on_first_deny or permit_on_first_permit", asked.Options.Semantic))
+	}
+	evaluations, err := asked.expand(d.gate.BodyBytes())
+	if err != nil {
+		return nil, service.BadRequest(err)
+	}
+	if len(evaluations) == 0 {
+		return d.evaluate(ctx, asked.Defaults)
+	}
+	var decisions []*decision
+	for _, one := range evaluations {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		answer, err := d.evaluate(ctx, one)
+		if err != nil {
+			answer = ofRefusal(d.gate.RefusalOf(err))
+		}
+		if decisions = append(decisions, answer); stop(answer.Decision) {
+			break
+		}
+	}
+	return map[string]any{"evaluations": decisions}, nil
+}

@@ -1,0 +1,127 @@
+// Package envoy is Envoy's external authorisation, on the gRPC port. It only translates. Envoy acts
+// on the answer, so a yes is a Verify, and it never waits for a person.
+package envoy
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+
+	envoyv1 "github.com/assent-pdp/assent/gen/assent/envoy/v1"
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
+	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+const serviceName = "envoy.service.auth.v3.Authorization"
+
+// Verifier is the part of the service that issues permits.
+type Verifier interface {
+	Verify(context.Context, *identity.Principal, *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error)
+}
+
+type door struct {
+	gate     httpapi.Gate // for its limit and its wording of errors
+	verifier Verifier
+}
+
+// Register adds the service to a server whose interceptors put each call's caller in its context.
+func Register(server grpc.ServiceRegistrar, gate httpapi.Gate, verifier Verifier) {
+	d := &door{gate, verifier}
+	info := &grpc.UnaryServerInfo{Server: d, FullMethod: "/" + serviceName + "/Check"}
+	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{{
+		MethodName: "Check",
+		Handler: func(_ any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // grpc's order
+			return intercept(ctx, new(envoyv1.CheckRequest), info, func(ctx context.Context, request any) (any, error) {
+				if err := service.Require(identity.From(ctx), identity.Runner); err != nil { // before anything is read
+					return nil, err
+				}
+				return d.check(ctx, request.(*envoyv1.CheckRequest)), nil
+			})
+		},
+	}}}, d)
+}
+
+// check answers a fault with a denial, since Envoy can be set to let a request pass on an error.
+func (d *door) check(ctx context.Context, request *envoyv1.CheckRequest) *envoyv1.CheckResponse {
+	room, err := grpcapi.Read(ctx, request, d.gate.BodyBytes())
+	if err != nil {
+		return d.refused(err)
+	}
+	defer room.GiveBack()
+	asked, err := translate(request.GetAttributes(), d.gate.Limits)
+	if err != nil {
+		return d.refused(service.BadRequest(err))
+	}
+	reply, err := d.verifier.Verify(ctx, identity.From(ctx), asked)
+	switch {
+	case err != nil:
+		return d.refused(err)
+	case reply.GetPermit() != nil:
+		return allowed(reply.GetPermit())
+	default:
+		return notAllowed(reply)
+	}
+}
+
+// The headers that an upstream service gets.
+const (
+	permitIDHeader = "x-assent-permit-id"
+	permitHeader   = "x-assent-permit"
+)
+
+func header(name, value string) *envoyv1.HeaderOption {
+	return &envoyv1.HeaderOption{Header: &envoyv1.Header{Key: name, Value: value}}
+}
+
+func allowed(permit *assentv1.Permit) *envoyv1.CheckResponse {
+	ok := &envoyv1.OkResponse{Headers: []*envoyv1.HeaderOption{header(permitIDHeader, permit.GetId())}}
+	if permit.GetToken() != "" {
+		ok.Headers = append(ok.Headers, header(permitHeader, permit.GetToken()))
+	} else {
+		ok.HeadersToRemove = []string{permitHeader} // the client's own
+	}
+	return &envoyv1.CheckResponse{Status: &envoyv1.Status{}, HttpResponse: &envoyv1.CheckResponse_OkResponse{OkResponse: ok}}
+}
+
+// denial is the body that the client gets, and so what a model reads.
+type denial struct {
+	Decision  string             `json:"decision"`
+	Reasons   []*assentv1.Reason `json:"reasons"`
+	ReviewURL string             `json:"review_url,omitzero"`
+	Next      string             `json:"next,omitzero"`
+}
+
+func notAllowed(reply *assentv1.VerifyResponse) *envoyv1.CheckResponse {
+	body := denial{Reasons: reply.GetReasons()}
+	if reply.GetDecision() == approval.NeedsReview {
+		body.Decision, body.ReviewURL = "needs_review", reply.GetReview().GetUrl()
+		body.Next = "A person must approve this at review_url. Then send the same request again, and it goes through once."
+	}
+	return denied(http.StatusForbidden, body)
+}
+
+func (d *door) refused(err error) *envoyv1.CheckResponse {
+	refusal := d.gate.RefusalOf(err)
+	return denied(refusal.HTTPStatus, denial{Reasons: []*assentv1.Reason{{Code: cmp.Or(refusal.Reason, refusal.Code), Message: refusal.Message}}})
+}
+
+func denied(httpStatus int, body denial) *envoyv1.CheckResponse {
+	body.Decision = cmp.Or(body.Decision, "deny")
+	text, _ := json.Marshal(body) // a denial stands without its words
+	return &envoyv1.CheckResponse{
+		Status: &envoyv1.Status{Code: int32(codes.PermissionDenied)},
+		HttpResponse: &envoyv1.CheckResponse_DeniedResponse{DeniedResponse: &envoyv1.DeniedResponse{
+			Status:  &envoyv1.Status{Code: int32(httpStatus)},
+			Headers: []*envoyv1.HeaderOption{header("content-type", "application/json")},
+			Body:    string(text),
+		}},
+	}
+}

@@ -1,0 +1,150 @@
+package grpcapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"google.golang.org/protobuf/proto"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+type runners struct {
+	assentv1.UnsafePolicyServiceServer
+	pdp *service.Service
+}
+
+func (s *runners) Check(ctx context.Context, req *assentv1.CheckRequest) (*assentv1.CheckResponse, error) {
+	return s.pdp.Check(ctx, identity.From(ctx), req)
+}
+
+func (s *runners) CheckBatch(ctx context.Context, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
+	return s.pdp.CheckBatch(ctx, identity.From(ctx), req)
+}
+
+func (s *runners) Verify(ctx context.Context, req *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
+	return s.pdp.Verify(ctx, identity.From(ctx), req)
+}
+
+func (s *runners) Report(ctx context.Context, req *assentv1.ReportRequest) (*assentv1.ReportResponse, error) {
+	return s.pdp.Report(ctx, identity.From(ctx), req)
+}
+
+func (s *runners) WaitReview(ctx context.Context, req *assentv1.WaitReviewRequest) (*assentv1.WaitReviewResponse, error) {
+	return s.pdp.WaitReview(ctx, identity.From(ctx), req)
+}
+
+func (s *runners) Cancel(ctx context.Context, req *assentv1.CancelRequest) (*assentv1.CancelResponse, error) {
+	return s.pdp.Cancel(ctx, identity.From(ctx), req)
+}
+
+func (s *runners) ListTools(ctx context.Context, req *assentv1.ListToolsRequest) (*assentv1.ListToolsResponse, error) {
+	return s.pdp.ListTools(ctx, identity.From(ctx), req)
+}
+
+type reviewers struct {
+	assentv1.UnsafeReviewServiceServer
+	pdp *service.Service
+}
+
+func (s *reviewers) ListReviews(ctx context.Context, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
+	return s.pdp.ListReviews(ctx, identity.From(ctx), req)
+}
+
+func (s *reviewers) GetReview(ctx context.Context, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
+	return s.pdp.GetReview(ctx, identity.From(ctx), req)
+}
+
+func (s *reviewers) Approve(ctx context.Context, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
+	return s.pdp.Approve(ctx, identity.From(ctx), req)
+}
+
+func (s *reviewers) Reject(ctx context.Context, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
+	return s.pdp.Reject(ctx, identity.From(ctx), req)
+}
+
+type auditors struct {
+	assentv1.UnsafeAuditServiceServer
+	pdp *service.Service
+}
+
+func (s *auditors) ListEvents(ctx context.Context, req *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
+	return s.pdp.ListEvents(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) GetTrace(ctx context.Context, req *assentv1.GetTraceRequest) (*assentv1.GetTraceResponse, error) {
+	return s.pdp.GetTrace(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) GetBudget(ctx context.Context, req *assentv1.GetBudgetRequest) (*assentv1.GetBudgetResponse, error) {
+	return s.pdp.GetBudget(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) ListLiveReviews(ctx context.Context, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
+	return s.pdp.ListLiveReviews(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) GetStatus(ctx context.Context, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
+	return s.pdp.GetStatus(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) GetCheckpoint(ctx context.Context, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
+	return s.pdp.GetCheckpoint(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) GetProof(ctx context.Context, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
+	return s.pdp.GetProof(ctx, identity.From(ctx), req)
+}
+
+func (s *auditors) ExportLog(ctx context.Context, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
+	return s.pdp.ExportLog(ctx, identity.From(ctx), req)
+}
+
+type admins struct {
+	assentv1.UnsafeAdminServiceServer
+	pdp *service.Service
+}
+
+func (s *admins) GetPolicy(ctx context.Context, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
+	return s.pdp.GetPolicy(ctx, identity.From(ctx), req)
+}
+
+func (s *admins) PruneLog(ctx context.Context, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
+	return s.pdp.PruneLog(ctx, identity.From(ctx), req)
+}
+
+// ActivatePolicy joins a policy's parts into one request.
+func (s *admins) ActivatePolicy(stream assentv1.AdminService_ActivatePolicyServer) error {
+	ctx := stream.Context()
+	if err := service.Require(identity.From(ctx), identity.Admin); err != nil { // before anything large is read
+		return err
+	}
+	files := map[string][]byte{}
+	whole := &assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}}
+	for size := 0; ; {
+		part, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if size += proto.Size(part); size > service.MaxPolicyBytes {
+			return service.BadRequest(fmt.Errorf("the policy is over the limit of %d MiB", service.MaxPolicyBytes>>20))
+		}
+		whole.ExpectedVersion = cmp.Or(whole.GetExpectedVersion(), part.GetExpectedVersion())
+		for path, content := range part.GetSource().GetFiles() {
+			files[path] = append(files[path], content...)
+		}
+	}
+	resp, err := s.pdp.ActivatePolicy(ctx, identity.From(ctx), whole)
+	if err != nil {
+		return err
+	}
+	return stream.SendAndClose(resp)
+}

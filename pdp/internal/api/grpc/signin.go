@@ -1,0 +1,26 @@
+package grpcapi
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+func registerSignIn(server grpc.ServiceRegistrar, service *service.Service) {
+	assentv1.RegisterSignInServiceServer(server, &people{pdp: service})
+}
+
+type people struct {
+	assentv1.UnsafeSignInServiceServer
+	pdp *service.Service
+}
+
+// CreateSignInLink passes on the credential itself, because a session lasts only as long as that does.
+func (s *people) CreateSignInLink(ctx context.Context, req *assentv1.CreateSignInLinkRequest) (*assentv1.CreateSignInLinkResponse, error) {
+	return s.pdp.CreateSignInLink(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), req)
+}

@@ -1,0 +1,89 @@
+// Package httpapi serves every RPC as JSON at POST /assent.v1.Service/Method. It only translates.
+package httpapi
+
+import (
+	"context"
+	"encoding/base64"
+	"io"
+	"net/http"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+// Mount adds a route for each RPC that the gRPC door has.
+func Mount(mux *http.ServeMux, gate Gate) { grpcapi.Register(registrar{mux, gate}, gate.Service) }
+
+type registrar struct {
+	mux  *http.ServeMux
+	gate Gate
+}
+
+// RegisterService routes to the generated handlers, so that both doors run the same code.
+func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
+	for _, method := range service.Methods {
+		r.route(service, method.MethodName, func(x *Exchange, name string) (any, error) {
+			// The generated handler would decode first. Here the request is filled in once its caller is known.
+			leaveEmpty := func(any) error { return nil }
+			return method.Handler(server, x.r.Context(), leaveEmpty, func(_ context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+				return x.Run(name, request, func(ctx context.Context, request any) (any, error) {
+					if err := x.decode(ctx, request.(proto.Message), r.gate.BodyBytes()); err != nil {
+						return nil, err
+					}
+					return handle(ctx, request)
+				})
+			})
+		})
+	}
+	for _, method := range service.Streams {
+		if method.ServerStreams {
+			continue // one body cannot hold its replies
+		}
+		r.route(service, method.StreamName, func(x *Exchange, name string) (any, error) {
+			return x.Run(name, nil, func(ctx context.Context, _ any) (any, error) {
+				stream := &streamOfOne{ctx: ctx, x: x}
+				err := method.Handler(server, stream)
+				return stream.reply, err
+			})
+		})
+	}
+}
+
+func (r registrar) route(service *grpc.ServiceDesc, method string, run func(x *Exchange, name string) (any, error)) {
+	name := "/" + service.ServiceName + "/" + method
+	r.mux.HandleFunc("POST "+name, func(w http.ResponseWriter, request *http.Request) {
+		x := r.gate.Begin(w, request)
+		reply, err := run(x, name)
+		if err != nil {
+			x.Answer(nil, err)
+			return
+		}
+		x.Answer(Encode(reply.(proto.Message)))
+	})
+}
+
+// streamOfOne is a client stream whose one message is the body. ActivatePolicy is the only such
+// RPC, and it checks the caller's role before it reads.
+type streamOfOne struct {
+	grpc.ServerStream
+	ctx   context.Context
+	x     *Exchange
+	reply any
+}
+
+func (s *streamOfOne) Context() context.Context { return s.ctx }
+
+func (s *streamOfOne) RecvMsg(request any) error {
+	if s.x.bodyRead {
+		return io.EOF
+	}
+	return s.x.decode(s.ctx, request.(proto.Message), base64.StdEncoding.EncodedLen(service.MaxPolicyBytes)+1<<20)
+}
+
+func (s *streamOfOne) SendMsg(reply any) error {
+	s.reply = reply
+	return nil
+}

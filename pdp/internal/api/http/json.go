@@ -1,0 +1,124 @@
+package httpapi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+// Encode gives a message as the command line's --json does, on one line.
+func Encode(message proto.Message) ([]byte, error) {
+	text, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	// protojson's spaces differ from build to build, on purpose.
+	err = (*jsontext.Value)(&text).Compact()
+	return text, err
+}
+
+// decode fills a request from the body. An empty body is an empty request.
+func (x *Exchange) decode(ctx context.Context, request proto.Message, limit int) error {
+	body, err := x.Body(ctx, limit)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	values, err := inspect(body, x.gate.Limits.Depth)
+	if err != nil {
+		return service.BadRequest(err)
+	}
+	if err := protojson.Unmarshal(body, request); err != nil {
+		cause := strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))
+		return service.BadRequest(fmt.Errorf("the body is no %s: %s", request.ProtoReflect().Descriptor().Name(), cause))
+	}
+	if values > maxEntries {
+		return checkLists(request.ProtoReflect())
+	}
+	return nil
+}
+
+// Two bytes of JSON can stand for a value that takes a hundred once it is read, and thousands once
+// it is found invalid. These limits are the gRPC door's too.
+const (
+	maxValues  = 100_000
+	maxEntries = 2048
+	// wrapping is more levels than any request has around a call's args.
+	wrapping = 8
+)
+
+func checkLists(request protoreflect.Message) error {
+	for field, value := range request.Range {
+		if field.IsList() && value.List().Len() > maxEntries {
+			return service.BadRequest(fmt.Errorf("%s has %d entries, which is over its limit", field.Name(), value.List().Len()))
+		}
+	}
+	return nil
+}
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// inspect refuses what protojson would change without a word, or would spend too much memory on.
+func inspect(body []byte, depth int) (values int, _ error) {
+	d := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(d)
+	defer d.Reset(bytes.NewBuffer(nil)) // or the pool would keep the body
+	d.Reset(bytes.NewBuffer(body))
+	for {
+		token, err := d.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return values, nil
+		}
+		if err != nil {
+			return 0, BadJSON(err)
+		}
+		if kind, length := d.StackIndex(d.StackDepth()); length > 0 && (kind != '{' || length%2 == 0) { // a value has ended
+			values++
+		}
+		switch {
+		case values > maxValues:
+			return 0, fmt.Errorf("the body has over %d values: send fewer calls at once, or use args_json and state_json", maxValues)
+		case d.StackDepth()-wrapping > depth:
+			return 0, fmt.Errorf("the body is nested deeper than the limit of %d levels", depth)
+		case token.Kind() == '0' && !fitsStruct(token.String()):
+			return 0, fmt.Errorf("the number at %.200q would be rounded: send args as text in args_json and state in state_json, "+
+				"which keep numbers exactly, and any other such number as a string", d.StackPointer())
+		}
+	}
+}
+
+func fitsStruct(text string) bool {
+	if len(text) <= 15 && !strings.ContainsAny(text, "eE") { // a float64 keeps any 15 digits
+		return true
+	}
+	number, err := call.Number(text)
+	if err != nil {
+		return false
+	}
+	_, exact := call.ToStruct(call.Object{"": number})
+	return exact
+}
+
+// BadJSON words a syntax error in a body.
+func BadJSON(err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("the body has a duplicate key at %.200q", syntax.JSONPointer)
+	default:
+		return fmt.Errorf("the body is not JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+	}
+}

@@ -1,0 +1,100 @@
+package httpapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"buf.build/go/protovalidate"
+	"github.com/go-json-experiment/json"
+	codepb "google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+// Refusal is an error as an HTTP caller is told it.
+type Refusal struct {
+	HTTPStatus int `json:"-"`
+	// Code is the gRPC code's name, and Reason the ErrorInfo's.
+	Code       string      `json:"code"`
+	Reason     string      `json:"reason"`
+	Message    string      `json:"message"`
+	Violations []violation `json:"violations,omitempty"`
+
+	status *status.Status
+}
+
+type violation struct {
+	Field   string `json:"field"`
+	Rule    string `json:"rule"`
+	Message string `json:"message"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// GRPCStatus gives the same error as gRPC would tell it.
+func (r *Refusal) GRPCStatus() *status.Status { return r.status }
+
+func (r *Refusal) body() []byte {
+	text, _ := json.Marshal(r) // strings, which a status holds only as UTF-8
+	return text
+}
+
+var httpStatuses = map[codes.Code]int{
+	codes.InvalidArgument:    http.StatusBadRequest,
+	codes.OutOfRange:         http.StatusBadRequest,
+	codes.Unauthenticated:    http.StatusUnauthorized,
+	codes.PermissionDenied:   http.StatusForbidden,
+	codes.NotFound:           http.StatusNotFound,
+	codes.FailedPrecondition: http.StatusConflict,
+	codes.Aborted:            http.StatusConflict,
+	codes.ResourceExhausted:  http.StatusTooManyRequests,
+	codes.Canceled:           499, // by custom; the caller has gone
+	codes.Unimplemented:      http.StatusNotImplemented,
+	codes.Unavailable:        http.StatusServiceUnavailable,
+	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
+}
+
+// withStatus is a bad request for which HTTP may have a better status than 400.
+type withStatus struct {
+	error
+	httpStatus int
+}
+
+func (e withStatus) Unwrap() error { return e.error }
+
+func badRequest(httpStatus int, format string, args ...any) error {
+	return withStatus{service.BadRequest(fmt.Errorf(format, args...)), httpStatus}
+}
+
+// RefusalOf gives what a caller is told of an error.
+func (g Gate) RefusalOf(err error) *Refusal {
+	if ready, ok := errors.AsType[*Refusal](err); ok {
+		return ready
+	}
+	s, isStatus := status.FromError(err)
+	if !isStatus {
+		s = g.Service.StatusOf(err)
+	}
+	chosen, _ := errors.AsType[withStatus](err)
+	r := &Refusal{
+		HTTPStatus: cmp.Or(chosen.httpStatus, httpStatuses[s.Code()], http.StatusInternalServerError),
+		Code:       codepb.Code(s.Code()).String(), Message: s.Message(), status: s,
+	}
+	for _, detail := range s.Details() {
+		switch detail := detail.(type) {
+		case *errdetails.ErrorInfo:
+			r.Reason = detail.GetReason()
+		case *validate.Violations:
+			for _, v := range detail.GetViolations() {
+				r.Violations = append(r.Violations, violation{protovalidate.FieldPathString(v.GetField()), v.GetRuleId(), v.GetMessage()})
+			}
+		}
+	}
+	return r
+}

@@ -1,0 +1,71 @@
+package approval
+
+import (
+	"slices"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// CheckEdit refuses args that differ from the review's in a way that it does not offer.
+// What a review offers never changes, so this needs no turn at the ledger.
+func (r *Review) CheckEdit(after call.Object) error {
+	for change := range call.Diff(call.Path{"args"}, r.Call().Args, after) {
+		if call.HoldsMask(change.Old) || call.HoldsMask(change.New) {
+			return refuse(NotEditable, "%s holds a secret, which cannot be edited", change.Path.Short())
+		}
+		offers := slices.DeleteFunc(slices.Clone(r.Shown.GetEditable()), func(offer *assentv1.Editable) bool {
+			return !fieldOf(offer).Covers(change.Path)
+		})
+		if len(offers) == 0 {
+			return refuse(NotEditable, "%s is not editable", change.Path.Short())
+		}
+		if !slices.ContainsFunc(offers, func(offer *assentv1.Editable) bool { return offered(offer, after) }) {
+			return refuse(NotEditable, "that value of %s was not offered: choose from %v", offers[0].GetField(), offers[0].GetOptionsJson())
+		}
+	}
+	return nil
+}
+
+func fieldOf(offer *assentv1.Editable) call.Path { return stored(call.ParsePath(offer.GetField())) }
+
+func offered(offer *assentv1.Editable, args call.Object) bool {
+	if len(offer.GetOptionsJson()) == 0 {
+		return true
+	}
+	value, present := fieldOf(offer)[1:].In(args)
+	return present && slices.Contains(offer.GetOptionsJson(), call.Canonical(value))
+}
+
+// draftEdit gives the review that an edit would make. It keeps the old one's entries and facts, so
+// that no edit can make a call need less than it did.
+func (s *State) draftEdit(r *Review, b *Ballot) (*Review, error) {
+	v := b.Edit.verdict
+	budgets := s.weigh(&v, b.Edit.draws)
+	if said, reasons := v.answer(); said == Deny {
+		return nil, refuse(EditDenied, "the policy denies the edited call: %s", describe(reasons))
+	}
+	v.Requirements = slices.Concat(r.Shown.GetRequirements(), slices.DeleteFunc(slices.Clone(v.Requirements), r.requires))
+
+	edited := s.draft(string(r.Request), b.Edit, &v, budgets)
+	edited.Shown.Facts = sortFacts(slices.Concat(r.Shown.GetFacts(), b.Edit.facts))
+	edited.Shown.EditedBy = b.Reviewer.ID
+	edited.EarlierDigests = append(slices.Clone(r.EarlierDigests), r.Shown.GetDigest())
+	edited.Forms = slices.Concat(r.Forms, edited.Forms)
+	return edited, nil
+}
+
+func (s *State) replaceWithEdit(r, edited *Review, b *Ballot) {
+	s.end(r, Superseded, &assentv1.Ending{
+		By:        b.Reviewer.ID,
+		Rationale: b.Rationale,
+		Reasons:   because(CodeEdited, "%s edited the call", b.Reviewer.ID),
+		Changes:   r.changesIn(b.Edit),
+	}, b.Reviewer.Groups)
+	s.open(edited, r, b.Edit)
+}
+
+// WasEdited reports whether a reviewer's edit ended the review, so that its successor carries it on.
+func WasEdited(review *assentv1.Review) bool {
+	return review.GetStatus() == Superseded && review.GetEnding().GetBy() != ""
+}

@@ -1,0 +1,181 @@
+package approval
+
+import (
+	"bytes"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// Permit is leave to run one call, once.
+type Permit struct {
+	ID           string
+	IssuedAt     time.Time
+	ExpiresAt    time.Time
+	Facts        []*assentv1.Fact
+	StateVersion string
+	Replayed     bool
+}
+
+// Preconditions gives the permit's facts by path, from the call that it was issued to.
+func (p *Permit) Preconditions(c *call.Call) (present call.Object, absent []string) {
+	present = make(call.Object, len(p.Facts))
+	for _, fact := range p.Facts {
+		if fact.GetValueJson() == "" {
+			absent = append(absent, fact.GetPath())
+		} else {
+			present[fact.GetPath()] = factAt(c, stored(call.ParsePath(fact.GetPath())))
+		}
+	}
+	return present, absent
+}
+
+// PreconditionsJSON is the canonical form of the facts that are present.
+func (p *Permit) PreconditionsJSON() string {
+	b := append(make([]byte, 0, 128), '{')
+	for _, fact := range p.Facts { // in order of their paths, which are ASCII
+		if fact.GetValueJson() == "" {
+			continue
+		}
+		if len(b) > 1 {
+			b = append(b, ',')
+		}
+		b = append(append(call.AppendCanonical(b, fact.GetPath()), ':'), fact.GetValueJson()...)
+	}
+	return string(append(b, '}'))
+}
+
+// issue spends the request, the attempt and the budgets. The approval, if any, is the caller's to end.
+func (d *decision) issue(approval *Review) *Permit {
+	id := d.NewID("prm_")
+	d.request.PermitId = id
+	d.keepRequest()
+	record := &ledgerv1.Permit{
+		Request:      []byte(d.key),
+		Tool:         d.call.Tool,
+		Terms:        d.terms(),
+		IssuedAt:     d.Now.UnixMicro(),
+		ExpiresAt:    d.Now.Add(d.Limits.PermitTTL).UnixMicro(),
+		StateVersion: d.call.StateVersion,
+		Budgets:      d.charge(id, d.draws),
+	}
+	if approval != nil {
+		record.ReviewId = approval.Shown.GetId()
+	}
+	d.Permits.Put(id, record)
+	if d.Attempt.ID != "" {
+		d.Pointers.Put(attemptPointer(d.call.Runner.ID, d.Attempt.ID), &ledgerv1.Pointer{Id: id})
+	}
+	return d.permit(id, record, approval)
+}
+
+// terms is all that must be the same for an attempt to be given its permit again.
+func (d *decision) terms() []byte {
+	return hashFacts(d.facts, d.call.RequestID, d.digest, Ordinal(d.Policy.Number), d.Attempt.Audience)
+}
+
+func (d *decision) permit(id string, record *ledgerv1.Permit, approval *Review) *Permit {
+	facts := d.facts
+	if approval != nil {
+		facts = approval.Shown.GetFacts() // all that the reviewers were promised, which may be more
+	}
+	return &Permit{
+		ID:           id,
+		IssuedAt:     time.UnixMicro(record.GetIssuedAt()),
+		ExpiresAt:    time.UnixMicro(record.GetExpiresAt()),
+		Facts:        facts,
+		StateVersion: record.GetStateVersion(),
+	}
+}
+
+// attemptOver answers for an attempt that has had its permit: with that permit again, if nothing
+// has changed and it may still be run, so that a lost reply loses nothing.
+func (d *decision) attemptOver() *Answer {
+	if d.Attempt == nil || d.Attempt.ID == "" {
+		return nil
+	}
+	id := d.Pointers.Get(attemptPointer(d.call.Runner.ID, d.Attempt.ID)).GetId()
+	if id == "" {
+		return nil
+	}
+	record := d.Permits.Get(id)
+	approval := d.review(record.GetReviewId())
+	said, _ := d.verdict.answer()
+	if said == Deny || !bytes.Equal(record.GetTerms(), d.terms()) ||
+		record.GetOutcome() != assentv1.Outcome_OUTCOME_UNSPECIFIED || d.Now.UnixMicro() >= record.GetExpiresAt() ||
+		(approval != nil && (approval.Shown.GetErased() || len(approval.changesIn(d.Proposal)) > 0)) {
+		return alreadyUsed("attempt", id, record)
+	}
+
+	d.key, d.cited = string(record.GetRequest()), approval
+	answer := &Answer{Decision: Allow, Reasons: allowed, Permit: d.permit(id, record, approval)}
+	answer.Permit.Replayed = true
+	if approval != nil {
+		answer.Reasons = approval.Shown.GetEnding().GetReasons()
+	}
+	return answer
+}
+
+func alreadyUsed(what, id string, record *ledgerv1.Permit) *Answer {
+	answer := deny(because(CodeAlreadyUsed, "this %s has had its permit, %s (outcome: %s)", what, id, outcomeName(record.GetOutcome())))
+	answer.Used = &assentv1.UsedPermit{Id: id, Outcome: record.GetOutcome()}
+	return answer
+}
+
+func outcomeName(outcome assentv1.Outcome) string {
+	if outcome == assentv1.Outcome_OUTCOME_UNSPECIFIED {
+		return "not reported"
+	}
+	return strings.ToLower(strings.TrimPrefix(outcome.String(), "OUTCOME_"))
+}
+
+// Report records what came of one of a runner's permits.
+func (s *State) Report(runner string, report *assentv1.ReportRequest) (*assentv1.UsedPermit, error) {
+	id := report.GetPermitId()
+	if id == "" {
+		id = s.Pointers.Get(attemptPointer(runner, report.GetAttemptId())).GetId()
+	}
+	record := s.Permits.Get(id)
+	if record == nil || parseRequestKey(record.GetRequest()).runner != runner {
+		return nil, NoSuchPermit(report.GetPermitId() + report.GetAttemptId())
+	}
+	used := &assentv1.UsedPermit{Id: id, Outcome: report.GetOutcome()}
+	switch record.GetOutcome() {
+	case report.GetOutcome():
+		return used, nil
+	case assentv1.Outcome_OUTCOME_UNSPECIFIED, assentv1.Outcome_OUTCOME_UNKNOWN:
+	default:
+		return nil, refuse(OutcomeFinal, "permit %s was reported as %s, which is final", id, outcomeName(record.GetOutcome()))
+	}
+
+	reported := &assentv1.Reported{
+		Outcome:         report.GetOutcome(),
+		Detail:          report.GetDetail(),
+		IssuedAt:        timestamppb.New(time.UnixMicro(record.GetIssuedAt())),
+		ResolvesUnknown: record.GetOutcome() == assentv1.Outcome_OUTCOME_UNKNOWN,
+	}
+	record.Outcome = report.GetOutcome()
+	s.Permits.Put(id, record)
+	key := string(record.GetRequest())
+	if hadNoEffect(record.GetOutcome()) {
+		request := s.requestAt(key)
+		request.PermitId = ""
+		s.Requests.Put(key, request)
+		s.void(id, record)
+	}
+	name := parseRequestKey(record.GetRequest())
+	s.Log(key, &assentv1.Event{
+		Runner: runner, Actor: name.actor, RequestId: name.id, Tool: record.GetTool(), ReviewId: record.GetReviewId(), PermitId: id,
+		What: &assentv1.Event_Reported{Reported: reported},
+	})
+	return used, nil
+}
+
+func hadNoEffect(outcome assentv1.Outcome) bool {
+	return outcome == assentv1.Outcome_OUTCOME_NOT_EXECUTED || outcome == assentv1.Outcome_OUTCOME_CONFLICT
+}

@@ -1,0 +1,137 @@
+package approval
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// Proposal is a call and its verdict, with all that can be worked out before its turn at the ledger.
+type Proposal struct {
+	// Attempt is set by Verify, which spends, and not by Check, which does not.
+	Attempt *Attempt
+	// Vetting answers an earlier VotersUnvetted.
+	Vetting Vetting
+
+	call        *call.Call
+	recorded    *assentv1.Call
+	digest      string
+	verdict     Verdict
+	evaluatedAt time.Time
+	facts       []*assentv1.Fact
+	draws       []draw
+	requestKey  string // empty without a request id
+}
+
+// Attempt is one execution.
+type Attempt struct {
+	ID       string
+	Audience string
+}
+
+// Vetting says which of a review's first Votes voters have since lost the right to vote.
+type Vetting struct {
+	ReviewID string
+	Votes    int
+	Lost     []string
+}
+
+// Propose readies a call, with its secrets masked, and what the policy said of it at that time.
+func Propose(c *call.Call, v Verdict, evaluatedAt time.Time) *Proposal {
+	v.Faults = v.faultsFor(c)
+	p := &Proposal{call: c, verdict: v, evaluatedAt: evaluatedAt}
+	p.recorded, p.digest = c.Record()
+	if len(v.Faults) == 0 {
+		p.facts = p.bind()
+		var ok bool
+		if p.draws, ok = drawsOf(v.Charges); !ok {
+			p.Fail(because(CodePolicyError, "the policy holds this call against more than %d budgets", maxLimits))
+		}
+	}
+	if c.RequestID != "" {
+		p.requestKey = requestName{id: c.RequestID, runner: c.Runner.ID, actor: c.Actor.ID}.key()
+	}
+	return p
+}
+
+// Fail says that the policy could not judge the call after all.
+func (p *Proposal) Fail(faults []*assentv1.Reason) { p.verdict.Faults = faults }
+
+// Digest is the call's digest.
+func (p *Proposal) Digest() string { return p.digest }
+
+// Size is about how many bytes the proposal adds to the log.
+func (p *Proposal) Size() int {
+	return 256 + proto.Size(p.recorded)
+}
+
+// Alone gives the policy's own answer to a call, as if there were no ledger: a dry run.
+func (v Verdict) Alone(c *call.Call) (assentv1.Decision, []*assentv1.Reason) {
+	v.Faults = v.faultsFor(c)
+	return v.answer()
+}
+
+var allowed = because(CodeAllowed, "policy allows this call")
+
+func (v *Verdict) answer() (assentv1.Decision, []*assentv1.Reason) {
+	switch {
+	case len(v.Faults) > 0:
+		return Deny, v.Faults
+	case len(v.Denials) > 0:
+		return Deny, v.Denials
+	case !v.Allowed:
+		return Deny, because(CodeNotAllowed, "this call is not on the policy's allowlist")
+	case len(v.Requirements) > 0:
+		return NeedsReview, reasonsOf(v.Requirements)
+	default:
+		return Allow, allowed
+	}
+}
+
+// faultsFor adds to the policy's own faults a named precondition that the state lacks.
+func (v *Verdict) faultsFor(c *call.Call) []*assentv1.Reason {
+	faults := slices.Clip(v.Faults)
+	for _, precondition := range v.Preconditions {
+		if !precondition.Optional && factAt(c, precondition.Path) == call.Absent {
+			field := precondition.Path.String()
+			faults = append(faults, reason(CodeStateMissing, field, "the policy binds %s, which the runner did not send", field))
+		}
+	}
+	return faults
+}
+
+func factAt(c *call.Call, path call.Path) any {
+	if value, present := path[1:].In(c.State); present {
+		return value
+	}
+	return call.Absent
+}
+
+func (p *Proposal) bind() []*assentv1.Fact {
+	if len(p.verdict.Preconditions) == 0 {
+		return []*assentv1.Fact{{Path: "state", ValueJson: p.recorded.GetStateJson()}}
+	}
+	facts := make([]*assentv1.Fact, len(p.verdict.Preconditions))
+	for i, precondition := range p.verdict.Preconditions {
+		facts[i] = &assentv1.Fact{Path: precondition.Path.String(), ValueJson: call.CanonicalOrEmpty(factAt(p.call, precondition.Path))}
+	}
+	return sortFacts(facts)
+}
+
+func sortFacts(facts []*assentv1.Fact) []*assentv1.Fact {
+	slices.SortFunc(facts, func(a, b *assentv1.Fact) int { return strings.Compare(a.GetPath(), b.GetPath()) })
+	return slices.CompactFunc(facts, func(a, b *assentv1.Fact) bool { return a.GetPath() == b.GetPath() })
+}
+
+func reasonsOf(requirements []*assentv1.Requirement) []*assentv1.Reason {
+	reasons := make([]*assentv1.Reason, len(requirements))
+	for i, requirement := range requirements {
+		reasons[i] = requirement.GetReason()
+	}
+	return reasons
+}

@@ -1,0 +1,230 @@
+package approval
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// A review's statuses.
+const (
+	Pending    = assentv1.ReviewStatus_REVIEW_STATUS_PENDING
+	Approved   = assentv1.ReviewStatus_REVIEW_STATUS_APPROVED
+	Rejected   = assentv1.ReviewStatus_REVIEW_STATUS_REJECTED
+	Used       = assentv1.ReviewStatus_REVIEW_STATUS_USED
+	Expired    = assentv1.ReviewStatus_REVIEW_STATUS_EXPIRED
+	Superseded = assentv1.ReviewStatus_REVIEW_STATUS_SUPERSEDED
+	Cancelled  = assentv1.ReviewStatus_REVIEW_STATUS_CANCELLED
+)
+
+// Review is a stored review and its rules. A nil one is not live.
+type Review struct{ *ledgerv1.Review }
+
+// ReviewOf gives nil for no record.
+func ReviewOf(record *ledgerv1.Review) *Review {
+	if record == nil {
+		return nil
+	}
+	return &Review{record}
+}
+
+func (r *Review) status() assentv1.ReviewStatus {
+	if r == nil {
+		return assentv1.ReviewStatus_REVIEW_STATUS_UNSPECIFIED
+	}
+	return r.Shown.GetStatus()
+}
+
+// Live reports whether the review is pending or approved.
+func (r *Review) Live() bool { return r.status() == Pending || r.status() == Approved }
+
+// Copy gives what reviewers and runners see of the review at this moment.
+func (r *Review) Copy() *assentv1.Review {
+	if r == nil {
+		return nil
+	}
+	// Of a review's parts only the requirements are changed in place, and the call can be large.
+	copied := shallow(r.Shown)
+	copied.Requirements = make([]*assentv1.Requirement, len(r.Shown.GetRequirements()))
+	for i, requirement := range r.Shown.GetRequirements() {
+		copied.Requirements[i] = shallow(requirement)
+	}
+	return copied
+}
+
+// Call gives the call as it was recorded.
+func (r *Review) Call() *call.Call {
+	return stored(call.Restore(call.Runner{ID: r.Shown.GetRunner(), Groups: r.RunnerGroups}, r.Shown.GetCall()))
+}
+
+// stored reads back what we wrote. Only a damaged store can fail that, and the ledger recovers the panic.
+func stored[T any](value T, err error) T {
+	if err != nil {
+		panic("a stored record is damaged: " + err.Error())
+	}
+	return value
+}
+
+func (r *Review) editedFrom(digest string) bool {
+	return digest != r.Shown.GetDigest() && slices.Contains(r.EarlierDigests, digest)
+}
+
+func (r *Review) event() *assentv1.Event {
+	c := r.Shown.GetCall()
+	return &assentv1.Event{
+		Runner: r.Shown.GetRunner(), Actor: c.GetActor().GetId(), RequestId: c.GetRequestId(), Tool: c.GetTool(), ReviewId: r.Shown.GetId(),
+	}
+}
+
+// draft gives a pending review of a proposal, whose verdict v includes its budgets' entries.
+func (s *State) draft(request string, p *Proposal, v *Verdict, budgets []*assentv1.BudgetUse) *Review {
+	requirements := make([]*assentv1.Requirement, len(v.Requirements))
+	for i, requirement := range v.Requirements {
+		requirements[i] = proto.CloneOf(requirement)
+		requirements[i].ApprovedBy = nil
+	}
+	ttl := shortest(requirements, reviewTTL)
+	r := &Review{&ledgerv1.Review{
+		Request:      []byte(request),
+		Activation:   s.Policy.Number,
+		RunnerGroups: p.call.Runner.Groups,
+		Forms:        [][]byte{p.form()},
+		RemindAt:     s.Now.Add(ttl - ttl/5).UnixMicro(),
+		Shown: &assentv1.Review{
+			Id:            s.NewID("rev_"),
+			Status:        Pending,
+			Digest:        p.digest,
+			CreatedAt:     timestamppb.New(s.Now),
+			ExpiresAt:     timestamppb.New(s.Now.Add(ttl)),
+			Runner:        p.call.Runner.ID,
+			Call:          p.recorded,
+			PolicyVersion: v.PolicyVersion,
+			Facts:         p.facts,
+			Reasons:       reasonsOf(requirements),
+			Requirements:  requirements,
+			VotesNeeded:   votesNeeded(requirements),
+			Budgets:       budgets,
+		},
+	}}
+	if p.call.RequestID != "" {
+		r.Shown.Editable = v.Editable // without an id, the runner could not find the edited call
+	}
+	return r
+}
+
+// open makes a draft its request's live review. The one before, if any, has ended.
+func (s *State) open(r, before *Review, p *Proposal) {
+	if before != nil {
+		r.Shown.PreviousReviewId, before.Shown.NextReviewId = before.Shown.GetId(), r.Shown.GetId()
+		if !before.Shown.GetErased() {
+			r.Shown.Changes = before.changesIn(p)
+		}
+		s.keep(before)
+	}
+	key := string(r.Request)
+	request := s.requestAt(key)
+	request.ReviewId = r.Shown.GetId()
+	s.Requests.Put(key, request)
+	s.keep(r)
+	s.countPending(r, +1)
+
+	event := r.event()
+	event.What = &assentv1.Event_ReviewOpened{ReviewOpened: r.Shown}
+	s.Log(key, event)
+}
+
+// end ends a live review for good. groups are those of the reviewer who ends it, if one does.
+func (s *State) end(r *Review, status assentv1.ReviewStatus, ending *assentv1.Ending, groups []string) {
+	wasApproved := r.status() == Approved
+	if !wasApproved {
+		s.countPending(r, -1)
+	}
+	if ending.Time == nil {
+		ending.Time = timestamppb.New(s.Now)
+	}
+	r.Shown.Status, r.Shown.Ending = status, ending
+	s.keep(r)
+
+	event := r.event()
+	event.PermitId = ending.GetPermitId()
+	event.What = &assentv1.Event_ReviewEnded{ReviewEnded: &assentv1.ReviewEnded{Status: status, Ending: ending, Groups: groups, WasApproved: wasApproved}}
+	s.Log(string(r.Request), event)
+}
+
+func (s *State) keep(r *Review) { s.Reviews.Put(r.Shown.GetId(), r.Review) }
+
+// Cancel withdraws a runner's request for good, by any of its reviews.
+func (s *State) Cancel(runner, reviewID string) (*assentv1.Review, error) {
+	named := s.review(reviewID)
+	if named == nil || named.Shown.GetRunner() != runner {
+		return nil, NoSuchReview(reviewID)
+	}
+	r := s.latestOf(named)
+	if r.status() == Cancelled {
+		return r.Copy(), nil
+	}
+	if !r.Live() {
+		return nil, r.hasEnded()
+	}
+	s.end(r, Cancelled, &assentv1.Ending{By: runner, Reasons: because(CodeCancelled, "the runner cancelled this request")}, nil)
+	return r.Copy(), nil
+}
+
+func (s *State) latestOf(r *Review) *Review {
+	return s.review(s.requestAt(string(r.Request)).GetReviewId())
+}
+
+func (r *Review) hasEnded() error {
+	why := make([]string, 0, 3)
+	for _, reason := range r.Shown.GetEnding().GetReasons() {
+		why = append(why, reason.GetCode())
+	}
+	next := ""
+	if id := r.Shown.GetNextReviewId(); id != "" {
+		next = "; its successor is " + id
+	}
+	status := strings.ToLower(strings.TrimPrefix(r.status().String(), "REVIEW_STATUS_"))
+	return refuse(ReviewEnded, "review %s has ended: it is %s (%s)%s", r.Shown.GetId(), status, strings.Join(slices.Compact(why), ", "), next)
+}
+
+func (s *State) admitPending(runner, actor string) error {
+	if limit := s.Limits.PendingPerActor; s.Backlogs.Get(Key(runner, actor)).GetPending() >= limit {
+		return refuse(TooManyPending, "actor %+q is at its limit of %d pending reviews: wait for answers, or cancel some", actor, limit)
+	}
+	if limit := s.Limits.PendingPerRunner; s.Backlogs.Get(Key(runner)).GetPending() >= limit {
+		return refuse(TooManyPending, "runner %+q is at its limit of %d pending reviews: wait for answers, or cancel some", runner, limit)
+	}
+	return nil
+}
+
+func (s *State) countPending(r *Review, by int64) {
+	runner := r.Shown.GetRunner()
+	for _, key := range []string{Key(runner), Key(runner, r.Shown.GetCall().GetActor().GetId())} {
+		var backlog *ledgerv1.Backlog
+		if pending := s.Backlogs.Get(key).GetPending() + by; pending > 0 {
+			backlog = &ledgerv1.Backlog{Pending: pending}
+		}
+		s.Backlogs.Put(key, backlog)
+	}
+}
+
+var (
+	reviewTTL   = (*assentv1.Requirement).GetReviewTtl
+	approvalTTL = (*assentv1.Requirement).GetApprovalTtl
+)
+
+func shortest(requirements []*assentv1.Requirement, ttl func(*assentv1.Requirement) *durationpb.Duration) time.Duration {
+	least := ttl(requirements[0]).AsDuration()
+	for _, requirement := range requirements[1:] {
+		least = min(least, ttl(requirement).AsDuration())
+	}
+	return least
+}

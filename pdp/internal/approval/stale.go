@@ -1,0 +1,149 @@
+package approval
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// maxChanges bounds the fields named when a call changes in very many.
+const maxChanges = 100
+
+// Stale lists why the review no longer covers the call. None means that it still does. The values
+// that changed are kept apart from the reasons, because the model reads those.
+func (r *Review) Stale(p *Proposal, requirements []*assentv1.Requirement) ([]*assentv1.Reason, []*assentv1.Change) {
+	var reasons []*assentv1.Reason
+	changes := r.changesIn(p)
+	for _, change := range changes {
+		code := CodeActionChanged
+		if strings.HasPrefix(change.GetField(), "state") {
+			code = CodeStateChanged
+		}
+		reasons = append(reasons, reason(code, change.GetField(), "%s has changed since the review was opened", change.GetField()))
+	}
+	for _, requirement := range requirements {
+		if !r.requires(requirement) {
+			reasons = append(reasons, reason(CodeRequirementsChanged, "",
+				"the call now needs an approval for %s that the review did not ask for", requirement.GetReason().GetCode()))
+		}
+	}
+	for _, fact := range p.facts {
+		if !r.binds(fact.GetPath()) {
+			reasons = append(reasons, reason(CodeRequirementsChanged, fact.GetPath(), "the policy now binds %s, which the review did not", fact.GetPath()))
+		}
+	}
+	return reasons, changes
+}
+
+func (r *Review) requires(wanted *assentv1.Requirement) bool {
+	return slices.ContainsFunc(r.Shown.GetRequirements(), func(had *assentv1.Requirement) bool {
+		return had.GetReason().GetCode() == wanted.GetReason().GetCode() &&
+			had.GetQuorum() == wanted.GetQuorum() && slices.Equal(had.GetApprovers(), wanted.GetApprovers())
+	})
+}
+
+func (r *Review) binds(path string) bool {
+	_, found := slices.BinarySearchFunc(r.Shown.GetFacts(), path, func(fact *assentv1.Fact, path string) int {
+		return strings.Compare(fact.GetPath(), path)
+	})
+	return found
+}
+
+// changesIn lists how a call differs from the review's action and bound facts.
+func (r *Review) changesIn(p *Proposal) []*assentv1.Change {
+	var changes []*assentv1.Change
+	named, seen := map[string]bool{}, 0 // one bound path may lie under another
+	collect := func(root call.Path, before, after any) {
+		for change := range call.Diff(root, before, after) {
+			if seen++; seen > maxChanges {
+				return
+			}
+			if field := change.Path.Short(); !named[field] {
+				named[field], changes = true, append(changes, change.Proto())
+			}
+		}
+	}
+	if p.digest != r.Shown.GetDigest() {
+		collect(nil, r.Call().Action(), p.call.Action())
+	}
+	if p.recorded.GetStateJson() == r.Shown.GetCall().GetStateJson() {
+		return changes
+	}
+	for _, fact := range r.Shown.GetFacts() {
+		path := stored(call.ParsePath(fact.GetPath()))
+		if now := factAt(p.call, path); call.CanonicalOrEmpty(now) != fact.GetValueJson() {
+			before := call.Absent
+			if fact.GetValueJson() != "" {
+				before = stored(call.ParseJSON(fact.GetValueJson(), call.Unlimited))
+			}
+			collect(path, before, now)
+		}
+	}
+	return changes
+}
+
+// lapse says how time or a new policy has ended a review that is stored as live, if either has.
+func (r *Review) lapse(now time.Time, active Activation) (assentv1.ReviewStatus, *assentv1.Ending) {
+	deadline := r.Shown.GetExpiresAt()
+	late := !now.Before(deadline.AsTime())
+	switch {
+	case !r.Live():
+		return r.status(), nil
+	case r.Activation < active.Restored:
+		return Superseded, &assentv1.Ending{Time: timestamppb.New(now), Reasons: because(CodeLedgerRestored, "the ledger was restored from a backup, and cannot know what became of the review")}
+	case r.Activation < active.Number:
+		return Superseded, &assentv1.Ending{Time: timestamppb.New(now), Reasons: because(CodePolicyChanged, "the policy has changed since the review was opened")}
+	case late && r.status() == Pending:
+		return Expired, &assentv1.Ending{Time: deadline, Reasons: because(CodeReviewExpired, "the review was not answered in time")}
+	case late:
+		return Expired, &assentv1.Ending{Time: deadline, Reasons: because(CodeApprovalExpired, "the approval was not used in time")}
+	default:
+		return r.status(), nil
+	}
+}
+
+// AsOf shows a reader the lapse that the next command to touch the review will commit.
+func (r *Review) AsOf(now time.Time, active Activation) {
+	if status, ending := r.lapse(now, active); ending != nil {
+		r.Shown.Status, r.Shown.Ending = status, ending
+	}
+}
+
+// settle commits a lapse. Every command settles the reviews that it reads, so none depends on the sweeper.
+func (s *State) settle(r *Review) {
+	status, ending := r.lapse(s.Now, s.Policy)
+	if ending == nil {
+		return
+	}
+	s.end(r, status, ending, nil)
+	key := string(r.Request)
+	request := s.requestAt(key)
+	request.Untold = ending.GetReasons()
+	s.Requests.Put(key, request)
+}
+
+// Due is when a live review next needs a Sweep.
+func (r *Review) Due() time.Time {
+	if r.RemindAt != 0 {
+		return time.UnixMicro(r.RemindAt)
+	}
+	return r.Shown.GetExpiresAt().AsTime()
+}
+
+// Sweep commits what time and policy have done to a review that nobody has touched.
+func (s *State) Sweep(reviewID string) {
+	r := s.review(reviewID)
+	if r.status() != Pending || r.RemindAt == 0 || s.Now.Before(r.Due()) {
+		return
+	}
+	r.RemindAt = 0
+	s.keep(r)
+	event := r.event()
+	event.What = &assentv1.Event_ReviewDue{ReviewDue: &assentv1.ReviewDue{ExpiresAt: r.Shown.GetExpiresAt()}}
+	s.Log(string(r.Request), event)
+}

@@ -1,0 +1,144 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/visible"
+)
+
+// heading is the line of an export that comes before the entries which it covers.
+type heading struct {
+	Checkpoint string `json:"checkpoint"`
+	PublicKey  string `json:"public_key"`
+}
+
+// entry is any other line.
+type entry struct {
+	Index       int64          `json:"index"`
+	Event       jsontext.Value `json:"event,omitzero"`
+	TimeMicros  int64          `json:"time_micros"`
+	Payload     []byte         `json:"payload,omitempty"`
+	PayloadHash []byte         `json:"payload_hash"`
+	// TreeHash is the hash of the largest subtree that ends with this entry. The signed root proves
+	// the entries without it; it is there to say where they went wrong.
+	TreeHash []byte `json:"tree_hash"`
+}
+
+// decode gives nil if the payload is no event.
+func (e *entry) decode() *assentv1.Event {
+	event, err := ledger.Entry{Index: e.Index, Time: e.TimeMicros, Payload: e.Payload}.Event()
+	if err != nil {
+		return nil
+	}
+	return event
+}
+
+// eventJSON leaves out unset fields, so that a release with more fields writes an old event as before.
+func eventJSON(event *assentv1.Event) (jsontext.Value, error) {
+	return protojson.MarshalOptions{UseProtoNames: true}.Marshal(event)
+}
+
+// Export writes a server's log as JSON Lines, and checks it on the way against the server's own key.
+// A log with a fault is still written whole, as evidence.
+func Export(ctx context.Context, server assentv1.AuditServiceClient, to io.Writer, progress func(done, total int64)) (*Report, error) {
+	out := bufio.NewWriterSize(to, 1<<16)
+	report, err := (&download{server: server, checker: checker{Options: Options{Progress: progress}}, export: &exporter{out}}).run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return report, out.Flush()
+}
+
+type exporter struct{ out *bufio.Writer }
+
+func (x *exporter) entry(e *entry, event *assentv1.Event) error {
+	if event != nil {
+		e.Event, _ = eventJSON(event) // only a damaged entry has none, and it is written without
+	}
+	return x.write(e)
+}
+
+func (x *exporter) write(line any) error {
+	text, err := json.Marshal(line)
+	if err != nil {
+		return err
+	}
+	_, _ = x.out.WriteString(visible.JSON(string(text))) // the next write repeats its error
+	return x.out.WriteByte('\n')
+}
+
+// maxLine is far above any entry that a server can send, and stops a file with no line ends.
+const maxLine = 256 << 20
+
+var errNoExport = errors.New("it does not begin with a checkpoint: give a whole file from `assent audit export`")
+
+// VerifyExport checks an export. An error means that it could not be checked.
+func VerifyExport(ctx context.Context, export io.Reader, options Options) (*Report, error) {
+	c := &checker{Options: options}
+	lines := bufio.NewScanner(transform.NewReader(export, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(make([]byte, 1<<16), maxLine)
+	var number int64
+	for !c.failed() && ctx.Err() == nil && lines.Scan() {
+		if number++; len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
+		if err := c.line(lines.Bytes()); err != nil {
+			return nil, errors.Join(lines.Err(), err)
+		}
+	}
+	switch err := errors.Join(lines.Err(), ctx.Err()); {
+	case err != nil:
+		return nil, fmt.Errorf("after line %d: %w", number, err)
+	case c.failed():
+		c.report.Fault.Line = number
+	case c.report.Key == "":
+		return nil, errNoExport
+	}
+	return c.finish(), nil
+}
+
+func (c *checker) line(text []byte) error {
+	// Members are refused unless they are checked, so that none can be slipped in for a reader to find.
+	strictly := json.RejectUnknownMembers(true)
+	var e entry
+	err := json.Unmarshal(text, &e, strictly)
+	if h := (heading{}); err != nil && json.Unmarshal(text, &h, strictly) == nil {
+		return c.checkpoint(h.Checkpoint, h.PublicKey)
+	}
+	switch {
+	case c.report.Key == "":
+		return errNoExport
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		c.fail(CutOff, c.size, "the line is cut off where entry %d should be", c.size)
+	case err != nil:
+		c.fail(Unreadable, c.size, "entry %d should be here, and this is not an entry: %v", c.size, err)
+	default:
+		event := e.decode()
+		if c.entry(&e, event); !c.failed() && !says(e.Event, event) {
+			c.fail(WrongEvent, e.Index, "the event shown for entry %d is not what its payload says", e.Index)
+		}
+	}
+	return nil
+}
+
+// says compares JSON, not messages: a message has other spellings, which would hide it from a search with jq.
+func says(shown jsontext.Value, event *assentv1.Event) bool {
+	want, err := eventJSON(event)
+	if err != nil || want.Compact() != nil {
+		return false
+	}
+	return bytes.Equal(shown, want) || shown.Canonicalize() == nil && want.Canonicalize() == nil && bytes.Equal(shown, want)
+}

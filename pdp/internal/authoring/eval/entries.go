@@ -1,0 +1,77 @@
+package eval
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/apd/v3"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// Entries gives the result's lists as plain JSON, in the words that rules and table tests use.
+func (r Result) Entries() map[string][]call.Object {
+	return map[string][]call.Object{
+		"reasons":      Reasons(r.Reasons),
+		"requirements": each(r.Requirements, requirementEntry),
+		"preconditions": each(r.Preconditions, func(p approval.Precondition) call.Object {
+			return call.Object{"path": p.Path.String(), "optional": p.Optional}
+		}),
+		"budgets":  each(r.Charges, budgetEntry),
+		"editable": each(r.Editable, editableEntry),
+	}
+}
+
+// Reasons gives reasons as plain JSON.
+func Reasons(reasons []*assentv1.Reason) []call.Object { return each(reasons, reasonEntry) }
+
+func reasonEntry(reason *assentv1.Reason) call.Object {
+	return call.Object{"code": reason.GetCode(), "message": reason.GetMessage(), "field": reason.GetField()}
+}
+
+func requirementEntry(r *assentv1.Requirement) call.Object {
+	return call.Object{
+		"code":         r.GetReason().GetCode(),
+		"approvers":    call.List(r.GetApprovers()),
+		"quorum":       json.Number(strconv.Itoa(int(r.GetQuorum()))),
+		"review_ttl":   Span(r.GetReviewTtl().AsDuration()),
+		"approval_ttl": Span(r.GetApprovalTtl().AsDuration()),
+	}
+}
+
+func budgetEntry(c approval.Charge) call.Object {
+	over := "review"
+	if c.Deny {
+		over = "deny"
+	}
+	return call.Object{"code": c.Code, "key": c.Key, "amount": number(c.Amount), "max": number(c.Max), "window": Span(c.Window), "over": over}
+}
+
+func editableEntry(e *assentv1.Editable) call.Object {
+	return call.Object{"field": e.GetField(), "options": each(e.GetOptionsJson(), func(text string) any {
+		option, _ := call.ParseJSON(text, call.Unlimited) // the evaluator wrote it
+		return option
+	})}
+}
+
+func number(d *apd.Decimal) json.Number {
+	canonical, _ := call.Number(d.Text('e')) // the evaluator has bounded it
+	return canonical
+}
+
+// Span gives 24h0m0s as 24h.
+func Span(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

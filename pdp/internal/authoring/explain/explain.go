@@ -1,0 +1,69 @@
+// Package explain says which of a policy's rules held for a call, and where the others stopped.
+//
+// It runs the rules as their author wrote them, on OPA's interpreter with no index and no early
+// exit, so that every rule has its turn. It explains a decision and never makes one.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+)
+
+// Rule is what came of one definition. One that ran many times has fired if it ever held.
+type Rule struct {
+	Name string `json:"name"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Helper says that Assent does not read this rule itself: other rules use it.
+	Helper bool  `json:"helper"`
+	Fired  bool  `json:"fired"`
+	Stop   *Stop `json:"stopped_at,omitempty"`
+}
+
+// Stop is the furthest that a rule got: the expression that did not hold.
+type Stop struct {
+	Line       int    `json:"line"`
+	Expression string `json:"expression"`
+	// Values are those of the variables and the parts of input that it names, as "name = value".
+	Values []string `json:"values,omitempty"`
+}
+
+// Call explains a call, whose secrets are masked already. The rules come in the order of their files.
+func Call(ctx context.Context, p *policy.Policy, c *call.Call, now time.Time) ([]Rule, error) {
+	compiler := ast.NewCompiler()
+	if compiler.Compile(p.Modules()); compiler.Failed() {
+		return nil, compiler.Errors
+	}
+	input, err := ast.InterfaceToValue(policy.Input(c))
+	if err != nil {
+		return nil, err
+	}
+	store := inmem.NewFromObjectWithOpts(p.Data(), inmem.OptRoundTripOnWrite(false))
+	t := newTracer(p.Modules(), compiler.RewrittenVars, input)
+	for _, path := range policy.DecisionRules() {
+		query, err := rego.New(rego.Compiler(compiler), rego.Store(store), rego.Query(path.String())).PrepareForEval(ctx)
+		if err != nil {
+			return nil, err
+		}
+		_, err = query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalTime(now), rego.EvalQueryTracer(t),
+			rego.EvalRuleIndexing(false), rego.EvalEarlyExit(false))
+		// A fault in the rules is the decision's reason already, and the other rules still deserve their turn.
+		if _, inRules := errors.AsType[*topdown.Error](err); ctx.Err() != nil || err != nil && !inRules {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+	}
+	rules := t.rules()
+	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	return rules, nil
+}

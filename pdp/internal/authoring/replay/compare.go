@@ -1,0 +1,202 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// difference is one way in which the candidate treats a call otherwise.
+type difference struct {
+	looser bool
+	change string // what kind it is, such as "quorum lowered"
+	reason string // the codes, or the path, that it concerns
+	detail string // the values, for an example
+}
+
+// comparison gathers the differences for one call.
+type comparison struct {
+	call  *call.Call
+	found []difference
+}
+
+func (c *comparison) add(looser bool, change, reason, detail string) {
+	c.found = append(c.found, difference{looser, change, reason, detail})
+}
+
+// ordered adds a difference in a quantity.
+func (c *comparison) ordered(isLooser bool, looser, stricter, reason string, before, after any) {
+	if isLooser {
+		c.add(true, looser, reason, fmt.Sprint(before, " -> ", after))
+	} else {
+		c.add(false, stricter, reason, fmt.Sprint(before, " -> ", after))
+	}
+}
+
+// decisions lie from the strictest to the loosest.
+var (
+	decisions     = []assentv1.Decision{approval.Deny, approval.NeedsReview, approval.Allow}
+	decisionWords = map[assentv1.Decision]string{approval.Deny: "deny", approval.NeedsReview: "needs-review", approval.Allow: "allow"}
+)
+
+func compare(subject *call.Call, before, after *answer) []difference {
+	c := comparison{call: subject}
+	if before.decision != after.decision {
+		looser := slices.Index(decisions, after.decision) > slices.Index(decisions, before.decision)
+		reasons := after.reasons // the stricter side's say what was lost or gained
+		if looser {
+			reasons = before.reasons
+		}
+		c.add(looser, decisionWords[before.decision]+" -> "+decisionWords[after.decision], codesOf(reasons), firstMessage(reasons))
+	}
+	if before.decision == approval.Deny || after.decision == approval.Deny {
+		return c.found
+	}
+	if before.decision == after.decision {
+		c.requirements(before.requirements, after.requirements)
+	}
+	if before.hasBudgets {
+		c.budgets(before.budgets, after.budgets)
+	}
+	if before.verdict != nil {
+		c.preconditions(before.verdict.Preconditions, after.verdict.Preconditions)
+		c.editable(before.verdict.Editable, after.verdict.Editable)
+	}
+	return c.found
+}
+
+func codesOf(reasons []*assentv1.Reason) string {
+	codes := make([]string, len(reasons))
+	for i, reason := range reasons {
+		codes[i] = reason.GetCode()
+	}
+	slices.Sort(codes)
+	return strings.Join(slices.Compact(codes), ", ")
+}
+
+func firstMessage(reasons []*assentv1.Reason) string {
+	if len(reasons) == 0 {
+		return ""
+	}
+	return reasons[0].GetMessage()
+}
+
+// pair matches items by each test in turn, the closest first, and gives those that are left over.
+func pair[T any](before, after []T, matched func(before, after T), tests ...func(a, b T) bool) (dropped, added []T) {
+	if slices.EqualFunc(before, after, tests[0]) {
+		for i := range before {
+			matched(before[i], after[i])
+		}
+		return nil, nil
+	}
+	dropped, added = slices.Clone(before), slices.Clone(after)
+	for _, alike := range tests {
+		dropped = slices.DeleteFunc(dropped, func(old T) bool {
+			i := slices.IndexFunc(added, func(other T) bool { return alike(old, other) })
+			if i >= 0 {
+				matched(old, added[i])
+				added = slices.Delete(added, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	return dropped, added
+}
+
+func (c *comparison) requirements(before, after []*assentv1.Requirement) {
+	sameCode := func(a, b *assentv1.Requirement) bool { return a.GetReason().GetCode() == b.GetReason().GetCode() }
+	sameApprovers := func(a, b *assentv1.Requirement) bool {
+		return sameCode(a, b) && slices.Equal(a.GetApprovers(), b.GetApprovers())
+	}
+	sameQuorum := func(a, b *assentv1.Requirement) bool { return sameApprovers(a, b) && a.GetQuorum() == b.GetQuorum() }
+	dropped, added := pair(before, after, c.terms, sameQuorum, sameApprovers, sameCode)
+	for _, entry := range dropped {
+		c.add(true, "review entry dropped", entry.GetReason().GetCode(), entry.GetReason().GetMessage())
+	}
+	for _, entry := range added {
+		c.add(false, "review entry added", entry.GetReason().GetCode(), entry.GetReason().GetMessage())
+	}
+}
+
+// terms compares who must approve, and in what time.
+func (c *comparison) terms(before, after *assentv1.Requirement) {
+	code := before.GetReason().GetCode()
+	if old, now := before.GetQuorum(), after.GetQuorum(); old != now {
+		c.ordered(now < old, "quorum lowered", "quorum raised", code, old, now)
+	}
+	if old, now := before.GetApprovers(), after.GetApprovers(); !slices.Equal(old, now) {
+		detail := approverNames(old) + " -> " + approverNames(now)
+		if c.admitsMore(old, now) {
+			c.add(true, "approvers widened", code, detail)
+		} else {
+			c.add(false, "approvers narrowed", code, detail)
+		}
+	}
+	if old, now := before.GetApprovalTtl().AsDuration(), after.GetApprovalTtl().AsDuration(); old != now {
+		c.ordered(now > old, "approval_ttl lengthened", "approval_ttl shortened", code, old, now)
+	}
+	if old, now := before.GetReviewTtl().AsDuration(), after.GetReviewTtl().AsDuration(); old != now {
+		c.ordered(now > old, "review_ttl lengthened", "review_ttl shortened", code, old, now)
+	}
+}
+
+// admitsMore reports whether someone may answer who could not before.
+func (c *comparison) admitsMore(before, after []string) bool {
+	if len(before) == 0 { // any reviewer, but not those behind the call
+		return slices.ContainsFunc(after, func(name string) bool {
+			return name == "requester" || strings.EqualFold(name, "user:"+c.call.Actor.OnBehalfOf) || strings.EqualFold(name, "user:"+c.call.Actor.ID)
+		})
+	}
+	return len(after) == 0 || !isSubset(after, before)
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(item string) bool { return !slices.Contains(all, item) })
+}
+
+func approverNames(approvers []string) string {
+	if len(approvers) == 0 {
+		return "any reviewer"
+	}
+	return strings.Join(approvers, ", ")
+}
+
+var wholeState = []approval.Precondition{{Path: call.Path{"state"}}}
+
+func (c *comparison) preconditions(before, after []approval.Precondition) {
+	if len(before) == 0 {
+		before = wholeState
+	}
+	if len(after) == 0 {
+		after = wholeState
+	}
+	missing := func(some, from []approval.Precondition, looser bool, change string) {
+		for _, fact := range some {
+			if !slices.ContainsFunc(from, func(other approval.Precondition) bool { return other.Path.Covers(fact.Path) }) {
+				c.add(looser, change, fact.Path.String(), "")
+			}
+		}
+	}
+	missing(before, after, true, "fact no longer bound")
+	missing(after, before, false, "fact newly bound")
+}
+
+func (c *comparison) editable(before, after []*assentv1.Editable) {
+	beyond := func(some, others []*assentv1.Editable, looser bool, change string) {
+		for _, field := range some {
+			offers := func(other *assentv1.Editable) bool {
+				all, wanted := other.GetOptionsJson(), field.GetOptionsJson()
+				return other.GetField() == field.GetField() && (len(all) == 0 || len(wanted) > 0 && isSubset(wanted, all))
+			}
+			if !slices.ContainsFunc(others, offers) {
+				c.add(looser, change, field.GetField(), "")
+			}
+		}
+	}
+	beyond(after, before, true, "more edits allowed")
+	beyond(before, after, false, "fewer edits allowed")
+}

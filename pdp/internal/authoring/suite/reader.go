@@ -1,0 +1,153 @@
+package suite
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+)
+
+// reader takes a table apart strictly: a key that it skipped would be an expectation never checked.
+type reader struct {
+	table    *policy.Table
+	problems policy.Problems
+}
+
+// node is a value in a table, with the path that leads to it.
+type node struct {
+	at      call.Path
+	value   any
+	present bool
+}
+
+func (n node) child(key string) node {
+	value, present := call.Path{key}.In(n.value)
+	return node{slices.Concat(n.at, call.Path{key}), value, present}
+}
+
+func (n node) name() string { return n.at[min(2, len(n.at)-1):].String() }
+
+func (r *reader) refuse(n node, format string, args ...any) {
+	r.problems = append(r.problems, policy.Problem{File: r.table.Name, Line: r.table.Line(n.at), Message: fmt.Sprintf(format, args...)})
+}
+
+// as gives a node's value, or the zero value if it is absent or of another type.
+func as[T any](r *reader, n node, form string) T {
+	value, ok := n.value.(T)
+	if n.present && !ok {
+		r.refuse(n, "%s must be %s", n.name(), form)
+	}
+	return value
+}
+
+func (r *reader) text(n node) string {
+	if n.value == nil {
+		return as[string](r, n, "text, and is blank: fill it in")
+	}
+	return as[string](r, n, "text: put it in quotes")
+}
+
+func (r *reader) object(n node) call.Object {
+	return as[call.Object](r, n, "keys and values: write {} for none")
+}
+
+func (r *reader) items(n node) (items []node) {
+	for i := range as[[]any](r, n, "a list: write [a, b], or [] for none") {
+		items = append(items, n.child(fmt.Sprint(i)))
+	}
+	return items
+}
+
+func (r *reader) texts(n node) (texts []string) {
+	for _, item := range r.items(n) {
+		texts = append(texts, r.text(item))
+	}
+	return texts
+}
+
+// only refuses keys other than these.
+func (r *reader) only(n node, keys ...string) {
+	for key := range r.object(n) {
+		if !slices.Contains(keys, key) {
+			r.refuse(n.child(key), "unknown key %q: %s", key, policy.Suggest(key, keys))
+		}
+	}
+}
+
+// dataPath gives where OPA, which reads every YAML file as data, puts a table's cases.
+func dataPath(table *policy.Table) call.Path {
+	return strings.Split(strings.TrimSuffix(table.Name, path.Ext(table.Name)), "/")
+}
+
+// cases reads the list under the one key that a table has: its own name, so that no two tables
+// collide in OPA's data.
+func (r *reader) cases() (cases []*tableCase) {
+	key := path.Base(strings.Join(dataPath(r.table), "/"))
+	root := node{value: r.table.Value}
+	object, _ := root.value.(call.Object)
+	if !root.child(key).present {
+		r.refuse(root, "a table is a list of cases under its file's name, which keeps tables apart for `opa test`: start it with `%s:`", key)
+		return nil
+	}
+	for other := range object {
+		if other != key {
+			r.refuse(root.child(other), "unknown key %q: a table holds only `%s:`, so share parts between its cases with YAML anchors", other, key)
+		}
+	}
+	if list, _ := object[key].([]any); len(list) == 0 {
+		r.refuse(root.child(key), "%s must be a list of cases: start each with `- name:`", key)
+		return nil
+	}
+	for _, item := range r.items(root.child(key)) {
+		cases = append(cases, r.readCase(item))
+	}
+	return cases
+}
+
+// checkPlace refuses a table whose name is taken in OPA's data, where it would break `opa test`.
+func (r *reader) checkPlace(s *Suite, earlier []*policy.Table) {
+	at := dataPath(r.table)
+	var takers []string
+	if _, present := at.In(s.policy.Data()); present {
+		takers = append(takers, "data."+at.String())
+	}
+	for _, table := range earlier {
+		if other := dataPath(table); other.Covers(at) || at.Covers(other) {
+			takers = append(takers, table.Name)
+		}
+	}
+	ref := ast.DefaultRootRef
+	for _, key := range at {
+		ref = ref.Append(ast.StringTerm(key))
+	}
+	for name, module := range s.modules {
+		if module.Package.Path.HasPrefix(ref) {
+			takers = append(takers, "the package of "+name)
+		}
+	}
+	if len(takers) > 0 {
+		r.refuse(node{}, "`opa test` reads this file as data.%v, which collides with %s: rename the file and its key", at, slices.Min(takers))
+	}
+}
+
+// misnamedTables finds cases that were loaded as data, and so would never run.
+func misnamedTables(at call.Path, data call.Object) (problems policy.Problems) {
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		here := node{value: data[key]}
+		if first := here.child("0"); first.child("call").child("tool").present && first.child("decision").present && first.child("name").present {
+			problems = append(problems, policy.Problem{Message: fmt.Sprintf("data.%v holds table tests that never run: make their file's name end in _test.yaml", append(at, key))})
+		} else if object, ok := here.value.(call.Object); ok && len(at) < maxTableDepth {
+			problems = append(problems, misnamedTables(append(at, key), object)...)
+		}
+	}
+	return problems
+}
+
+// maxTableDepth is how many folders down a misnamed table is looked for.
+const maxTableDepth = 2

@@ -1,0 +1,161 @@
+package identity
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/watch"
+)
+
+// Directory serves the principals file of a data folder. It is safe for concurrent use.
+type Directory struct {
+	path    string
+	current atomic.Pointer[index]
+
+	mu      sync.Mutex // orders loads, and their reports
+	last    reading
+	changed func(error)
+}
+
+type index struct {
+	entries       []*Entry
+	byID          map[string]*Principal
+	byToken       map[Hash]*Principal
+	byCertificate map[string]*Principal
+}
+
+// reading is what the last look at the file found, good or bad.
+type reading struct {
+	at    time.Time
+	info  fs.FileInfo
+	text  []byte
+	fault string
+}
+
+// Open loads the principals file. A missing file is an empty directory.
+func Open(dataDir string) (*Directory, error) {
+	d := &Directory{path: filepath.Join(dataDir, FileName)}
+	if _, err := d.load(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Authenticate finds whose token this is. A token that was added a moment ago is found too.
+func (d *Directory) Authenticate(token string) (*Principal, bool) {
+	hash := HashOf(token)
+	if p, ok := d.current.Load().byToken[hash]; ok {
+		return p, true
+	}
+	// A missing or empty file has no token to offer, and may be an editor's save under way.
+	if info, err := os.Stat(d.path); err == nil && info.Size() > 0 {
+		d.refresh()
+	}
+	p, ok := d.current.Load().byToken[hash]
+	return p, ok
+}
+
+// Lookup finds a principal by id.
+func (d *Directory) Lookup(id string) (*Principal, bool) {
+	p, ok := d.current.Load().byID[id]
+	return p, ok
+}
+
+// Listing gives every principal, sorted by id, as the log records them.
+func (d *Directory) Listing() []*assentv1.Principal {
+	var listing []*assentv1.Principal
+	for _, entry := range d.current.Load().entries {
+		listing = append(listing, &assentv1.Principal{
+			Id:                     entry.ID,
+			Roles:                  entry.RoleNames(),
+			Groups:                 slices.Clone(entry.Groups),
+			CredentialsFingerprint: fingerprint(entry),
+		})
+	}
+	return listing
+}
+
+func fingerprint(entry *Entry) string {
+	sum := sha256.New()
+	for _, hash := range slices.SortedFunc(slices.Values(entry.Tokens), func(a, b Hash) int { return bytes.Compare(a[:], b[:]) }) {
+		sum.Write(hash[:])
+	}
+	for _, name := range set(entry.Certificates) {
+		sum.Write([]byte(name + "\n"))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// Watch loads each change to the file until ctx ends, and then calls changed. If the file is bad the
+// old principals stay, and changed is told why. Watch returns once it is watching.
+//
+// Calls of changed do not overlap. One may come from within Authenticate, so it must not call that.
+func (d *Directory) Watch(ctx context.Context, changed func(err error)) error {
+	d.mu.Lock()
+	d.changed = func(err error) {
+		if ctx.Err() == nil {
+			changed(err)
+		}
+	}
+	d.mu.Unlock()
+	if err := watch.Paths(ctx, d.refresh, d.path); err != nil {
+		return err
+	}
+	d.refresh() // for a change since Open
+	return nil
+}
+
+// coarsestTick is how far apart two writes can be and still get one modification time.
+const coarsestTick = 2 * time.Second
+
+// refresh loads the file if it has changed. If it has not, that costs one stat.
+func (d *Directory) refresh() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	info, _ := os.Stat(d.path) // load reports why not
+	if info != nil && d.last.fault == "" && watch.Same(info, d.last.info) && d.last.at.Sub(info.ModTime()).Abs() > coarsestTick {
+		return
+	}
+	if differs, err := d.load(); differs && d.changed != nil {
+		d.changed(err)
+	}
+}
+
+func (d *Directory) load() (differs bool, err error) {
+	before := d.last
+	d.last = reading{at: time.Now()}
+	d.last.info, _ = os.Stat(d.path) // before the read, so that a write between the two is seen next time
+	if d.last.text, err = read(d.path); err != nil {
+		d.last.fault = err.Error()
+		return d.last.fault != before.fault, err
+	}
+	if d.current.Load() != nil && before.fault == "" && bytes.Equal(d.last.text, before.text) {
+		return false, nil
+	}
+	f, err := parse(d.path, d.last.text)
+	if err != nil {
+		return true, err
+	}
+	loaded := &index{entries: f.entries, byID: map[string]*Principal{}, byToken: map[Hash]*Principal{}, byCertificate: map[string]*Principal{}}
+	for _, entry := range f.entries {
+		loaded.byID[entry.ID] = &entry.Principal
+		for _, hash := range entry.Tokens {
+			loaded.byToken[hash] = &entry.Principal
+		}
+		for _, name := range entry.Certificates {
+			loaded.byCertificate[name] = &entry.Principal
+		}
+	}
+	d.current.Store(loaded)
+	return true, nil
+}

@@ -1,0 +1,86 @@
+package inbox
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/present"
+)
+
+const (
+	statusPath = "/status"
+	maxBars    = 31
+	maxTools   = 50
+)
+
+type period struct {
+	name  string
+	hours int
+}
+
+var periods = []period{{"24 hours", 24}, {"7 days", 7 * 24}, {"30 days", 30 * 24}}
+
+func (d *door) status(v *visit) (*page, error) {
+	if !v.who.Has(identity.Auditor) {
+		return nil, &problem{http.StatusForbidden, "This page is for auditors", "Sign in as someone with the role auditor."}
+	}
+	hours, err := strconv.ParseInt(cmp.Or(v.URL.Query().Get("hours"), "24"), 10, 32)
+	if err != nil {
+		return nil, &problem{http.StatusBadRequest, "There is no such period", "Open the status page and choose one there."}
+	}
+	reply, err := d.Service.GetStatus(v.Context(), v.who, &assentv1.GetStatusRequest{Hours: int32(hours)})
+	if err != nil {
+		return nil, err
+	}
+	return &page{title: "Status", body: statusBody(v, reply.GetStatus())}, nil
+}
+
+// chart is a signal as bars, each ten units wide in a box chartHeight high.
+type chart struct {
+	name, total, tone string
+	bars              []bar
+	peak              string // in words, which stand for the scale
+}
+
+const chartHeight = 40
+
+type bar struct {
+	x, height int64
+	label     string
+}
+
+func chartOf(signal present.Signal, status *assentv1.Status) chart {
+	total := signal.Count(status.GetTotal())
+	c := chart{name: signal.Name, total: present.Number(total), peak: "None"}
+	points, hoursEach := signal.Series(status, maxBars)
+	peak, each := slices.Max(points), time.Duration(hoursEach)*time.Hour
+	if peak > 0 {
+		c.peak = "Peak " + present.Number(peak) + " in " + count(hoursEach, "hour")
+	}
+	if total > 0 && signal.Trouble {
+		c.tone = "wait"
+	}
+	end := status.GetTime().AsTime().Truncate(time.Hour).Add(time.Hour)
+	for i, n := range points {
+		until := end.Add(-time.Duration(len(points)-1-i) * each)
+		b := bar{x: 10 * int64(i), label: fmt.Sprintf("%s in the %s to %s UTC", present.Number(n), count(hoursEach, "hour"), until.Format("2 Jan 15:04"))}
+		if n > 0 {
+			b.height = max(n*chartHeight/peak, 3) // one in a busy day is still seen
+		}
+		c.bars = append(c.bars, b)
+	}
+	return c
+}
+
+func oldestPending(status *assentv1.Status) string {
+	if status.GetOldestPendingSince() == nil {
+		return "None"
+	}
+	return capital(span(status.GetTime().AsTime().Sub(status.GetOldestPendingSince().AsTime())))
+}

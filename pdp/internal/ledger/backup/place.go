@@ -1,0 +1,98 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"google.golang.org/protobuf/proto"
+
+	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	"github.com/assent-pdp/assent/pdp/internal/audit"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
+	"github.com/assent-pdp/assent/pdp/internal/server"
+)
+
+// Place is where a server keeps its ledger: in the database if there is one, or else in the data folder.
+type Place struct{ DataDir, Database string }
+
+func (p Place) file() string { return filepath.Join(p.DataDir, server.LedgerFile) }
+
+// holdsLedger looks without opening the store, which would make an empty ledger in a mistyped place.
+func (p Place) holdsLedger(ctx context.Context) error {
+	if p.Database != "" {
+		return p.databaseHoldsLedger(ctx)
+	}
+	info, err := os.Stat(p.file())
+	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return fmt.Errorf("there is no ledger at %s: name the server's data folder with --data", p.file())
+	}
+	return err
+}
+
+func (p Place) databaseHoldsLedger(ctx context.Context) error {
+	config, err := pgx.ParseConfig(p.Database)
+	if err != nil {
+		return nil //nolint:nilerr // the store says what is wrong, without quoting the password
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	var found bool
+	if err := conn.QueryRow(ctx, "SELECT to_regclass('head') IS NOT NULL AND to_regclass('log') IS NOT NULL").Scan(&found); err != nil || found {
+		return err
+	}
+	return fmt.Errorf("there is no ledger in database %s at %s:%d: give the server's own --database", config.Database, config.Host, config.Port)
+}
+
+func (p Place) open(ctx context.Context, use func(ledger.Store) error) error {
+	store, err := server.OpenStore(ctx, p.DataDir, p.Database)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(store), store.Close())
+}
+
+// walSuffix names the file in which SQLite keeps a database's latest commits.
+const walSuffix = "-wal"
+
+// openDraft lends out a new SQLite ledger, and makes sure that all of it ends up in the one file.
+func openDraft(ctx context.Context, file string, use func(ledger.Store) error) error {
+	store, err := sqlstore.OpenSQLite(ctx, file)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(use(store), store.Close()); err != nil {
+		return err
+	}
+	// SQLite says nothing when it cannot fold that file in at the close.
+	if info, err := os.Stat(file + walSuffix); err == nil && info.Size() > 0 {
+		return fmt.Errorf("the copy could not be finished in %s: it needs room for twice the ledger", filepath.Dir(file))
+	}
+	return nil
+}
+
+func readHead(ctx context.Context, store ledger.Reader) (*ledgerv1.Head, error) {
+	stored, _, err := store.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head := &ledgerv1.Head{}
+	return head, proto.Unmarshal(stored, head)
+}
+
+func snapshotOf(head *ledgerv1.Head) Snapshot {
+	return Snapshot{
+		Checkpoint: audit.Checkpoint{Origin: head.GetOrigin(), Size: head.GetSize(), Root: ledger.Root(head.GetFrontier())},
+		Time:       time.UnixMicro(head.GetTime()).UTC(),
+	}
+}

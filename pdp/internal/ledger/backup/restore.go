@@ -1,0 +1,163 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
+	"github.com/assent-pdp/assent/pdp/internal/newfile"
+	"github.com/assent-pdp/assent/pdp/internal/privatefile"
+	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+)
+
+// Restored says what a restore did.
+type Restored struct {
+	// Backup is the last commit that is remembered.
+	Backup Snapshot `json:"backup"`
+	// Origin is the log's from now on.
+	Origin          string `json:"origin"`
+	VoidedPending   int64  `json:"voided_pending"`
+	VoidedApprovals int64  `json:"voided_approvals"`
+}
+
+// Restore puts a backup to use in a place that has no ledger, and whose data folder has the backup's key.
+func Restore(ctx context.Context, file string, to Place, progress ledger.Progress) (restored Restored, _ error) {
+	if err := isSQLite(file); err != nil {
+		return restored, err
+	}
+	key, err := rootkey.Read(to.DataDir)
+	if errors.Is(err, os.ErrNotExist) {
+		return restored, fmt.Errorf("%s is missing, and a backup does not hold it\n%s", filepath.Join(to.DataDir, rootkey.FileName), howToGetKey)
+	}
+	if err = errors.Join(err, to.hasNoFiles()); err != nil {
+		return restored, err
+	}
+	err = openCopy(ctx, file, to.DataDir, func(backup ledger.Store) error {
+		head, err := readHead(ctx, backup)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s is damaged: %w", file, err)
+		case head.GetCommits() == 0:
+			return notBackup(file)
+		case !bytes.Equal(head.GetPublicKey(), key.Public()):
+			return fmt.Errorf("%s is the key %s, and the backup, of the log %s, belongs to another\n%s",
+				filepath.Join(to.DataDir, rootkey.FileName), key.Name(), head.GetOrigin(), howToGetKey)
+		}
+		restored.Backup = snapshotOf(head)
+		if err := restored.countVoided(ctx, backup, head); err != nil {
+			return fmt.Errorf("%s is damaged: %w", file, err)
+		}
+		return to.create(ctx, func(store ledger.Store) error {
+			head, err := ledger.Restore(ctx, backup, store, progress)
+			restored.Origin = head.GetOrigin()
+			return err
+		})
+	})
+	return restored, err
+}
+
+const howToGetKey = "copy " + rootkey.FileName + " there from the data folder of the server that was backed up: no other key can serve this ledger"
+
+func notBackup(file string) error {
+	return fmt.Errorf("%s is not a backup: give a file from `assent ledger backup`, unpacked if it was compressed", file)
+}
+
+func isSQLite(path string) error {
+	const magic = "SQLite format 3\x00"
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("no backup: %w", err)
+	}
+	defer file.Close()
+	start := make([]byte, len(magic))
+	if _, err := io.ReadFull(file, start); err != nil || string(start) != magic {
+		return notBackup(path)
+	}
+	return nil
+}
+
+// hasNoFiles refuses a stray write-ahead file too, which SQLite would lay over the restored ledger.
+func (p Place) hasNoFiles() error {
+	for _, file := range []string{p.file(), p.file() + walSuffix} {
+		if _, err := os.Lstat(file); err == nil && p.Database == "" {
+			return fmt.Errorf("%s is in the way, and a restore overwrites nothing\nstop the server, and move %s* to another folder", file, p.file())
+		}
+	}
+	return nil
+}
+
+// openCopy opens a copy of a backup, because opening writes: it may bring the format up to date.
+func openCopy(ctx context.Context, file, dir string, use func(ledger.Store) error) error {
+	return newfile.Scratch(dir, func(scratch string) error {
+		if err := copyFile(file, scratch); err != nil {
+			return err
+		}
+		if err := copyFile(file+walSuffix, scratch+walSuffix); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		store, err := sqlstore.OpenSQLite(ctx, scratch)
+		if err != nil {
+			return errors.New(strings.ReplaceAll(err.Error(), scratch, file))
+		}
+		return errors.Join(use(store), store.Close())
+	})
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return newfile.Write(to, func(file *os.File) error {
+		_, err := io.Copy(file, source)
+		return err
+	})
+}
+
+func (p Place) create(ctx context.Context, fill func(ledger.Store) error) error {
+	if p.Database != "" {
+		return p.open(ctx, fill)
+	}
+	return newfile.Make(p.file(), func(draft string) error {
+		// This gives the file to the folder's owner, so that a restore under sudo does not lock the server out.
+		if err := privatefile.Create(draft, func() ([]byte, error) { return []byte{}, nil }); err != nil {
+			return err
+		}
+		return openDraft(ctx, draft, fill)
+	})
+}
+
+func (r *Restored) countVoided(ctx context.Context, backup ledger.Reader, head *ledgerv1.Head) error {
+	for from := ""; ; {
+		rows, err := backup.Scan(ctx, ledger.Reviews, from, approval.After(""), 64)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		for _, row := range rows {
+			review := &ledgerv1.Review{}
+			if err := proto.Unmarshal(row.Record, review); err != nil {
+				return err
+			}
+			switch status := review.GetShown().GetStatus(); {
+			case review.GetActivation() != head.GetActivation(): // a new policy had ended it
+			case status == approval.Pending:
+				r.VoidedPending++
+			case status == approval.Approved:
+				r.VoidedApprovals++
+			}
+			from = row.Key + "\x00"
+		}
+	}
+}

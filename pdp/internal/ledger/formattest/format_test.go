@@ -1,0 +1,186 @@
+package formattest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/audit"
+	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/pdptest"
+)
+
+var update = flag.Bool("update", false, "write the present format's ledger to testdata")
+
+const (
+	packedLedger   = server.LedgerFile + ".gz"
+	checkpointFile = "checkpoint"
+)
+
+// began lies ahead, because a restore takes the real time if that is later.
+var began = time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func TestOpen_LedgerOfEachFormat_IsWhole(t *testing.T) {
+	format, files := write(t)
+	present, fresh := filepath.Join("testdata", format), t.TempDir()
+	if *update {
+		require.NoError(t, os.MkdirAll(present, 0o755))
+		fresh = present
+	}
+	for name, content := range files {
+		require.NoError(t, os.WriteFile(filepath.Join(fresh, name), content, 0o644))
+	}
+	require.DirExists(t, present, "the present format has no ledger: run this test with -update")
+
+	t.Run("fresh", func(t *testing.T) { opensWhole(t, fresh) })
+	folders, err := filepath.Glob("testdata/*")
+	require.NoError(t, err)
+	for _, folder := range folders {
+		t.Run(filepath.Base(folder), func(t *testing.T) { opensWhole(t, folder) })
+	}
+}
+
+func opensWhole(t *testing.T, folder string) {
+	g := serve(t, unpack(t, folder), began.Add(25*time.Hour+2*time.Minute))
+	key, err := audit.ParseKey(g.Key.VerifierKey())
+	require.NoError(t, err)
+	report, err := audit.VerifyServer(t.Context(), g.Auditor(), audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))})
+	require.NoError(t, err)
+	require.Nil(t, report.Fault)
+	assert.Positive(t, report.Erased)
+	assert.Len(t, report.Restores, 1)
+
+	for request, kinds := range map[string][]string{
+		"erased":              {"erased", "erased", "erased", "erased", "erased"},
+		"expired":             {"decided", "review_opened", "review_due", "review_ended"},
+		"used-before-restore": {"decided"},
+		"voided":              {"decided", "review_opened", "review_ended"},
+		"used":                {"decided", "reported"},
+		"rejected":            {"decided", "review_opened", "review_ended"},
+		"pending":             {"decided", "review_opened"},
+		"approved":            {"decided", "review_opened", "voted"},
+	} {
+		assert.ElementsMatch(t, kinds, kindsOf(g.trace(&assentv1.GetTraceRequest{RequestId: request})), request)
+	}
+	for _, event := range g.events() {
+		if id := event.GetReviewId(); id != "" {
+			assert.Contains(t, kindsOf(g.trace(&assentv1.GetTraceRequest{ReviewId: id})), "review_opened")
+		}
+		if id := event.GetPermitId(); id != "" {
+			assert.Contains(t, kindsOf(g.trace(&assentv1.GetTraceRequest{PermitId: id})), "decided")
+		}
+	}
+
+	status, err := g.Auditor().GetStatus(t.Context(), &assentv1.GetStatusRequest{Hours: 48})
+	require.NoError(t, err)
+	assert.Equal(t, []int64{1, 1, 3}, []int64{status.GetStatus().GetPendingReviews(), status.GetStatus().GetLiveApprovals(), status.GetStatus().GetTotal().GetPermits()})
+	policy, err := g.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
+	require.NoError(t, err)
+	assert.Contains(t, string(policy.GetSource().GetFiles()["data.yaml"]), "max: 2000")
+	note, err := g.Ledger.Note(t.Context(), "format")
+	require.NoError(t, err)
+	assert.Equal(t, "kept", string(note))
+
+	assert.Equal(t, "70.5", g.budgetUsed())
+	assert.Equal(t, "approved", code(g.verify("approved", 240)))
+	assert.Equal(t, "310.5", g.budgetUsed())
+	for _, request := range []string{"erased", "used-before-restore", "used", "approved"} {
+		assert.Equal(t, "already_used", code(g.attempt(request, 1, "new")), request)
+	}
+	assert.Equal(t, "already_used", code(g.attempt("new", 1, "used")))
+	assert.Equal(t, "rejected", code(g.verify("rejected-again", 204)))
+	g.approve(g.verify("pending", 205).GetReview())
+	assert.Equal(t, "approved", code(g.verify("pending", 205)))
+	g.Advance(25 * time.Hour)
+	assert.Equal(t, "0", g.budgetUsed(), "each charge leaves the window")
+}
+
+func unpack(t *testing.T, folder string) (dataDir string) {
+	zip, err := gzip.NewReader(bytes.NewReader(read(t, filepath.Join(folder, packedLedger))))
+	require.NoError(t, err)
+	ledger, err := io.ReadAll(zip)
+	require.NoError(t, err)
+	dataDir = t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dataDir, server.LedgerFile), ledger, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600))
+	return dataDir
+}
+
+func read(t *testing.T, file string) []byte {
+	content, err := os.ReadFile(file)
+	require.NoError(t, err)
+	return content
+}
+
+type gate struct {
+	*pdptest.Server
+	t *testing.T
+}
+
+func serve(t *testing.T, dataDir string, now time.Time) gate {
+	g := gate{t: t, Server: pdptest.Start(t, func(c *server.Config) {
+		c.DataDir, c.Ledger.Clock = dataDir, func() time.Time { return now }
+	})}
+	g.Reviewer("lee") // an approval holds only while its voter may still vote
+	return g
+}
+
+// verify uses the request's id as the attempt's too.
+func (g gate) verify(request string, amount float64) *assentv1.VerifyResponse {
+	return g.attempt(request, amount, request)
+}
+
+func (g gate) attempt(request string, amount float64, attempt string) *assentv1.VerifyResponse {
+	resp, err := g.Runner("runner").Verify(g.t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(request, amount), AttemptId: attempt})
+	require.NoError(g.t, err)
+	return resp
+}
+
+func code(resp *assentv1.VerifyResponse) string { return resp.GetReasons()[0].GetCode() }
+
+func (g gate) approve(review *assentv1.Review) {
+	resp, err := g.Reviewer("lee").Approve(g.t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Yes."})
+	require.NoError(g.t, err)
+	require.Equal(g.t, approval.Approved, resp.GetReview().GetStatus())
+}
+
+func (g gate) events() []*assentv1.Event {
+	resp, err := g.Auditor().ListEvents(g.t.Context(), &assentv1.ListEventsRequest{PageSize: 1000})
+	require.NoError(g.t, err)
+	return resp.GetEvents()
+}
+
+func (g gate) trace(req *assentv1.GetTraceRequest) []*assentv1.Event {
+	resp, err := g.Auditor().GetTrace(g.t.Context(), req)
+	require.NoError(g.t, err)
+	return resp.GetEvents()
+}
+
+func (g gate) budgetUsed() string {
+	resp, err := g.Auditor().GetBudget(g.t.Context(), &assentv1.GetBudgetRequest{Code: "daily_refunds", Key: "agent-a"})
+	require.NoError(g.t, err)
+	require.Len(g.t, resp.GetWindows(), 1)
+	return resp.GetWindows()[0].GetUsed()
+}
+
+func kindsOf(events []*assentv1.Event) (kinds []string) {
+	for _, event := range events {
+		kind, message := "erased", event.ProtoReflect()
+		if what := message.WhichOneof(message.Descriptor().Oneofs().ByName("what")); what != nil {
+			kind = string(what.Name())
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds
+}

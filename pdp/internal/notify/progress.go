@@ -1,0 +1,167 @@
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+const (
+	notePrefix = "webhook/"
+
+	// A failure pauses the whole destination, and its message for at least as long. So a short outage
+	// keeps the order, and once a message's wait outgrows maxPause, those behind it go first.
+	maxPause     = 30 * time.Second
+	maxRetryWait = 5 * time.Minute
+	// maxRetries bounds the messages set aside. The rest wait in the log.
+	maxRetries = 64
+
+	// A message is given up on after maxRefusals, or after as many failures of any kind and a day.
+	maxRefusals = 10
+	giveUpAfter = 24 * time.Hour
+)
+
+// progress is what the servers share about one destination. Its times are the ledger's.
+type progress struct {
+	// Route is here so that any server can count what is undelivered.
+	Route route `json:"route"`
+	// Cursor is the first entry that has not been tried.
+	Cursor  int64   `json:"cursor"`
+	Retries []retry `json:"retries,omitempty"` // oldest first
+
+	// Only Sender may send, until LeaseEnd.
+	Sender   string    `json:"sender,omitempty"`
+	LeaseEnd time.Time `json:"lease_end,omitzero"`
+
+	Failures int       `json:"failures,omitempty"` // since the last delivery
+	PauseEnd time.Time `json:"pause_end,omitzero"`
+
+	GivenUp     int64     `json:"given_up,omitempty"`
+	LastError   string    `json:"last_error,omitempty"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+	// RemovedAt is when a server started with a file that lacks this destination.
+	RemovedAt time.Time `json:"removed_at,omitzero"`
+}
+
+// retry is a message that has failed.
+type retry struct {
+	Index    int64     `json:"index"`
+	Time     time.Time `json:"time"` // of its entry
+	Failures int       `json:"failures"`
+	Refusals int       `json:"refusals,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+func (p *progress) openTo(sender string, now time.Time) bool {
+	return !now.Before(p.PauseEnd) && (p.Sender == sender || !now.Before(p.LeaseEnd))
+}
+
+func (p *progress) retryOf(index int64) int {
+	return slices.IndexFunc(p.Retries, func(r retry) bool { return r.Index == index })
+}
+
+// owes reports whether an entry's message is still to be sent, and may be now.
+func (p *progress) owes(index int64, now time.Time) bool {
+	i := p.retryOf(index)
+	return index >= p.Cursor || (i >= 0 && !now.Before(p.Retries[i].At))
+}
+
+// settle records one try, which delivered the message if f is nil.
+func (p *progress) settle(index int64, logged time.Time, f *failure, now time.Time) (gaveUp bool) {
+	if index >= p.Cursor {
+		p.Cursor, p.Retries = index+1, append(p.Retries, retry{Index: index, Time: logged})
+	}
+	i := p.retryOf(index)
+	if i < 0 {
+		return false
+	}
+	if f == nil {
+		p.Retries, p.Failures = slices.Delete(p.Retries, i, i+1), 0
+		return false
+	}
+	r := &p.Retries[i]
+	p.Failures++
+	r.Failures++
+	if f.refused {
+		r.Refusals++
+	}
+	p.LastError, p.LastErrorAt = f.cause, now
+	p.PauseEnd, r.At = now.Add(max(backoff(p.Failures, maxPause), f.retryAfter)), now.Add(backoff(r.Failures, maxRetryWait))
+	if gaveUp = r.Refusals >= maxRefusals || (r.Failures >= maxRefusals && now.Sub(r.Time) >= giveUpAfter); gaveUp {
+		p.giveUp(index)
+	}
+	return gaveUp
+}
+
+func (p *progress) giveUp(index int64) {
+	if i := p.retryOf(index); i >= 0 {
+		p.Retries = slices.Delete(p.Retries, i, i+1)
+		p.GivenUp++
+	}
+}
+
+func backoff(failures int, most time.Duration) time.Duration {
+	return min(time.Second<<min(failures-1, 16), most)
+}
+
+func decodeProgress(note []byte) (*progress, error) {
+	p := &progress{}
+	if err := json.Unmarshal(note, p); err != nil {
+		return nil, fmt.Errorf("a destination's stored progress is damaged: %w", err)
+	}
+	return p, nil
+}
+
+func readProgress(ctx context.Context, l *ledger.Ledger, name string) (*progress, error) {
+	note, err := l.Note(ctx, notePrefix+name)
+	if err != nil {
+		return nil, err
+	}
+	return decodeProgress(note)
+}
+
+// readAllProgress gives the destinations that have not been removed, by name.
+func readAllProgress(ctx context.Context, l *ledger.Ledger) (map[string]*progress, error) {
+	rows, err := l.ScanNotes(ctx, notePrefix, approval.After(notePrefix), math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string]*progress{}
+	for _, row := range rows {
+		p, err := decodeProgress(row.Record)
+		if err != nil {
+			return nil, err
+		}
+		if p.RemovedAt.IsZero() {
+			all[strings.TrimPrefix(row.Key, notePrefix)] = p
+		}
+	}
+	return all, nil
+}
+
+// editProgress commits an edit, unless it changes nothing. A new destination starts at the log's end.
+func editProgress(ctx context.Context, l *ledger.Ledger, name string, edit func(*progress, *ledger.Tx)) error {
+	return l.Do(ctx, ledger.Command{Lane: ledger.ForEndings, Apply: func(tx *ledger.Tx) (err error) {
+		p, before := &progress{Cursor: tx.Head.GetSize()}, tx.Notes.Get(notePrefix+name).GetValue()
+		if before != nil {
+			if p, err = decodeProgress(before); err != nil {
+				return err
+			}
+		}
+		edit(p, tx)
+		after, err := json.Marshal(p)
+		if err == nil && !slices.Equal(before, after) {
+			tx.Notes.Put(notePrefix+name, wrapperspb.Bytes(after))
+		}
+		return err
+	}})
+}

@@ -1,0 +1,188 @@
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+const (
+	// A post starts only in the first third of a lease, so it ends with a third to spare.
+	leaseFor = 3 * postTimeout
+	// pollEvery is how often a sender that has work, but must wait, looks again.
+	pollEvery = 200 * time.Millisecond
+	// stopGrace is how long a stopping server waits for an endpoint, and then for the ledger.
+	stopGrace = 2 * time.Second
+	// maxPassedOver bounds the entries for others that a restart or a status must read again.
+	maxPassedOver = 1000
+	pageSize      = 16
+)
+
+// sender works for one destination on one server.
+type sender struct {
+	Destination
+	id        string
+	ledger    *ledger.Ledger
+	client    *http.Client
+	publicURL string
+	logger    *slog.Logger
+	news      chan struct{}
+
+	leased     time.Time // by this machine's steady clock
+	scanned    int64     // no entry from the cursor up to here is for this destination
+	passedOver int
+}
+
+func (s *sender) run(ctx context.Context) {
+	for failing := false; ctx.Err() == nil; {
+		sent, idle, err := s.step(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.logger.Error("notifications are waiting for the ledger", "error", err)
+		}
+		switch failing = err != nil; {
+		case failing || (!sent && !idle):
+			pause(ctx)
+		case idle:
+			select {
+			case <-s.news:
+			case <-ctx.Done():
+			}
+		}
+	}
+	if !s.leased.IsZero() {
+		s.release(context.WithoutCancel(ctx))
+	}
+}
+
+func pause(ctx context.Context) {
+	select {
+	case <-time.After(pollEvery):
+	case <-ctx.Done():
+	}
+}
+
+// step sends the next message, if there is one and this server may.
+func (s *sender) step(ctx context.Context) (sent, idle bool, _ error) {
+	p, err := readProgress(ctx, s.ledger, s.name)
+	if err != nil || !p.openTo(s.id, s.ledger.Now()) {
+		return false, false, err
+	}
+	event, err := s.next(ctx, p)
+	if event == nil || err != nil {
+		return false, len(p.Retries) == 0, err
+	}
+	if kindOf(event) == "" { // pruned since its first try
+		return false, false, s.edit(ctx, func(p *progress, _ *ledger.Tx) { p.giveUp(event.GetIndex()) })
+	}
+	review, err := reviewOf(ctx, s.ledger, event)
+	if err != nil {
+		return false, false, err
+	}
+	if p.Sender != s.id || time.Since(s.leased) > leaseFor/3 || p.LeaseEnd.Sub(s.ledger.Now()) < 2*leaseFor/3 {
+		if won, err := s.claim(ctx, event.GetIndex()); !won {
+			return false, false, err
+		}
+	}
+	return true, false, s.send(ctx, event, review)
+}
+
+// next gives the oldest retry that is due, or else the first entry not yet tried, or nil.
+func (s *sender) next(ctx context.Context, p *progress) (*assentv1.Event, error) {
+	for _, r := range p.Retries {
+		if !s.ledger.Now().Before(r.At) {
+			entry, err := s.ledger.Entry(ctx, r.Index)
+			if err != nil {
+				return nil, err
+			}
+			return entry.Event()
+		}
+	}
+	if len(p.Retries) >= maxRetries {
+		return nil, nil
+	}
+	if p.Cursor > s.scanned {
+		s.scanned, s.passedOver = p.Cursor, 0
+	}
+	for event, err := range newsFrom(ctx, s.ledger, s.scanned) {
+		if err != nil {
+			return nil, err
+		}
+		if taken, err := s.route.takes(ctx, s.ledger, event); taken || err != nil {
+			return event, err
+		}
+		s.scanned = event.GetIndex() + 1
+		s.passedOver++
+	}
+	if s.passedOver < maxPassedOver {
+		return nil, nil
+	}
+	s.passedOver = 0
+	cursor := s.scanned
+	return nil, s.edit(ctx, func(p *progress, _ *ledger.Tx) { p.Cursor = max(p.Cursor, cursor) })
+}
+
+// claim takes the lease, unless another server has it or has dealt with the entry meanwhile.
+func (s *sender) claim(ctx context.Context, index int64) (bool, error) {
+	var won bool
+	asked := time.Now()
+	err := s.edit(ctx, func(p *progress, tx *ledger.Tx) {
+		if won = p.openTo(s.id, tx.Now) && p.owes(index, tx.Now); won {
+			p.Sender, p.LeaseEnd, p.RemovedAt = s.id, tx.Now.Add(leaseFor), time.Time{}
+		}
+	})
+	if err != nil || !won {
+		return false, err
+	}
+	s.leased = asked
+	return time.Since(asked) <= leaseFor/3, nil
+}
+
+// send posts first and records afterwards: a crash between the two repeats a message, and loses none.
+func (s *sender) send(ctx context.Context, event *assentv1.Event, review *assentv1.Review) error {
+	ctx, cancel := outlast(ctx, stopGrace)
+	defer cancel()
+	f := s.post(ctx, s.client, event.GetIndex(), messageOf(event, review, s.publicURL))
+	for ctx.Err() == nil { // while the ledger is down, going round again would repeat the message
+		var gaveUp bool
+		err := s.edit(ctx, func(p *progress, tx *ledger.Tx) {
+			gaveUp = p.settle(event.GetIndex(), event.GetTime().AsTime(), f, tx.Now)
+		})
+		switch {
+		case err != nil:
+			pause(ctx)
+			continue
+		case gaveUp:
+			s.logger.Error("a notification was given up on", "review", review.GetId(), "error", f.cause)
+		case f != nil:
+			s.logger.Warn("a notification will be tried again", "review", review.GetId(), "error", f.cause)
+		}
+		break
+	}
+	return ctx.Err()
+}
+
+// release lets another server, or this one's next start, take over at once.
+func (s *sender) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, stopGrace)
+	defer cancel()
+	_ = s.edit(ctx, func(p *progress, _ *ledger.Tx) { // if this fails, the lease runs out
+		if p.Sender == s.id {
+			p.Sender, p.LeaseEnd = "", time.Time{}
+		}
+	})
+}
+
+func (s *sender) edit(ctx context.Context, edit func(*progress, *ledger.Tx)) error {
+	return editProgress(ctx, s.ledger, s.name, edit)
+}
+
+// outlast gives a context that ends a while after its parent.
+func outlast(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
+	return ctx, func() { stop(); cancel() }
+}

@@ -1,0 +1,113 @@
+// Package notify tells the operator's endpoints when reviews open, near their deadlines, are approved
+// and end. It reads the log and keeps its progress in the ledger, so a crash loses no notification,
+// and servers that share a ledger share the work.
+package notify
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"iter"
+	"log/slog"
+	"sync"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+// Notifier is one server's part in sending notifications.
+type Notifier struct {
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start sends notifications until Close, which must come before the ledger's. Links start with publicURL.
+func Start(ctx context.Context, l *ledger.Ledger, destinations []Destination, publicURL string, logger *slog.Logger) (*Notifier, error) {
+	head, err := l.Head(ctx)
+	if err == nil {
+		err = register(ctx, l, destinations)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("notifications: %w", err)
+	}
+	n := &Notifier{}
+	ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
+	senders := make([]*sender, len(destinations))
+	for i, d := range destinations {
+		s := &sender{
+			Destination: d, id: rand.Text(), ledger: l, client: newClient(), publicURL: publicURL,
+			logger: logger.With("destination", d.name), news: make(chan struct{}, 1),
+		}
+		senders[i] = s
+		n.running.Go(func() {
+			defer s.client.CloseIdleConnections()
+			s.run(ctx)
+		})
+	}
+	n.running.Go(func() {
+		for range l.Follow(ctx, head.GetSize()) {
+			for _, s := range senders {
+				select {
+				case s.news <- struct{}{}:
+				default:
+				}
+			}
+		}
+	})
+	return n, nil
+}
+
+// Close gives the messages under way a moment to finish, and hands the rest to whichever server runs next.
+func (n *Notifier) Close() error {
+	n.stop()
+	n.running.Wait()
+	return nil
+}
+
+// register records the destinations. One that is missing keeps its place for a day, since during a
+// rollout a server may start with the older file.
+func register(ctx context.Context, l *ledger.Ledger, destinations []Destination) error {
+	missing, err := readAllProgress(ctx, l)
+	if err != nil {
+		return err
+	}
+	for _, d := range destinations {
+		delete(missing, d.name)
+		err := editProgress(ctx, l, d.name, func(p *progress, tx *ledger.Tx) {
+			if !p.RemovedAt.IsZero() && tx.Now.Sub(p.RemovedAt) >= giveUpAfter {
+				*p = progress{Cursor: tx.Head.GetSize()}
+			}
+			p.Route, p.RemovedAt = d.route, time.Time{}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for name := range missing {
+		if err := editProgress(ctx, l, name, func(p *progress, tx *ledger.Tx) { p.RemovedAt = tx.Now }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newsFrom yields what Ledger.Follow would, but ends with the log or at a fault.
+func newsFrom(ctx context.Context, l *ledger.Ledger, from int64) iter.Seq2[*assentv1.Event, error] {
+	return func(yield func(*assentv1.Event, error) bool) {
+		head, err := l.Head(ctx)
+		for err == nil && from < head.GetNewsEnd() {
+			var page ledger.Page
+			page, err = l.Events(ctx, ledger.Span{From: from, To: head.GetNewsEnd(), Limit: pageSize, NewsOnly: true}, nil)
+			for _, event := range page.Events {
+				if !yield(event, nil) {
+					return
+				}
+			}
+			from = page.Next
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}

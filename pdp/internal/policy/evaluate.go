@@ -1,0 +1,179 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
+)
+
+var (
+	argsPart  = part{"args", approval.CodeInvalidArgs}
+	statePart = part{"state", approval.CodeInvalidState}
+)
+
+// Evaluate checks a call against its tool's schemas, masks its secrets, and then runs the rules. It
+// never fails: a failure is in the Verdict's Faults. The call that it returns is c, or a copy with
+// secrets masked, and is the only one that may be stored or shown.
+func (p *Policy) Evaluate(c *call.Call, now time.Time) (*call.Call, approval.Verdict) {
+	return p.evaluate(c, now, nil)
+}
+
+// Trace is Evaluate on OPA's interpreter, which tells tracer of each step.
+func (p *Policy) Trace(c *call.Call, now time.Time, tracer topdown.QueryTracer) (*call.Call, approval.Verdict) {
+	return p.evaluate(c, now, tracer)
+}
+
+func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTracer) (masked *call.Call, v approval.Verdict) {
+	defer func() {
+		if recover() == nil {
+			return
+		}
+		// The cause could quote a secret, and any value could be one if masking did not finish.
+		v = p.faulted(policyError("the evaluation failed unexpectedly"))
+		if masked == nil {
+			bare := *c
+			bare.Args, bare.State = call.Object{}, call.Object{}
+			masked = &bare
+		}
+	}()
+	schemas := p.schemasOf(c.Tool)
+	masked, changed, faults := schemas.check(c, masker{key: p.options.SecretKey, recorded: c.Recorded, guesses: true})
+	if len(faults) > 0 {
+		return masked, p.faulted(faults...)
+	}
+	in := inputOf(masked)
+	defer in.release()
+	results, err := p.run(p.decision, in, now, tracer)
+	if err != nil {
+		return masked, p.faulted(policyError(err.Error()))
+	}
+	r := reader{hasRequester: c.Actor.OnBehalfOf != ""}
+	if schemas.args != nil {
+		r.secrets = schemas.args.secrets
+	}
+	if v = r.verdict(p.decision.names, results); len(r.faults) > 0 {
+		return masked, p.faulted(tidy(r.faults)...)
+	}
+	if changed == guessed {
+		if fault := p.checkGuesses(c, masked, now, results, v.Editable); fault != nil {
+			return masked, p.faulted(fault)
+		}
+	}
+	v.PolicyVersion = p.version
+	return masked, v
+}
+
+func (p *Policy) faulted(faults ...*assentv1.Reason) approval.Verdict {
+	return approval.Verdict{PolicyVersion: p.version, Faults: faults}
+}
+
+func (p *Policy) schemasOf(tool string) toolSchemas {
+	if schemas, known := p.schemas[tool]; known {
+		return schemas
+	}
+	return p.unknownTool
+}
+
+func (s toolSchemas) check(c *call.Call, m masker) (*call.Call, masking, []*assentv1.Reason) {
+	args, argsMasked, argsFaults := s.args.check(argsPart, c.Args, m)
+	state, stateMasked, stateFaults := s.state.check(statePart, c.State, m)
+	changed := max(argsMasked, stateMasked)
+	if changed != unmasked {
+		masked := *c
+		masked.Args, masked.State = args, state
+		c = &masked
+	}
+	return c, changed, tidy(append(argsFaults, stateFaults...))
+}
+
+// Declined says why the policy runs on OPA's interpreter, which decides alike but more slowly. It is
+// nil if the policy runs compiled.
+func (p *Policy) Declined() error {
+	for _, q := range []query{p.decision, p.ineligible, p.tools} {
+		if q.evaluator != nil && q.evaluator.Declined() != nil {
+			return q.evaluator.Declined()
+		}
+	}
+	return nil
+}
+
+// Ineligible gives the reasons why a reviewer may not vote on a call, whose secrets are masked
+// already. None means that they may. A failed evaluation is a policy_error.
+func (p *Policy) Ineligible(c *call.Call, reviewerID string, groups []string, now time.Time) []*assentv1.Reason {
+	in := inputOf(c)
+	defer in.release()
+	in.root["reviewer"] = call.Object{"id": reviewerID, "groups": call.List(groups)}
+	results, err := p.run(p.ineligible, in, now, nil)
+	if err != nil {
+		return []*assentv1.Reason{policyError(err.Error())}
+	}
+	if len(results) == 0 {
+		return nil
+	}
+	r := reader{rule: ruleIneligible}
+	reasons := r.reasons(r.entries(results[0]), codeIneligible, "The policy does not let you answer this review.")
+	if len(r.faults) > 0 {
+		return tidy(r.faults)
+	}
+	return reasons
+}
+
+// Tools gives the sorted names of the tools that the policy offers an actor, and whether it has a
+// `tools` rule at all. Offering a tool allows nothing.
+func (p *Policy) Tools(runner call.Runner, actor call.Actor, now time.Time) (names []string, declared bool, err error) {
+	if p.tools.evaluator == nil {
+		return nil, false, nil
+	}
+	in := inputOf(&call.Call{Runner: runner, Actor: actor})
+	defer in.release()
+	results, err := p.run(p.tools, in, now, nil)
+	if err != nil {
+		return nil, true, err
+	}
+	r := reader{rule: ruleTools}
+	for _, entry := range r.entries(results[0]) {
+		names = append(names, r.name("an entry", entry, maxKeyBytes))
+	}
+	if len(r.faults) > 0 {
+		return nil, true, errors.New(r.faults[0].GetMessage())
+	}
+	return names, true, nil
+}
+
+// run evaluates a query. Its error is fit to be a reason's message.
+func (p *Policy) run(q query, in *input, now time.Time, tracer topdown.QueryTracer) (results []vm.Result, err error) {
+	if q.evaluator == nil {
+		return nil, nil
+	}
+	env := vm.Env{Input: in.root, Now: now, Deadline: time.Now().Add(p.options.Timeout)}
+	if tracer == nil {
+		results, err = q.evaluator.Eval(env)
+	} else {
+		results, err = q.evaluator.Interpret(env, tracer)
+	}
+	if err != nil {
+		return nil, p.describeFailure(err)
+	}
+	return results, nil
+}
+
+func (p *Policy) describeFailure(err error) error {
+	var failure *topdown.Error
+	switch {
+	case errors.Is(err, vm.ErrTimeout):
+		return fmt.Errorf("the evaluation took longer than its limit of %v", p.options.Timeout)
+	case !errors.As(err, &failure) || failure.Location == nil:
+		return err
+	case string(failure.Location.Text) == undefinedHead:
+		return Problem{failure.Location.File, failure.Location.Row, undefinedHead + ": it uses a field that is absent: require the field in a schema, or give a default with object.get"}
+	default:
+		return Problem{failure.Location.File, failure.Location.Row, failure.Message}
+	}
+}

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// input is what the rules see of a call. Its objects are reused, since building them anew would
+// cost as much as a small policy does. The note is the model's own words, so it is left out.
+type input struct{ root, runner, actor call.Object }
+
+var inputs = sync.Pool{New: func() any {
+	in := &input{runner: call.Object{}, actor: call.Object{}}
+	in.root = call.Object{"runner": in.runner, "actor": in.actor}
+	return in
+}}
+
+// Input gives what the rules see of a call, whose secrets are masked already.
+func Input(c *call.Call) call.Object { return inputOf(c).root }
+
+func inputOf(c *call.Call) *input {
+	in := inputs.Get().(*input)
+	setText(in.root, "tool", c.Tool)
+	setText(in.root, "resource", c.Resource)
+	in.root["args"], in.root["state"] = c.Args, c.State
+	setText(in.runner, "id", c.Runner.ID)
+	setList(in.runner, "groups", c.Runner.Groups)
+	setText(in.actor, "id", c.Actor.ID)
+	setText(in.actor, "on_behalf_of", c.Actor.OnBehalfOf)
+	setList(in.actor, "roles", c.Actor.Roles)
+	in.actor["attributes"] = c.Actor.Attributes
+	return in
+}
+
+// release lets another evaluation use the input. Results may point into it, so read them first.
+func (in *input) release() {
+	delete(in.root, "reviewer")
+	inputs.Put(in)
+}
+
+func setText(object call.Object, key, text string) {
+	if old, ok := object[key].(string); !ok || old != text {
+		object[key] = text
+	}
+}
+
+func setList(object call.Object, key string, texts []string) {
+	old, ok := object[key].([]any)
+	if !ok || !slices.EqualFunc(old, texts, func(a any, b string) bool { return a == b }) {
+		object[key] = call.List(texts)
+	}
+}

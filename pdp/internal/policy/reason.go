@@ -1,0 +1,48 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+)
+
+// Bounds on what a policy's answer may hold, since a call's own values can reach it.
+const (
+	maxCodeBytes    = 256
+	maxKeyBytes     = 1024
+	maxMessageBytes = 2048
+	maxFaults       = 100
+)
+
+// The codes of entries that give none.
+const (
+	codeDenied      = "denied"
+	codeNeedsReview = "needs_review"
+	codeIneligible  = "ineligible"
+)
+
+func policyError(message string) *assentv1.Reason {
+	return &assentv1.Reason{Code: approval.CodePolicyError, Message: cut(message)}
+}
+
+// cut makes text fit for a reason: short enough, and valid UTF-8, which a built-in's result need not be.
+func cut(text string) string {
+	if len(text) > maxMessageBytes {
+		return strings.ToValidUTF8(text[:maxMessageBytes], "") + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+func compareReasons(a, b *assentv1.Reason) int {
+	return cmp.Or(cmp.Compare(a.GetCode(), b.GetCode()), cmp.Compare(a.GetField(), b.GetField()), cmp.Compare(a.GetMessage(), b.GetMessage()))
+}
+
+// tidy puts reasons to refuse in a stable order, and keeps the first maxFaults distinct ones.
+func tidy(reasons []*assentv1.Reason) []*assentv1.Reason {
+	slices.SortFunc(reasons, compareReasons)
+	reasons = slices.CompactFunc(reasons, func(a, b *assentv1.Reason) bool { return compareReasons(a, b) == 0 })
+	return reasons[:min(len(reasons), maxFaults)]
+}

@@ -1,0 +1,159 @@
+// Package present words a status for people, so that the terminal and the page say the same.
+package present
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+)
+
+// Signal is one count that is shown hour by hour.
+type Signal struct {
+	Name  string
+	Count func(*assentv1.Activity) int64
+	// Trouble says that none is the healthy number.
+	Trouble bool
+}
+
+// Group is the signals of one stage of a request.
+type Group struct {
+	Name    string
+	Signals []Signal
+}
+
+// Groups has every signal, in the order shown.
+var Groups = []Group{
+	{"Decisions", []Signal{
+		{"Allowed", (*assentv1.Activity).GetAllowed, false},
+		{"Needed review", (*assentv1.Activity).GetNeedsReview, false},
+		{"Denied", (*assentv1.Activity).GetDenied, false},
+		{"Policy errors", (*assentv1.Activity).GetPolicyErrors, true},
+	}},
+	{"Reviews", []Signal{
+		{"Approved", (*assentv1.Activity).GetReviewsApproved, false},
+		{"Rejected", (*assentv1.Activity).GetReviewsRejected, false},
+		{"Expired unanswered", (*assentv1.Activity).GetReviewsExpired, true},
+		{"Approved, never used", (*assentv1.Activity).GetApprovalsUnused, true},
+	}},
+	{"Permits", []Signal{
+		{"Succeeded", (*assentv1.Activity).GetSucceeded, false},
+		{"Failed or unknown", func(a *assentv1.Activity) int64 { return a.GetFailed() + a.GetUnknown() }, true},
+		{"Conflicts", (*assentv1.Activity).GetConflicts, true},
+		{"Not reported", (*assentv1.Activity).GetUnreported, true},
+	}},
+}
+
+// Series gives the signal in each hour of a status, joining hours so that there are at most so many points.
+func (s Signal) Series(status *assentv1.Status, most int) (points []int64, hoursEach int) {
+	hours := status.GetHours()
+	hoursEach = max((len(hours)+most-1)/most, 1)
+	points = make([]int64, (len(hours)+hoursEach-1)/hoursEach)
+	short := len(points)*hoursEach - len(hours) // the oldest point may cover fewer hours
+	for i, hour := range hours {
+		points[(i+short)/hoursEach] += s.Count(hour.GetActivity())
+	}
+	return points, hoursEach
+}
+
+// Period names the hours that a status covers.
+func Period(status *assentv1.Status) string {
+	switch hours := int64(len(status.GetHours())); {
+	case hours == 1:
+		return "this hour"
+	case hours > 24 && hours%24 == 0:
+		return "the last " + count(hours/24, "day")
+	default:
+		return "the last " + count(hours, "hour")
+	}
+}
+
+// DenyRate says what share of the decisions denied. It is empty if there were none.
+func DenyRate(a *assentv1.Activity) string {
+	all := a.GetAllowed() + a.GetNeedsReview() + a.GetDenied()
+	if all == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.3g%% of %s denied", 100*float64(a.GetDenied())/float64(all), count(all, "decision"))
+}
+
+// ToolColumns heads the cells that ToolRow gives.
+var ToolColumns = []string{"Tool", "Allowed", "Reviews", "Permits", "Succeeded", "Failed", "Conflicts", "Not reported"}
+
+// ToolRow gives a tool's name and its counts.
+func ToolRow(tool *assentv1.ToolActivity) []string {
+	a, row := tool.GetActivity(), []string{tool.GetTool()}
+	for _, n := range []int64{a.GetAllowed(), a.GetReviewsOpened(), a.GetPermits(), a.GetSucceeded(), a.GetFailed(), a.GetConflicts(), a.GetUnreported()} {
+		row = append(row, Number(n))
+	}
+	return row
+}
+
+// Number sets thousands apart.
+func Number(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// How long something may wait before it is a concern. The alert rules have the same.
+const (
+	longForReview       = time.Hour
+	longForNotification = 10 * time.Minute
+)
+
+// Concerns says what someone should look into, the most pressing first. The text may hold tools' names.
+func Concerns(status *assentv1.Status) (concerns []string) {
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			concerns = append(concerns, fmt.Sprintf(format, args...))
+		}
+	}
+	now, total := status.GetTime().AsTime(), status.GetTotal()
+	add(!status.GetStoreHealthy(), "The store is failing, so no call can get a permit.")
+	add(total.GetPolicyErrors() > 0, "The policy failed on %s.", count(total.GetPolicyErrors(), "call"))
+	if since := status.GetOldestPendingSince(); since != nil {
+		waited := now.Sub(since.AsTime())
+		add(waited >= longForReview, "The oldest pending review has waited %s.", count(int64(waited/time.Hour), "hour"))
+	}
+	for _, d := range status.GetDestinations() {
+		late := d.GetLastError() != "" || now.Sub(d.GetOldestUndelivered().AsTime()) >= longForNotification
+		add(d.GetUndelivered() > 0 && late, "%s has yet to take %s.", d.GetName(), count(d.GetUndelivered(), "notification"))
+	}
+	add(total.GetReviewsExpired() > 0, "%s expired unanswered.", count(total.GetReviewsExpired(), "review"))
+	add(total.GetApprovalsUnused() > 0, "%s ended without being used.", count(total.GetApprovalsUnused(), "approval"))
+	add(len(status.GetToolsWithoutSuccess()) > 0, "Allowed, but never reported to succeed: %s.", firstFew(status.GetToolsWithoutSuccess()))
+	unreported := overdueReports(status)
+	add(unreported > 0, "No outcome was reported for %s from earlier hours.", count(unreported, "permit"))
+	add(total.GetUnknown() > 0, "Nobody knows the outcome of %s.", count(total.GetUnknown(), "permit"))
+	return concerns
+}
+
+// overdueReports leaves out the hours whose effects may still be running.
+func overdueReports(status *assentv1.Status) (n int64) {
+	const running = 10 * time.Minute
+	for _, hour := range status.GetHours() {
+		if status.GetTime().AsTime().Sub(hour.GetStart().AsTime()) >= time.Hour+running {
+			n += hour.GetActivity().GetUnreported()
+		}
+	}
+	return n
+}
+
+func firstFew(names []string) string {
+	const few = 5
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}

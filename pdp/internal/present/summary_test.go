@@ -1,0 +1,54 @@
+package present
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+)
+
+var noon = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+
+func ago(d time.Duration) *timestamppb.Timestamp { return timestamppb.New(noon.Add(-d)) }
+
+func TestSeries_JoinsHoursFromTheNewest_AndLosesNone(t *testing.T) {
+	status := &assentv1.Status{}
+	for _, n := range []int64{1, 2, 4, 8, 16} {
+		status.Hours = append(status.Hours, &assentv1.HourActivity{Activity: &assentv1.Activity{Allowed: n}})
+	}
+	points, hoursEach := Signal{Count: (*assentv1.Activity).GetAllowed}.Series(status, 3)
+	assert.Equal(t, []int64{1, 6, 24}, points)
+	assert.Equal(t, 2, hoursEach)
+}
+
+func TestConcerns_WorkUnderWay_IsNone(t *testing.T) {
+	running := &assentv1.Activity{Permits: 3, Unreported: 2, Denied: 5, Conflicts: 1}
+	assert.Empty(t, Concerns(&assentv1.Status{
+		Time: ago(0), StoreHealthy: true, OldestPendingSince: ago(59 * time.Minute), Total: running,
+		Hours:        []*assentv1.HourActivity{{Start: ago(time.Hour), Activity: running}},
+		Destinations: []*assentv1.Destination{{Name: "idle"}, {Name: "busy", Undelivered: 1, OldestUndelivered: ago(time.Second)}},
+	}))
+}
+
+func TestConcerns_NameEachSignal(t *testing.T) {
+	total := &assentv1.Activity{PolicyErrors: 1, ReviewsExpired: 1200, ApprovalsUnused: 2, Unreported: 3, Unknown: 1}
+	assert.Equal(t, []string{
+		"The store is failing, so no call can get a permit.",
+		"The policy failed on 1 call.",
+		"The oldest pending review has waited 5 hours.",
+		"pager has yet to take 4 notifications.",
+		"1,200 reviews expired unanswered.",
+		"2 approvals ended without being used.",
+		"Allowed, but never reported to succeed: a, b, c, d, e and 2 more.",
+		"No outcome was reported for 3 permits from earlier hours.",
+		"Nobody knows the outcome of 1 permit.",
+	}, Concerns(&assentv1.Status{
+		Time: ago(0), OldestPendingSince: ago(5 * time.Hour), Total: total,
+		Hours:               []*assentv1.HourActivity{{Start: ago(2 * time.Hour), Activity: total}},
+		Destinations:        []*assentv1.Destination{{Name: "pager", Undelivered: 4, OldestUndelivered: ago(time.Hour)}},
+		ToolsWithoutSuccess: []string{"a", "b", "c", "d", "e", "f", "g"},
+	}))
+}

@@ -1,0 +1,83 @@
+// Package claudecode is the door for Claude Code: it turns the events of its hooks into calls and reports,
+// and puts the hook into its settings. Package facts gathers each call's state.
+package claudecode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The events that the hook answers.
+const (
+	PreToolUse         = "PreToolUse"
+	PostToolUse        = "PostToolUse"
+	PostToolUseFailure = "PostToolUseFailure"
+)
+
+var events = []string{PreToolUse, PostToolUse, PostToolUseFailure}
+
+// maxEvent is far above a call's limit, because a later event holds the tool's whole output.
+const maxEvent = 64 << 20
+
+// Event is what Claude Code writes to a hook's standard input.
+type Event struct {
+	Name        string         `json:"hook_event_name"`
+	Dir         string         `json:"cwd"`
+	Tool        string         `json:"tool_name"`
+	Input       jsontext.Value `json:"tool_input"`
+	ToolUseID   string         `json:"tool_use_id"`
+	Interrupted bool           `json:"is_interrupt"`
+}
+
+// ReadEvent reads one event, and refuses one that lacks what the hook needs.
+func ReadEvent(from io.Reader) (*Event, error) {
+	text, err := io.ReadAll(io.LimitReader(from, maxEvent+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("read the event: %w", err)
+	case len(text) > maxEvent:
+		return nil, fmt.Errorf("the event is over %d MiB", maxEvent>>20)
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, errors.New("standard input is empty: it must hold a hook event as JSON")
+	}
+	e := new(Event)
+	// A tool's output may be cut within a character. Its input is read again, strictly.
+	if err := json.Unmarshal(text, e, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return nil, fmt.Errorf("standard input is not a hook event: %w", err)
+	}
+	switch {
+	case !slices.Contains(events, e.Name):
+		return nil, fmt.Errorf("the event's hook_event_name must be one of %s", strings.Join(events, ", "))
+	case e.ToolUseID == "":
+		return nil, errors.New("the event has no tool_use_id: update Claude Code")
+	case e.Name != PreToolUse:
+		return e, nil
+	case e.Tool == "" || e.Input.Kind() != '{':
+		return nil, errors.New("the event needs a tool_name, and an object as its tool_input")
+	case !strings.HasPrefix(e.Dir, "/"):
+		return nil, errors.New("the event's cwd must be an absolute Unix path")
+	}
+	return e, nil
+}
+
+// Answer is a decision on a PreToolUse event. To give none leaves the call to Claude Code's own permissions.
+type Answer struct {
+	Output struct {
+		Event    string `json:"hookEventName"`
+		Decision string `json:"permissionDecision"`
+		Reason   string `json:"permissionDecisionReason"`
+	} `json:"hookSpecificOutput"`
+}
+
+func answer(decision, reason string) *Answer {
+	a := new(Answer)
+	a.Output.Event, a.Output.Decision, a.Output.Reason = PreToolUse, decision, reason
+	return a
+}

@@ -1,0 +1,140 @@
+//go:build unix
+
+package claudecode_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/test/process"
+)
+
+type object = map[string]any
+
+// desk is a developer's machine: a server with the coding-agent pack, and in home a repository with
+// the hook installed, its remote, and another folder.
+type desk struct {
+	t                  testing.TB
+	server             *process.Server
+	binary, home, repo string
+	env                []string
+}
+
+func newDesk(t testing.TB) *desk {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("needs git")
+	}
+	root, err := process.Root()
+	require.NoError(t, err)
+	d := &desk{t: t, server: process.Start(t, process.Config{Flags: []string{"--policies", root + "/policies/coding-agent", "--eval-timeout", "10s"}})}
+	d.binary, err = process.Binary()
+	require.NoError(t, err)
+	d.home, err = filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	d.repo = d.home + "/repo"
+	require.NoError(t, os.Mkdir(d.repo, 0o755))
+	d.env = []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH"), "CLAUDE_PROJECT_DIR=" + d.repo, "GIT_CONFIG_NOSYSTEM=1"}
+	d.sh(`git config --global user.name Dana; git config --global user.email dana@example.com
+		git init -q -b main; git init -q --bare ../remote.git; git remote add origin ~/remote.git
+		mkdir -p src ../other/deep; echo one > src/a.txt; git add .; git commit -qm One; git push -qu origin main
+		ln -s ../other/deep out; ln -s ../other/new dangling; ln -s "$1" ledger`, d.server.DataDir)
+	d.sh(`ASSENT_TOKEN=$2 "$1" hook install --addr "$3" --data "$4" --max-wait 0s --patience 1m`,
+		d.binary, d.server.Token(t, "claude", identity.Runner), d.server.Addr, d.server.DataDir)
+	return d
+}
+
+func (d *desk) shell(script string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(d.t.Context(), "sh", append([]string{"-ec", script, "sh"}, args...)...)
+	cmd.Dir, cmd.Env = d.repo, d.env
+	return cmd
+}
+
+func (d *desk) sh(script string, args ...string) string {
+	out, err := d.shell(script, args...).CombinedOutput()
+	require.NoError(d.t, err, "%s", out)
+	return strings.TrimSpace(string(out))
+}
+
+// installed gives the command that Claude Code would run.
+func (d *desk) installed() string {
+	text, err := os.ReadFile(d.repo + "/.claude/settings.local.json")
+	require.NoError(d.t, err)
+	var settings struct {
+		Hooks map[string][]struct{ Hooks []struct{ Command string } }
+	}
+	require.NoError(d.t, json.Unmarshal(text, &settings))
+	return settings.Hooks["PreToolUse"][0].Hooks[0].Command
+}
+
+// hook prepares the installed command with more flags, and without the shell's help in failing.
+func (d *desk) hook(stdin string, flags ...string) *exec.Cmd {
+	cmd := d.shell("exec "+strings.TrimSuffix(d.installed(), "|| exit 2")+`"$@"`, flags...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), new(bytes.Buffer), new(bytes.Buffer)
+	return cmd
+}
+
+func (d *desk) event(name, id, tool string, input object) string {
+	text, err := json.Marshal(object{"session_id": "s", "hook_event_name": name, "cwd": d.repo, "tool_name": tool, "tool_input": input, "tool_use_id": id})
+	require.NoError(d.t, err)
+	return string(text)
+}
+
+func (d *desk) before(tool string, input object) string {
+	return d.event("PreToolUse", client.NewID(), tool, input)
+}
+
+// ask gives "pass" for no decision, or the decision and its reason.
+func (d *desk) ask(tool string, input object) string {
+	cmd := d.hook(d.before(tool, input))
+	return d.answerOf(cmd, cmd.Run())
+}
+
+func (d *desk) bash(command string) string { return d.ask("Bash", object{"command": command}) }
+
+func (d *desk) answerOf(cmd *exec.Cmd, err error) string {
+	require.NoError(d.t, err, "%s", cmd.Stderr)
+	out := cmd.Stdout.(*bytes.Buffer).Bytes()
+	if len(out) == 0 {
+		return "pass"
+	}
+	var answer map[string]map[string]string
+	require.NoError(d.t, json.Unmarshal(out, &answer))
+	output := answer["hookSpecificOutput"]
+	require.Equal(d.t, "PreToolUse", output["hookEventName"])
+	return output["permissionDecision"] + ": " + output["permissionDecisionReason"]
+}
+
+func (d *desk) reviewer() assentv1.ReviewServiceClient {
+	return d.server.Client(d.t, "lee", identity.Reviewer).Reviews
+}
+
+func (d *desk) pending() []*assentv1.Review {
+	reply, err := d.reviewer().ListReviews(d.t.Context(), &assentv1.ListReviewsRequest{})
+	require.NoError(d.t, err)
+	var pending []*assentv1.Review
+	for _, review := range reply.GetReviews() {
+		if review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_PENDING {
+			pending = append(pending, review)
+		}
+	}
+	return pending
+}
+
+// approve approves the one pending review.
+func (d *desk) approve() *assentv1.Review {
+	pending := d.pending()
+	require.Len(d.t, pending, 1)
+	reply, err := d.reviewer().Approve(d.t.Context(), &assentv1.ApproveRequest{ReviewId: pending[0].GetId(), Digest: pending[0].GetDigest(), Rationale: "Fine."})
+	require.NoError(d.t, err)
+	return reply.GetReview()
+}

@@ -1,0 +1,195 @@
+package claudecode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// Timeout is how long Claude Code gives the hook, after which it may let the call go on.
+const Timeout = 10 * time.Minute
+
+type handler struct {
+	Type      string `json:"type"`
+	Command   string `json:"command"`
+	Timeout   int    `json:"timeout"`
+	OnFailure string `json:"onFailure,omitempty"`
+}
+
+// ours matches the command of an earlier install, or one written by hand.
+var ours = regexp.MustCompile(`^('[^']*'|"[^"]*"|[^\s'"])+ hook claude-code( |$)`)
+
+// Settings is a settings file of Claude Code's, with the hook merged in but not yet saved.
+type Settings struct {
+	// Changed is false if the file has this very hook already.
+	Changed bool
+	// HooksOff says that the file turns all hooks off.
+	HooksOff bool
+
+	path string
+	text jsontext.Value
+}
+
+// Merge reads a settings file, if there is one, and makes argv its hook for each event in the place
+// of any earlier one of Assent's. Everything else keeps its value and its order.
+func Merge(path string, argv []string) (*Settings, error) {
+	command, err := commandLine(argv)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	s := &Settings{path: path}
+	if err := s.merge(raw, command); err != nil {
+		return nil, fmt.Errorf("%s: %w\nthe file is as it was: correct it, and install again", path, err)
+	}
+	return s, nil
+}
+
+// commandLine ends in a way that blocks the call also if the program is missing or killed.
+func commandLine(argv []string) (string, error) {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		var err error
+		if words[i], err = syntax.Quote(arg, syntax.LangPOSIX); err != nil {
+			return "", fmt.Errorf("%q cannot be written in a shell command: %w", arg, err)
+		}
+	}
+	return strings.Join(words, " ") + " || exit 2", nil
+}
+
+func (s *Settings) merge(raw []byte, command string) error {
+	before, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(before)) == 0 {
+		before = []byte("{}")
+	}
+	if err := json.Unmarshal(before, new(jsontext.Value)); err != nil {
+		if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			line := 1 + bytes.Count(before[:min(int(fault.ByteOffset), len(before))], []byte("\n"))
+			return fmt.Errorf("line %d is not valid JSON, which has no comments or trailing commas: %w", line, fault.Err)
+		}
+		return err
+	}
+	settings, err := parseObject(before)
+	if err != nil {
+		return fmt.Errorf("the settings %w", err)
+	}
+	hooks, err := parseObject(settings.get("hooks"))
+	if err != nil {
+		return fmt.Errorf("hooks %w", err)
+	}
+	for _, event := range events {
+		h := handler{Type: "command", Command: command, Timeout: int(Timeout.Seconds())}
+		if event == PreToolUse {
+			h.OnFailure = "block"
+		}
+		groups, err := withHandler(hooks.get(event), h)
+		if err != nil {
+			return fmt.Errorf("hooks.%s %w", event, err)
+		}
+		hooks = hooks.with(event, groups)
+	}
+	s.text = settings.with("hooks", hooks.encode()).encode()
+	s.HooksOff = string(settings.get("disableAllHooks")) == "true"
+	s.Changed = !sameJSON(before, s.text)
+	return s.text.Indent(jsontext.WithIndent("  "))
+}
+
+func sameJSON(a, b []byte) bool {
+	first, errA := call.ParseJSON(string(a), inputLimits)
+	second, errB := call.ParseJSON(string(b), inputLimits)
+	return errA == nil && errB == nil && call.Canonical(first) == call.Canonical(second)
+}
+
+// withHandler gives an event's groups, of which one holds h alone and matches every tool.
+func withHandler(list jsontext.Value, h handler) (jsontext.Value, error) {
+	groups, err := parseList(list)
+	if err != nil {
+		return nil, err
+	}
+	own, err := json.Marshal(struct {
+		Matcher string    `json:"matcher"`
+		Hooks   []handler `json:"hooks"`
+	}{"*", []handler{h}})
+	if err != nil {
+		return nil, err
+	}
+	var kept []jsontext.Value
+	placed := false
+	for i, text := range groups {
+		group, err := parseObject(text)
+		if err != nil {
+			return nil, fmt.Errorf("entry %d %w", i+1, err)
+		}
+		handlers, err := parseList(group.get("hooks"))
+		if err != nil {
+			return nil, fmt.Errorf("entry %d: hooks %w", i+1, err)
+		}
+		switch others := slices.DeleteFunc(slices.Clone(handlers), isOurs); {
+		case len(others) == len(handlers):
+			kept = append(kept, text)
+		case len(others) > 0:
+			kept = append(kept, group.with("hooks", encodeList(others)).encode())
+		case !placed:
+			kept, placed = append(kept, own), true
+		}
+	}
+	if !placed {
+		kept = append(kept, own)
+	}
+	return encodeList(kept), nil
+}
+
+func isOurs(text jsontext.Value) bool {
+	var h struct {
+		Command string `json:"command"`
+	}
+	return json.Unmarshal(text, &h) == nil && ours.MatchString(h.Command)
+}
+
+// Save replaces the file whole or not at all. It keeps the file's mode, and any link to it.
+func (s *Settings) Save() error {
+	if !s.Changed {
+		return nil
+	}
+	path, mode := s.path, fs.FileMode(0o644)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), ".assent-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(append(s.text, '\n'))
+	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}

@@ -1,0 +1,131 @@
+package mcp
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/visible"
+)
+
+// toolCall is a tools/call that can be read in only one way.
+type toolCall struct {
+	name   string
+	args   jsontext.Value
+	meta   object
+	params object
+}
+
+// callKeys are all that a call may hold. A server might take any other, such as "Arguments", for one of them.
+var callKeys = []string{"name", "arguments", "_meta", "task", "inputResponses", "requestState"}
+
+func parseCall(params []byte) (*toolCall, error) {
+	c := new(toolCall)
+	if err := json.Unmarshal(params, &c.params); err != nil {
+		if _, why := call.ParseJSON(string(params), argLimits); why != nil && len(params) > 0 {
+			return nil, fmt.Errorf("params: %w", why)
+		}
+		return nil, errors.New("params must be an object")
+	}
+	for key := range c.params {
+		if !slices.Contains(callKeys, key) {
+			return nil, fmt.Errorf("params has the unknown key %+.80q: the keys are %s", key, strings.Join(callKeys, ", "))
+		}
+	}
+	if c.name = peek[string](c.params["name"]); c.name == "" {
+		return nil, errors.New("params.name must be a tool's name")
+	}
+	c.args, c.meta = c.params["arguments"], peek[object](c.params["_meta"])
+	if c.args == nil || c.args.Kind() == 'n' {
+		c.args = jsontext.Value("{}")
+	}
+	// The transports drop the space between tokens, so drop it before the bytes are verified.
+	if c.args.Kind() != '{' || c.args.Compact() != nil {
+		return nil, errors.New("params.arguments must be an object")
+	}
+	return c, nil
+}
+
+// sessionless reports whether the call is of revision 2026-07-28 or later, where a server sends no requests.
+func (c *toolCall) sessionless() bool {
+	return peek[string](c.meta[mcp.MetaKeyProtocolVersion]) >= "2026-07-28"
+}
+
+// refusal answers a call with text for the model.
+func (c *toolCall) refusal(text string) (jsontext.Value, error) {
+	if c.params["task"] != nil { // its caller expects a task, and could not read a tool's result
+		return nil, protocolError(jsonrpc.CodeInvalidRequest, "%s", text)
+	}
+	result := map[string]any{"isError": true, "content": []map[string]string{{"type": "text", "text": text}}}
+	if c.sessionless() {
+		result["resultType"] = "complete"
+	}
+	return encode(result), nil
+}
+
+// call takes a tools/call through its whole life. It answers once.
+func (s *session) call(ctx context.Context, request *jsonrpc.Request, answer func(jsontext.Value, error)) {
+	c, err := parseCall(request.Params)
+	if err != nil {
+		answer(nil, protocolError(jsonrpc.CodeInvalidParams, "the call did not run: %v", err))
+		return
+	}
+	progress := s.newMeter(request.ID, c.meta["progressToken"])
+	defer progress.close()
+
+	h := s.newHold(request.ID, c, progress)
+	permit, err := h.verify(ctx)
+	if err != nil {
+		answer(h.refusal(ctx, err))
+		return
+	}
+	result, err := s.forward(ctx, c, permit)
+	outcome, task := outcomeOf(result, err)
+	if task != "" {
+		// Report before the agent can ask after the task, so that its end is the last word.
+		s.report(ctx, permit.GetId(), outcome)
+		s.startTask(task, permit.GetId())
+		answer(result, nil)
+		return
+	}
+	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered {
+		s.logFault(ctx, "the MCP server did not answer a call", err)
+		result, err = c.refusal(unanswered(c.name, outcome))
+	}
+	answer(result, err)
+	s.report(ctx, permit.GetId(), outcome)
+}
+
+func unanswered(tool string, outcome error) string {
+	if errors.Is(outcome, client.ErrNotExecuted) {
+		return visible.String(tool) + " did not run, as its MCP server has gone. Tell the user."
+	}
+	return visible.String(tool) + " was sent, but its MCP server did not answer. It may or may not have run: find out before you send it again."
+}
+
+// verify asks for a permit. MCP has no id that outlasts a retry, so the call goes without one.
+func (s *session) verify(ctx context.Context, c *toolCall, options ...client.Option) (*client.Permit, error) {
+	resource, read, err := s.describe(c)
+	if err != nil {
+		return nil, fmt.Errorf("%s did not run: %w", c.name, err)
+	}
+	actor := client.Actor{ID: s.Actor.ID, OnBehalfOf: s.Actor.OnBehalfOf, Roles: s.Actor.Roles}
+	proposed := client.Call{Actor: actor, Tool: c.name, Resource: resource, Args: stdjson.RawMessage(c.args)}
+	return s.Assent.Verify(ctx, proposed, read, append(options, client.NoRequestID())...)
+}
+
+// forward is the only way by which a call reaches the upstream.
+func (s *session) forward(ctx context.Context, c *toolCall, permit *client.Permit) (jsontext.Value, error) {
+	c.params["name"], c.params["arguments"] = encode(c.name), jsontext.Value(permit.Args)
+	return s.upstream.ask(ctx, methodCall, encode(c.params))
+}

@@ -1,0 +1,176 @@
+package mcp
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"mime"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// Path is where agents reach a proxy that listens.
+const Path = "/mcp"
+
+// maxSessions is low because each may be a process.
+const maxSessions = 64
+
+// front is the agents' side of streamable HTTP. The SDK's would refuse the methods that it does not
+// know, such as those of tasks, and cannot put a relayed notice on its request's stream.
+type front struct {
+	*Proxy
+	serving  context.Context
+	token    [sha256.Size]byte
+	loopback bool
+	sessions sync.WaitGroup
+
+	mu     sync.Mutex
+	agents map[string]*httpAgent // by session id
+}
+
+// Listen serves agents over streamable HTTP until ctx ends, each with an upstream of its own.
+// Whoever calls acts as the actor, so they must bear the token, on loopback too.
+func (p *Proxy) Listen(ctx context.Context, listener net.Listener, token string) error {
+	if token == "" {
+		return errors.New("a proxy that listens needs a token")
+	}
+	ctx, stop := context.WithCancel(ctx)
+	host, _, _ := net.SplitHostPort(listener.Addr().String())
+	f := &front{Proxy: p, serving: ctx, token: sha256.Sum256([]byte(token)), loopback: isLoopback(host), agents: map[string]*httpAgent{}}
+	server := &http.Server{
+		Handler: f, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(p.Logger.Handler(), slog.LevelWarn),
+	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	err := server.Serve(listener)
+	f.mu.Lock() // no session starts after this
+	stop()
+	f.mu.Unlock()
+	f.sessions.Wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	sum := sha256.Sum256([]byte(token))
+	switch {
+	case r.Header["Origin"] != nil:
+		http.Error(w, "web pages may not call this proxy", http.StatusForbidden)
+	case f.loopback && !isLoopback((&url.URL{Host: r.Host}).Hostname()): // DNS rebinding
+		http.Error(w, "call this proxy as localhost or 127.0.0.1", http.StatusForbidden)
+	case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(sum[:], f.token[:]) != 1:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, "send the proxy's --listen-token, as Authorization: Bearer TOKEN", http.StatusUnauthorized)
+	case r.URL.Path != Path:
+		http.Error(w, "the proxy is at "+Path, http.StatusNotFound)
+	case r.Method == http.MethodPost:
+		f.post(w, r)
+	case r.Method == http.MethodGet:
+		if agent := f.find(w, r); agent != nil {
+			agent.get(w, r)
+		}
+	case r.Method == http.MethodDelete:
+		if agent := f.find(w, r); agent != nil {
+			agent.leave()
+			w.WriteHeader(http.StatusNoContent)
+		}
+	default:
+		w.Header().Set("Allow", "GET, POST, DELETE")
+		http.Error(w, "use GET, POST or DELETE", http.StatusMethodNotAllowed)
+	}
+}
+
+func (f *front) post(w http.ResponseWriter, r *http.Request) {
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
+		http.Error(w, "Content-Type must be application/json", http.StatusUnsupportedMediaType)
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
+	if err != nil {
+		http.Error(w, fmt.Sprintf("the body is cut short, or over %d MiB", maxMessage>>20), http.StatusRequestEntityTooLarge)
+		return
+	}
+	messages, err := decodeBatch(body)
+	if err != nil {
+		http.Error(w, "the body is not a JSON-RPC message, or a batch of them", http.StatusBadRequest)
+		return
+	}
+	find := f.find
+	if first, ok := messages[0].(*jsonrpc.Request); ok && first.IsCall() && first.Method == methodInitialize && r.Header.Get(sessionHeader) == "" {
+		find = f.start
+	}
+	if agent := find(w, r); agent != nil {
+		agent.post(w, r, messages)
+	}
+}
+
+// find gives the request's session, or else answers it.
+func (f *front) find(w http.ResponseWriter, r *http.Request) *httpAgent {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	id := r.Header.Get(sessionHeader)
+	switch agent := f.agents[id]; {
+	case id == "":
+		http.Error(w, "over HTTP this proxy keeps sessions: start with initialize, and then send "+sessionHeader, http.StatusBadRequest)
+	case agent == nil || agent.present.Err() != nil:
+		http.Error(w, "the session has ended: start another with initialize", http.StatusNotFound)
+	default:
+		return agent
+	}
+	return nil
+}
+
+// start gives the request a new session, or else answers it.
+func (f *front) start(w http.ResponseWriter, _ *http.Request) *httpAgent {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.serving.Err() != nil || !f.makeRoom() {
+		http.Error(w, fmt.Sprintf("the proxy is stopping, or has %d sessions in use: try again later", maxSessions), http.StatusServiceUnavailable)
+		return nil
+	}
+	id, agent := rand.Text(), newHTTPAgent()
+	f.agents[id] = agent
+	w.Header().Set(sessionHeader, id)
+	f.sessions.Go(func() {
+		if err := f.Serve(f.serving, agent); err != nil {
+			f.Logger.Warn("a session ended", "error", err)
+		}
+		agent.close()
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.agents, id)
+	})
+	return agent
+}
+
+// makeRoom ends the session that has been idle longest, if it must: many agents never end theirs.
+func (f *front) makeRoom() bool {
+	if len(f.agents) < maxSessions {
+		return true
+	}
+	oldest, since := "", time.Now()
+	for id, agent := range f.agents {
+		if at, idle := agent.idleSince(); idle && !at.After(since) {
+			oldest, since = id, at
+		}
+	}
+	if oldest != "" {
+		f.agents[oldest].leave()
+		delete(f.agents, oldest)
+	}
+	return oldest != ""
+}

@@ -1,0 +1,93 @@
+// Package mcp stands between an agent and an MCP server, the upstream. It hides the tools that
+// policy does not offer, lets a call through only with a permit, and relays every other message.
+//
+// It relays JSON-RPC messages rather than being a server and a client, so that the two ends agree
+// on the revision and the capabilities themselves. Each message is decoded and encoded anew: the
+// upstream never reads an envelope that the proxy could have read another way.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/assent-pdp/assent/pdp/client"
+)
+
+// Proxy gates one MCP server for one actor.
+type Proxy struct {
+	// Assent is connected as a runner.
+	Assent *client.Client
+	// Actor is the operator's word on who is calling. No message changes it.
+	Actor Actor
+	// Upstream is dialled once for each agent that connects.
+	Upstream Dialer
+	// Tools says how to describe calls. It may be nil.
+	Tools Tools
+	// Hold is how long a call waits for reviewers before it is answered with the review's link.
+	Hold time.Duration
+	// Logger is for the operator.
+	Logger *slog.Logger
+}
+
+// Actor is the agent, as policy sees it.
+type Actor struct {
+	ID, OnBehalfOf string
+	Roles          []string
+}
+
+// Dialer gives a new way to an upstream, which is connected once.
+type Dialer func() mcp.Transport
+
+// Agent is the proxy's side of a connection to an agent.
+type Agent interface {
+	Read(context.Context) (jsonrpc.Message, error)
+	Write(context.Context, jsonrpc.Message) error
+}
+
+// parting is how long requests may go on once the agent has left, so that their outcomes are known.
+const parting = 15 * time.Second
+
+// Serve relays for one agent until it leaves or ctx ends, or else returns the fault that ended the
+// session. By then every outcome has been reported and the upstream is closed.
+func (p *Proxy) Serve(ctx context.Context, agent Agent) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	conn, err := p.Upstream().Connect(ctx)
+	if err != nil {
+		return fmt.Errorf("the MCP server did not start: %w", err)
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() }) // frees a write that the upstream never reads
+
+	ending, end := context.WithCancelCause(ctx)
+	s := newSession(ending, p, agent, newUpstream(conn))
+	go func() { end(s.upstream.read(ctx, s.fromUpstream)) }()
+	for ending.Err() == nil {
+		switch message, err := agent.Read(ending); {
+		case err == nil:
+			s.fromAgent(ctx, message)
+		case errors.Is(err, io.EOF):
+			end(nil)
+		default:
+			end(fmt.Errorf("reading from the agent: %w", err))
+		}
+	}
+
+	defer time.AfterFunc(parting, stop).Stop()
+	s.work.Wait()
+	exit := conn.Close()
+	switch err := context.Cause(ending); {
+	case errors.Is(err, ending.Err()), errors.Is(err, context.Cause(ctx)):
+		return nil
+	case errors.Is(err, errGone):
+		return errors.Join(err, exit)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,214 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	eventStream   = "text/event-stream"
+)
+
+// URL reaches an upstream over streamable HTTP, and sends it these headers. No error quotes either.
+func URL(endpoint string, headers http.Header) (Dialer, error) {
+	u, err := url.Parse(endpoint)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return nil, errors.New("the MCP server's URL must be like https://example.com/mcp")
+	case u.Scheme == "http" && !isLoopback(u.Hostname()) && (len(headers) > 0 || u.User != nil):
+		return nil, errors.New("a credential for the MCP server would cross the network in the clear: use https")
+	}
+	return func() mcp.Transport { return &remote{endpoint: endpoint, headers: headers} }, nil
+}
+
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+var quotedURL = regexp.MustCompile(`"https?://(\\.|[^"\\])*"`)
+
+// withoutURL is for showing an error, since a URL may hold a credential. The SDK flattens some, so it goes by the text.
+func withoutURL(err error) error {
+	if !quotedURL.MatchString(err.Error()) {
+		return err
+	}
+	return errors.New(quotedURL.ReplaceAllString(err.Error(), "to the MCP server"))
+}
+
+// remote is the SDK's HTTP connection, with the parts that the SDK keeps for its own client: the
+// header that names the agreed revision, and the stream of messages that answer no request.
+type remote struct {
+	mcp.Connection
+	endpoint string
+	headers  http.Header
+	client   *http.Client
+
+	incoming   chan jsonrpc.Message
+	open       context.Context
+	fail       context.CancelCauseFunc
+	initialize atomic.Pointer[jsonrpc.ID]
+	version    atomic.Pointer[string]
+	listening  atomic.Bool
+}
+
+func (r *remote) Connect(ctx context.Context) (_ mcp.Connection, err error) {
+	// A redirect would send the call and the headers somewhere that the operator did not name.
+	r.client = &http.Client{Transport: r, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	if r.Connection, err = (&mcp.StreamableClientTransport{Endpoint: r.endpoint, HTTPClient: r.client}).Connect(ctx); err != nil {
+		return nil, err
+	}
+	r.incoming = make(chan jsonrpc.Message)
+	r.open, r.fail = context.WithCancelCause(context.WithoutCancel(ctx))
+	go func() {
+		for {
+			message, err := r.Connection.Read(r.open)
+			if err != nil {
+				r.fail(err)
+				return
+			}
+			r.deliver(message)
+		}
+	}()
+	return r, nil
+}
+
+func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	maps.Copy(request.Header, r.headers)
+	if version := r.version.Load(); version != nil && request.Header.Get(versionHeader) == "" {
+		request.Header.Set(versionHeader, *version)
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+func (r *remote) deliver(message jsonrpc.Message) {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		if id := r.initialize.Load(); id != nil && *id == response.ID && r.initialize.CompareAndSwap(id, nil) && response.Error == nil {
+			r.version.Store(new(peek[string](peek[object](response.Result)["protocolVersion"])))
+		}
+	}
+	select {
+	case r.incoming <- message:
+	case <-r.open.Done():
+	}
+}
+
+func (r *remote) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-r.incoming:
+		return message, nil
+	case <-r.open.Done():
+		return nil, context.Cause(r.open)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (r *remote) Write(ctx context.Context, message jsonrpc.Message) error {
+	request, isRequest := message.(*jsonrpc.Request)
+	switch {
+	case !isRequest:
+	case request.Method == methodInitialize:
+		r.initialize.Store(&request.ID)
+	case request.Method == "notifications/initialized" && !r.listening.Swap(true):
+		r.startListening()
+	case request.IsCall(): // the POST may last until the answer, which may need other messages first
+		go func() {
+			if err := r.Connection.Write(ctx, request); err != nil && ctx.Err() == nil {
+				r.deliver(&jsonrpc.Response{ID: request.ID, Error: shown(err)})
+			}
+		}()
+		return nil
+	}
+	if err := r.Connection.Write(ctx, message); err != nil {
+		return shown(err)
+	}
+	return nil
+}
+
+// rejected is the code of the SDK's own mark on a POST that failed, which is no answer from the server.
+const rejected = -32005
+
+// shown gives the server's own refusal of a POST, or else an error that cannot pass for one.
+func shown(err error) error {
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != rejected {
+		return refusal
+	}
+	return errors.New(withoutURL(err).Error())
+}
+
+func (r *remote) Close() error {
+	r.fail(io.EOF)
+	return r.Connection.Close()
+}
+
+// startListening returns once the stream is open, so that what the server sends first is not lost,
+// or after a moment, since a server may keep its headers back until it has something to send.
+func (r *remote) startListening() {
+	opened := make(chan struct{})
+	go func() {
+		for ready := sync.OnceFunc(func() { close(opened) }); r.listen(ready); {
+			select {
+			case <-time.After(time.Second):
+			case <-r.open.Done():
+			}
+		}
+	}()
+	select {
+	case <-opened:
+	case <-time.After(time.Second):
+	}
+}
+
+// listen reads the stream until it ends, and reports whether to open it again.
+func (r *remote) listen(ready func()) (again bool) {
+	defer ready()
+	request, err := http.NewRequestWithContext(r.open, http.MethodGet, r.endpoint, nil)
+	if err != nil {
+		return false
+	}
+	request.Header.Set("Accept", eventStream)
+	if id := r.SessionID(); id != "" {
+		request.Header.Set(sessionHeader, id)
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		return r.open.Err() == nil
+	}
+	defer response.Body.Close()
+	ready()
+	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), eventStream) {
+		// Otherwise the server has no such stream. It answers 409 while it thinks the last one open.
+		return response.StatusCode == http.StatusConflict || response.StatusCode >= http.StatusBadGateway
+	}
+	lines := bufio.NewScanner(response.Body)
+	lines.Buffer(nil, maxMessage)
+	for data := []byte(nil); lines.Scan() && len(data) <= maxMessage; {
+		if more, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
+			data = append(append(data, more...), '\n')
+		} else if len(lines.Bytes()) == 0 {
+			if message, err := jsonrpc.DecodeMessage(data); err == nil { // some events only keep the stream alive
+				r.deliver(message)
+			}
+			data = nil
+		}
+	}
+	return r.open.Err() == nil
+}

@@ -1,0 +1,173 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// maxOpen bounds the requests that one agent may have unanswered.
+const maxOpen = 1000
+
+const notAMessage = `a message needs "method", "result" or "error", in lower case`
+
+// session is one agent and its upstream.
+type session struct {
+	*Proxy
+	agent    Agent
+	upstream *upstream
+	ending   context.Context // done once either has left
+	work     sync.WaitGroup
+
+	takesLinks atomic.Bool // the agent can show a URL to its person
+
+	mu     sync.Mutex
+	open   map[jsonrpc.ID]context.CancelCauseFunc // the agent's unanswered requests
+	meters map[string]*meter                      // by progress token
+	offers map[jsonrpc.ID]bool                    // links that the agent has yet to answer
+	tasks  map[string]string                      // the permits of unfinished tasks, by task id
+}
+
+func newSession(ending context.Context, p *Proxy, agent Agent, u *upstream) *session {
+	return &session{
+		Proxy: p, agent: agent, upstream: u, ending: ending,
+		open: map[jsonrpc.ID]context.CancelCauseFunc{}, meters: map[string]*meter{},
+		offers: map[jsonrpc.ID]bool{}, tasks: map[string]string{},
+	}
+}
+
+func (s *session) fromAgent(ctx context.Context, message jsonrpc.Message) {
+	request, isRequest := message.(*jsonrpc.Request)
+	switch {
+	case !isRequest:
+		s.agentResponse(ctx, message.(*jsonrpc.Response))
+	case request.IsCall():
+		s.agentRequest(ctx, request)
+	case mayPassForCall(request.Method):
+		s.Logger.Warn("dropped a notification that might run a tool: a call needs an id", "method", fmt.Sprintf("%.80s", request.Method))
+	case request.Method == methodCancelled:
+		id, reason := cancelled(request)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if cancel := s.open[id]; cancel != nil {
+			cancel(withdrawn(cmp.Or(reason, "cancelled by the agent")))
+		}
+	default:
+		s.tellUpstream(ctx, request)
+	}
+}
+
+// withdrawn is the agent's reason for cancelling a request, which then gets no answer.
+type withdrawn string
+
+func (w withdrawn) Error() string { return string(w) }
+
+func (s *session) agentResponse(ctx context.Context, response *jsonrpc.Response) {
+	switch {
+	case isOwn(response.ID):
+		s.dropOffer(response.ID) // whatever the person chose, only a vote approves
+	case response.Result == nil && response.Error == nil:
+		s.answer(ctx, response.ID, nil, protocolError(jsonrpc.CodeInvalidRequest, notAMessage))
+	default:
+		s.tellUpstream(ctx, response)
+	}
+}
+
+func (s *session) agentRequest(ctx context.Context, request *jsonrpc.Request) {
+	if request.Method == methodListen { // it never finishes, so it is not worth waiting for
+		ctx = s.ending
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	if err := s.admit(request, cancel); err != nil {
+		cancel(nil)
+		s.answer(ctx, request.ID, nil, err)
+		return
+	}
+	answer := func(result jsontext.Value, err error) {
+		s.mu.Lock()
+		delete(s.open, request.ID)
+		s.mu.Unlock()
+		if _, silent := context.Cause(ctx).(withdrawn); !silent { //nolint:errorlint // a cause is never wrapped
+			s.answer(ctx, request.ID, result, err)
+		}
+	}
+	var finish func()
+	switch request.Method {
+	case methodCall:
+		finish = func() { s.call(ctx, request, answer) }
+	case methodList:
+		finish = func() { answer(s.list(ctx, request)) }
+	default:
+		if request.Method == methodInitialize {
+			s.takesLinks.Store(takesLinks(peek[object](request.Params)["capabilities"]))
+		}
+		wait := s.upstream.send(ctx, request) // before the next message is read, to keep their order
+		finish = func() {
+			result, err := wait()
+			answer(result, err)
+			s.followTask(ctx, request, result, err)
+		}
+	}
+	s.work.Go(func() {
+		defer cancel(nil)
+		finish()
+	})
+}
+
+func (s *session) admit(request *jsonrpc.Request, cancel context.CancelCauseFunc) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case request.Method != methodCall && mayPassForCall(request.Method):
+		return protocolError(jsonrpc.CodeMethodNotFound, "%+.80q is not a method: a tool is called with %s", request.Method, methodCall)
+	case s.open[request.ID] != nil, isOwn(request.ID):
+		return protocolError(jsonrpc.CodeInvalidRequest, "this id is in use: give each request its own")
+	case len(s.open) >= maxOpen:
+		return protocolError(jsonrpc.CodeInternalError, "%d requests are unanswered: wait for some, or cancel them", maxOpen)
+	}
+	s.open[request.ID] = cancel
+	return nil
+}
+
+func (s *session) fromUpstream(ctx context.Context, request *jsonrpc.Request) {
+	if request.Method == methodProgress {
+		ctx = s.continueProgress(ctx, request)
+	}
+	s.tellAgent(ctx, request)
+}
+
+// answer passes on a result or a protocol error. Any other error goes to the log alone, since it
+// may name what the model should not see.
+func (s *session) answer(ctx context.Context, id jsonrpc.ID, result jsontext.Value, err error) {
+	response := &jsonrpc.Response{ID: id, Result: []byte(result)}
+	if err != nil {
+		refusal, ok := errors.AsType[*jsonrpc.Error](err)
+		if !ok {
+			s.logFault(ctx, "the MCP server did not answer", err)
+			refusal = protocolError(jsonrpc.CodeInternalError, "the MCP server did not answer: the proxy's log says why")
+		}
+		response.Result, response.Error = nil, refusal
+	}
+	s.tellAgent(ctx, response)
+}
+
+func (s *session) tellAgent(ctx context.Context, message jsonrpc.Message) {
+	s.logFault(s.ending, "a message did not reach the agent", s.agent.Write(context.WithoutCancel(ctx), message))
+}
+
+func (s *session) tellUpstream(ctx context.Context, message jsonrpc.Message) {
+	s.logFault(s.ending, "a message did not reach the MCP server", s.upstream.conn.Write(ctx, message))
+}
+
+// logFault logs an error, unless ctx has ended, which explains it.
+func (s *session) logFault(ctx context.Context, what string, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.Logger.Warn(what, "error", withoutURL(err))
+	}
+}

@@ -1,0 +1,115 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// argLimits only keep a message from filling memory. The server's are the ones that count.
+var argLimits = call.Limits{Bytes: maxMessage, Depth: 1000}
+
+// describe gives a call's resource and the way to read its state, as the operator has set them.
+func (s *session) describe(c *toolCall) (resource string, read client.ReadState, _ error) {
+	tool := s.Tools[c.name]
+	if tool.resource == nil && tool.state == nil {
+		return "", nil, nil
+	}
+	args, err := call.ParseJSON(string(c.args), argLimits)
+	if err != nil {
+		return "", nil, fmt.Errorf("args: %w", err)
+	}
+	root := call.Object{"args": args}
+	if tool.resource != nil {
+		switch value, _ := tool.resource.In(root); value := value.(type) {
+		case string:
+			resource = value
+		case json.Number:
+			resource = value.String()
+		default:
+			return "", nil, fmt.Errorf("%s names what it acts on, and must be a string or a number", tool.resource)
+		}
+	}
+	if tool.state == nil {
+		return resource, nil, nil
+	}
+	reading, err := tool.state.callFor(root, c.meta)
+	return resource, func(ctx context.Context) (client.State, error) {
+		facts, err := s.readState(ctx, reading, tool.state.mayFail)
+		return client.State{Facts: json.RawMessage(facts)}, err
+	}, err
+}
+
+// callFor gives the call that reads the state of the one with these args.
+func (t *stateTool) callFor(root call.Object, meta object) (*toolCall, error) {
+	args := call.Object{}
+	maps.Copy(args, t.fixed)
+	for name, path := range t.args {
+		var present bool
+		if args[name], present = path.In(root); !present {
+			return nil, fmt.Errorf("%s is missing, and its state cannot be read without it", path)
+		}
+	}
+	c := &toolCall{name: t.name, args: jsontext.Value(call.Canonical(args)), meta: object{}, params: object{}}
+	for _, key := range []string{mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientInfo, mcp.MetaKeyClientCapabilities} {
+		if meta[key] != nil { // these stand in for a session
+			c.meta[key] = meta[key]
+			c.params["_meta"] = encode(c.meta)
+		}
+	}
+	return c, nil
+}
+
+// readState needs a permit like any call: the model chose its args, and its result goes into the log.
+func (s *session) readState(ctx context.Context, c *toolCall, mayFail bool) (jsontext.Value, error) {
+	// No error is wrapped here, lest the refusal of this call pass for that of the one it serves.
+	permit, err := s.verify(ctx, c, client.NoWait())
+	if _, pending := errors.AsType[*client.NeedsReviewError](err); pending {
+		return nil, fmt.Errorf("%s reads it, and is under review itself: tell the user that the policy must allow that tool outright", c.name)
+	} else if err != nil {
+		return nil, errors.New(err.Error())
+	}
+	result, err := s.forward(ctx, c, permit)
+	outcome, _ := outcomeOf(result, err)
+	s.work.Go(func() { s.report(ctx, permit.GetId(), outcome) })
+
+	said := peek[object](result)
+	text, onlyText := textOf(said["content"])
+	switch failed := err == nil && errors.Is(outcome, client.ErrFailed); {
+	case failed && mayFail:
+		return encode(map[string]string{"error": text}), nil
+	case failed:
+		return nil, fmt.Errorf("%s failed: %.500s", c.name, text)
+	case outcome != nil:
+		s.logFault(ctx, "the state was not read", err)
+		return nil, fmt.Errorf("%s gave no result", c.name)
+	case said["structuredContent"].Kind() == '{':
+		return said["structuredContent"], nil
+	case !onlyText:
+		return encode(object{"content": said["content"]}), nil
+	case jsontext.Value(text).Kind() == '{' && jsontext.Value(text).IsValid():
+		return jsontext.Value(text), nil
+	default:
+		return encode(map[string]string{"text": text}), nil
+	}
+}
+
+func textOf(content jsontext.Value) (text string, onlyText bool) {
+	blocks := peek[[]object](content)
+	var texts []string
+	for _, block := range blocks {
+		if peek[string](block["type"]) == "text" {
+			texts = append(texts, peek[string](block["text"]))
+		}
+	}
+	return strings.Join(texts, "\n"), len(texts) == len(blocks)
+}

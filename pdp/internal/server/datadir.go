@@ -1,0 +1,74 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
+	"github.com/assent-pdp/assent/pdp/internal/privatefile"
+	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+const (
+	// LedgerFile is the SQLite ledger's name in the data folder.
+	LedgerFile = "ledger.db"
+	// originFile names the ledger that the data folder serves.
+	originFile = "ledger.origin"
+)
+
+// OpenStore opens the store in a database, or without one in a data folder.
+func OpenStore(ctx context.Context, dataDir, database string) (ledger.Store, error) {
+	if database != "" {
+		return sqlstore.OpenPostgres(ctx, database)
+	}
+	return sqlstore.OpenSQLite(ctx, filepath.Join(dataDir, LedgerFile))
+}
+
+// readKey makes a key only for a ledger that has none, as any other would be the wrong one.
+func (s *Server) readKey(ctx context.Context) (*rootkey.Key, error) {
+	head, err := s.Ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(head.GetPublicKey()) == 0 {
+		return rootkey.ReadOrCreate(s.config.DataDir)
+	}
+	key, err := rootkey.Read(s.config.DataDir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, service.ErrWrongKey
+	}
+	return key, err
+}
+
+// checkOrigin refuses another ledger than the one that the data folder has served. One forgotten flag
+// would otherwise start a new ledger, on which every used request id and budget is free again.
+func (s *Server) checkOrigin(ctx context.Context) error {
+	file := filepath.Join(s.config.DataDir, originFile)
+	served, err := os.ReadFile(file)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	head, headErr := s.Ledger.Head(ctx)
+	if err := cmp.Or(err, headErr); err != nil || strings.TrimSpace(string(served)) == ledger.Lineage(head) {
+		return err
+	}
+	return fmt.Errorf("this data folder has served a ledger that is not in this store: check --database, or bring the ledger here with "+
+		"`assent ledger copy` or `assent ledger restore`; to forget it and every permit that it gave, delete %s", file)
+}
+
+func (s *Server) noteOrigin(ctx context.Context) {
+	err := privatefile.Create(filepath.Join(s.config.DataDir, originFile), func() ([]byte, error) {
+		head, err := s.Ledger.Head(ctx)
+		return []byte(ledger.Lineage(head) + "\n"), err
+	})
+	if err != nil { // replicas may have the folder read-only, where no SQLite ledger could begin either
+		s.Logger.Info("the data folder cannot note which ledger it serves", "error", err)
+	}
+}

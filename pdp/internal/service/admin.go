@@ -1,0 +1,104 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/grpc/codes"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+)
+
+// MaxPolicyBytes bounds the files of a pushed policy.
+const MaxPolicyBytes = 64 << 20
+
+// ActivatePolicy makes a policy the active one.
+func (s *Service) ActivatePolicy(ctx context.Context, who *identity.Principal, req *assentv1.ActivatePolicyRequest) (*assentv1.ActivatePolicyResponse, error) {
+	if err := s.admit(who, identity.Admin, req); err != nil {
+		return nil, err
+	}
+	p, err := s.loadPolicy(req.GetSource().GetFiles())
+	if err != nil {
+		return nil, fault(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
+	}
+	var previous string
+	err = s.activate(ctx, p, func(tx *ledger.Tx, source *assentv1.PolicySource) error {
+		previous = tx.Policy.Version
+		// A repeat of a push whose reply was lost finds its own version, and is no conflict.
+		if !unsetOr(req.GetExpectedVersion(), previous) && previous != p.Version() {
+			return fault(codes.FailedPrecondition, "VERSION_MISMATCH", "the active version is %s, not %+q: pull it and look at what changed", previous, req.GetExpectedVersion())
+		}
+		tx.Activate(p.Version(), source, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &assentv1.ActivatePolicyResponse{Version: p.Version(), PreviousVersion: previous}, nil
+}
+
+// loadPolicy is the one way in for a policy that is to be activated.
+func (s *Service) loadPolicy(source policy.Source) (*policy.Policy, error) {
+	if s.config.AdmitPolicy != nil {
+		if err := s.config.AdmitPolicy(source); err != nil {
+			return nil, err
+		}
+	}
+	return policy.Load(source, s.policies.options)
+}
+
+// activate runs a command that may activate p, and has p ready for the first call that needs it.
+func (s *Service) activate(ctx context.Context, p *policy.Policy, apply func(*ledger.Tx, *assentv1.PolicySource) error) error {
+	s.policies.incoming.Store(p)
+	defer s.policies.incoming.CompareAndSwap(p, nil)
+	source := &assentv1.PolicySource{Files: p.Source()}
+	before := s.ledger.Active()
+	if err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, source) }}); err != nil {
+		return err
+	}
+	if now := s.ledger.Active(); now != before {
+		s.config.Logger.Info("a policy was activated", "version", now.Version)
+		if why := p.Declined(); why != nil {
+			s.config.Logger.Warn("the policy runs on OPA's interpreter, which is several times slower", "because", why)
+		}
+	}
+	_, _ = s.activePolicy(ctx) // a failure is the next call's to report
+	return nil
+}
+
+// GetPolicy fetches the active policy, or one that was active before.
+func (s *Service) GetPolicy(ctx context.Context, who *identity.Principal, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
+	if err := s.admit(who, identity.Admin, req); err != nil {
+		return nil, err
+	}
+	head, err := s.ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	version := cmp.Or(req.GetVersion(), head.GetPolicyVersion())
+	activation, err := s.ledger.LastActivation(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	if activation == nil {
+		return nil, fault(codes.NotFound, "POLICY_NOT_FOUND", "no policy with version %+q has been active", version)
+	}
+	resp := &assentv1.GetPolicyResponse{
+		Version:     version,
+		Active:      version == head.GetPolicyVersion(),
+		ActivatedAt: activation.GetTime(),
+		Activation:  activation.GetPolicyActivated(),
+	}
+	if text := s.folderError.Load(); text != nil {
+		resp.FolderError = *text
+	}
+	if !req.GetOmitSource() {
+		if resp.Source, err = s.ledger.PolicySource(ctx, version); err != nil {
+			return nil, err
+		}
+	}
+	return resp, nil
+}

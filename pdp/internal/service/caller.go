@@ -1,0 +1,146 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"strings"
+	"time"
+
+	"buf.build/go/protovalidate"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+// Provider vouches for people who are not in the principals file.
+type Provider interface {
+	// Authenticate checks a bearer token. Its error is shown to the caller.
+	Authenticate(ctx context.Context, token string) (*identity.Principal, error)
+	// Current gives a voter as the provider would describe them now, or nil if it no longer would.
+	Current(vote *assentv1.Vote) *identity.Principal
+}
+
+var errNoCredential = fault(codes.Unauthenticated, "NO_CREDENTIAL", `no credential: send the header "authorization: Bearer TOKEN"`)
+
+// Authenticate says whose Authorization header this is.
+func (s *Service) Authenticate(ctx context.Context, authorization string) (*identity.Principal, error) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return nil, errNoCredential
+	}
+	if who, known := s.config.Directory.Authenticate(token); known {
+		return who, nil
+	}
+	if s.config.Provider == nil || strings.HasPrefix(token, identity.TokenPrefix) {
+		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "this server does not know that token: make one with `assent token add`")
+	}
+	who, err := s.config.Provider.Authenticate(ctx, token)
+	if err != nil {
+		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "the token was refused: %v", err)
+	}
+	return who, nil
+}
+
+// AuthenticateConnection says which runner's client certificate a connection has. Doors use it for
+// calls with no Authorization header. state is nil without TLS.
+func (s *Service) AuthenticateConnection(state *tls.ConnectionState) (*identity.Principal, error) {
+	if state == nil || len(state.VerifiedChains) == 0 {
+		return nil, errNoCredential
+	}
+	cert := state.VerifiedChains[0][0]
+	if time.Now().After(cert.NotAfter) { // a connection can outlive it
+		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "the client certificate has expired: connect again with a new one")
+	}
+	who, err := s.config.Directory.ByCertificate(cert)
+	if err != nil {
+		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "%v", err)
+	}
+	return who, nil
+}
+
+// Require refuses a caller who lacks a role.
+func Require(who *identity.Principal, role identity.Role) error {
+	if who == nil {
+		return errNoCredential
+	}
+	if !who.Has(role) {
+		return fault(codes.PermissionDenied, "WRONG_ROLE", "this needs the role %s, which %s does not have", role, who.ID)
+	}
+	return nil
+}
+
+// A large request is told only its first violation: a list of all could take hundreds of times its size.
+const maxExplained = 4 << 10
+
+var failFast = []protovalidate.ValidationOption{protovalidate.WithFailFast()}
+
+// admit is the first step of every method.
+func (s *Service) admit(who *identity.Principal, role identity.Role, request proto.Message) error {
+	if err := Require(who, role); err != nil {
+		return err
+	}
+	err := s.validator.Validate(request, failFast...)
+	if err != nil && proto.Size(request) < maxExplained {
+		return s.validator.Validate(request)
+	}
+	return err
+}
+
+func asRunner(who *identity.Principal) call.Runner {
+	return call.Runner{ID: who.ID, Groups: who.Groups}
+}
+
+func asReviewer(who *identity.Principal) approval.Reviewer {
+	return approval.Reviewer{ID: who.ID, Groups: who.Groups, Issuer: who.Issuer}
+}
+
+// voter gives the person who cast a vote as they are now, or nil.
+func (s *Service) voter(vote *assentv1.Vote) *identity.Principal {
+	if vote.GetIssuer() == "" {
+		who, _ := s.config.Directory.Lookup(vote.GetReviewer())
+		return who
+	}
+	if s.config.Provider == nil {
+		return nil
+	}
+	return s.config.Provider.Current(vote)
+}
+
+func (s *Service) watchPrincipals(ctx context.Context) error {
+	logSoon := s.whenChanged(s.logPrincipals)
+	err := s.config.Directory.Watch(s.life, func(err error) {
+		if err != nil {
+			s.config.Logger.Error("the principals file did not load, so the earlier principals hold", "error", err)
+			return
+		}
+		logSoon()
+	})
+	if err != nil {
+		return err
+	}
+	return s.logPrincipals(ctx)
+}
+
+// logPrincipals logs who may call, unless the log's last word on that still holds.
+func (s *Service) logPrincipals(ctx context.Context) error {
+	changed := &assentv1.PrincipalsChanged{Principals: s.config.Directory.Listing()}
+	encoded, err := proto.Marshal(changed)
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256(encoded)
+	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
+		if !bytes.Equal(tx.Head.GetPrincipals(), sum[:]) {
+			tx.EditHead().Principals = sum[:]
+			tx.Log("", &assentv1.Event{What: &assentv1.Event_PrincipalsChanged{PrincipalsChanged: changed}})
+		}
+		return nil
+	}})
+}

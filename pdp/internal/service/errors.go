@@ -1,0 +1,93 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"buf.build/go/protovalidate"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/protoadapt"
+
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+// failure is an error that is ready to be shown to a caller.
+type failure struct {
+	code    codes.Code
+	reason  string
+	message string
+}
+
+func (f *failure) Error() string { return f.message }
+
+func fault(code codes.Code, reason, format string, args ...any) error {
+	return &failure{code: code, reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// BadRequest marks an error as the caller's, for a door that cannot read a request.
+func BadRequest(err error) error { return fault(codes.InvalidArgument, "BAD_REQUEST", "%v", err) }
+
+var refusalCodes = map[approval.Cause]codes.Code{
+	approval.ReviewNotFound:  codes.NotFound,
+	approval.PermitNotFound:  codes.NotFound,
+	approval.NotAnApprover:   codes.PermissionDenied,
+	approval.Ineligible:      codes.PermissionDenied,
+	approval.ReviewEnded:     codes.FailedPrecondition,
+	approval.AlreadyApproved: codes.FailedPrecondition,
+	approval.DigestMismatch:  codes.FailedPrecondition,
+	approval.NotEditable:     codes.FailedPrecondition,
+	approval.EditDenied:      codes.FailedPrecondition,
+	approval.OutcomeFinal:    codes.FailedPrecondition,
+	approval.TooManyPending:  codes.ResourceExhausted,
+}
+
+// StatusOf gives what a caller is told of an error: a code, a message and an ErrorInfo reason.
+// The causes of the store's faults stay in the server's own output.
+func (s *Service) StatusOf(err error) *status.Status {
+	var (
+		ready   *failure
+		refusal *approval.Refusal
+		invalid *protovalidate.ValidationError
+	)
+	switch {
+	case errors.As(err, &ready):
+		return newStatus(ready.code, ready.reason, ready.message)
+	case errors.As(err, &refusal):
+		return newStatus(refusalCodes[refusal.Cause], string(refusal.Cause), refusal.Message)
+	case errors.As(err, &invalid):
+		invalid.Violations = invalid.Violations[:min(len(invalid.Violations), maxViolations)]
+		return newStatus(codes.InvalidArgument, "BAD_REQUEST", invalid.Error(), invalid.ToProto())
+	case errors.Is(err, ledger.ErrOverloaded):
+		return newStatus(codes.ResourceExhausted, "OVERLOADED", "the server is overloaded and did nothing: try again shortly")
+	case errors.Is(err, ledger.ErrUnavailable):
+		return newStatus(codes.Unavailable, "STORE_UNAVAILABLE", "the ledger's store is unavailable: try again with the same ids")
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return status.FromContextError(err)
+	default:
+		s.config.Logger.Error("a call failed", "error", err)
+		return newStatus(codes.Internal, "INTERNAL", "the server failed: its output has the cause")
+	}
+}
+
+// A status travels in headers, and many clients take only 8 KiB of those.
+const (
+	maxViolations = 10
+	maxMessage    = 2000
+)
+
+func newStatus(code codes.Code, reason, message string, details ...protoadapt.MessageV1) *status.Status {
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "…"
+	}
+	plain := status.New(code, strings.ToValidUTF8(message, ""))
+	detailed, err := plain.WithDetails(append([]protoadapt.MessageV1{&errdetails.ErrorInfo{Reason: reason, Domain: "assent"}}, details...)...)
+	if err != nil {
+		return plain
+	}
+	return detailed
+}

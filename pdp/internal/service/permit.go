@@ -1,0 +1,127 @@
+package service
+
+import (
+	"errors"
+	"strconv"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/permit"
+)
+
+// Signer signs permit tokens, and names their issuer.
+type Signer interface {
+	Sign(permit.Claims) (token string, _ error)
+}
+
+// The permit is committed by now, so the same attempt can fetch it again or give it back.
+var errUnsigned = fault(codes.Unavailable, "KEYS_UNAVAILABLE", "the permit could not be signed, and the server's output says why: try again with the same attempt_id")
+
+// permit gives an answer's permit, if it has one, as its runner gets it.
+func (s *Service) permit(q *question) (*assentv1.Permit, error) {
+	issued := q.answer.Permit
+	if issued == nil {
+		return nil, nil
+	}
+	given := &assentv1.Permit{
+		Id:           issued.ID,
+		ExpiresAt:    timestamppb.New(issued.ExpiresAt),
+		StateVersion: issued.StateVersion,
+		Replayed:     issued.Replayed,
+	}
+	present, absent := issued.Preconditions(q.masked)
+	given.Preconditions, _ = call.ToStruct(present)
+	given.PreconditionsJson, given.AbsentPreconditions = issued.PreconditionsJSON(), absent
+	if q.attempt.Audience == "" {
+		return given, nil
+	}
+	var err error
+	if given.Token, err = s.sign(q.claims(present, absent)); err != nil {
+		s.config.Logger.Error("a permit could not be signed", "permit", issued.ID, "error", err)
+		return nil, errUnsigned
+	}
+	return given, nil
+}
+
+func (s *Service) sign(claims permit.Claims) (string, error) {
+	if s.config.Signer == nil {
+		return "", errors.New("the service has no signer")
+	}
+	return s.config.Signer.Sign(claims)
+}
+
+// claims draws only on the stored permit, its approval, and what a replay must repeat exactly.
+func (q *question) claims(present call.Object, absent []string) permit.Claims {
+	issued, c := q.answer.Permit, q.masked
+	claims := permit.Claims{
+		ID:                  issued.ID,
+		Audience:            q.attempt.Audience,
+		IssuedAt:            issued.IssuedAt.Unix(),
+		ExpiresAt:           issued.ExpiresAt.Unix(), // rounded down, so the token never outlasts the permit
+		RequestID:           c.RequestID,
+		Runner:              c.Runner.ID,
+		Actor:               c.Actor.ID,
+		Requester:           c.Actor.OnBehalfOf,
+		Tool:                c.Tool,
+		Resource:            c.Resource,
+		AbsentPreconditions: absent,
+		StateVersion:        issued.StateVersion,
+		PolicyVersion:       q.policy.version,
+		Approvers:           []permit.Approver{},
+	}
+	args, secrets := withoutSecrets(c.Args)
+	claims.ArgsDigest = call.DigestOf(args)
+	claims.SecretArgs, _ = secrets.(permit.Secrets)
+
+	facts, secrets := withoutSecrets(present)
+	claims.Preconditions = facts.(call.Object)
+	claims.SecretPreconditions, _ = secrets.(permit.Secrets)
+
+	// An answer may also show a review that the permit ended without using. Its votes approved nothing.
+	if review := q.answer.Review; review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_USED && review.GetEnding().GetPermitId() == issued.ID {
+		claims.ReviewID = review.GetId()
+		for _, vote := range review.GetVotes() {
+			claims.Approvers = append(claims.Approvers, permit.Approver{ID: vote.GetReviewer(), Issuer: vote.GetIssuer(), Rationale: vote.GetRationale()})
+		}
+	}
+	return claims
+}
+
+// withoutSecrets puts null in place of each mask, and says where they were, as permit.Secrets does.
+// A mask would let any runner test a guess, by having the server mask that too.
+func withoutSecrets(masked any) (blanked, secrets any) {
+	found := permit.Secrets{}
+	within := func(key string, masked any) any {
+		blanked, secrets := withoutSecrets(masked)
+		if secrets != nil {
+			found[key] = secrets
+		}
+		return blanked
+	}
+	switch masked := masked.(type) {
+	case call.Object:
+		object := make(call.Object, len(masked))
+		for key, member := range masked {
+			object[key] = within(key, member)
+		}
+		blanked = object
+	case []any:
+		array := make([]any, len(masked))
+		for i, item := range masked {
+			array[i] = within(strconv.Itoa(i), item)
+		}
+		blanked = array
+	default:
+		if call.IsMask(masked) {
+			return nil, true
+		}
+		return masked, nil
+	}
+	if len(found) == 0 {
+		return blanked, nil
+	}
+	return blanked, found
+}

@@ -1,0 +1,116 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+// GetCheckpoint signs the log's size and root. It signs only what is committed, so no two
+// checkpoints of one origin can disagree.
+func (s *Service) GetCheckpoint(ctx context.Context, who *identity.Principal, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
+	if err := s.admit(who, identity.Auditor, req); err != nil {
+		return nil, err
+	}
+	s.flush(ctx)
+	head, err := s.ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	root := ledger.Root(head.GetFrontier())
+	signed, err := s.config.Key.SignNote(fmt.Sprintf("%s\n%d\n%s\n", head.GetOrigin(), head.GetSize(), root))
+	if err != nil {
+		return nil, err
+	}
+	return &assentv1.GetCheckpointResponse{
+		Checkpoint: signed, PublicKey: s.config.Key.VerifierKey(), Origin: head.GetOrigin(), Size: head.GetSize(), Root: root[:],
+	}, nil
+}
+
+// GetProof proves that an entry, or an earlier log, is part of the log.
+func (s *Service) GetProof(ctx context.Context, who *identity.Principal, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
+	if err := s.admit(who, identity.Auditor, req); err != nil {
+		return nil, err
+	}
+	head, err := s.ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var proof []tlog.Hash
+	switch size := req.GetSize(); {
+	case size > head.GetSize():
+		err = BadRequest(fmt.Errorf("the log has %d entries, not %d", head.GetSize(), size))
+	case req.GetIndex() >= size || req.GetEarlierSize() > size:
+		err = BadRequest(fmt.Errorf("what is to be proved lies beyond a tree of size %d", size))
+	case req.GetEarlierSize() > 0:
+		proof, err = tlog.ProveTree(size, req.GetEarlierSize(), s.ledger.Hashes(ctx))
+	default:
+		proof, err = tlog.ProveRecord(size, req.GetIndex(), s.ledger.Hashes(ctx))
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp := &assentv1.GetProofResponse{}
+	for _, hash := range proof {
+		resp.Hashes = append(resp.Hashes, hash[:])
+	}
+	return resp, nil
+}
+
+// ExportLog reads the log as it was hashed.
+func (s *Service) ExportLog(ctx context.Context, who *identity.Principal, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
+	if err := s.admit(who, identity.Auditor, req); err != nil {
+		return nil, err
+	}
+	entries, err := s.ledger.Entries(ctx, req.GetStartIndex(), req.GetEndIndex())
+	if err != nil {
+		return nil, err
+	}
+	resp := &assentv1.ExportLogResponse{Entries: make([]*assentv1.LogEntry, len(entries))}
+	for i, e := range entries {
+		resp.Entries[i] = &assentv1.LogEntry{Index: e.Index, TimeMicros: e.Time, Payload: e.Payload, PayloadHash: e.PayloadHash()}
+	}
+	return resp, nil
+}
+
+// pruneFor is how long one call of PruneLog works before it says how far it has got.
+const pruneFor = time.Second
+
+// PruneLog erases the payloads of old entries.
+func (s *Service) PruneLog(ctx context.Context, who *identity.Principal, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
+	if err := s.admit(who, identity.Admin, req); err != nil {
+		return nil, err
+	}
+	if req.GetBefore().AsTime().After(s.ledger.Now()) {
+		return nil, BadRequest(errors.New("before: that time has not come yet"))
+	}
+	head, err := s.ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before, err := s.ledger.IndexAt(ctx, req.GetBefore().AsTime(), head.GetSize())
+	if err != nil {
+		return nil, err
+	}
+	resp := &assentv1.PruneLogResponse{}
+	for began := time.Now(); ; {
+		err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
+			tx.Prune(before, who.ID)
+			resp.ErasedIndex, resp.TargetIndex = tx.Head.GetErased(), tx.Head.GetErasable()
+			return nil
+		}})
+		if err != nil {
+			return nil, err
+		}
+		if resp.GetErasedIndex() == resp.GetTargetIndex() || time.Since(began) > pruneFor {
+			return resp, nil
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+var errPageToken = BadRequest(errors.New("page_token is not one that this server gave"))
+
+// ListReviews lists the reviews that a person may answer.
+func (s *Service) ListReviews(ctx context.Context, who *identity.Principal, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
+	if err := s.admit(who, identity.Reviewer, req); err != nil {
+		return nil, err
+	}
+	filter := ledger.Filter{Status: cmp.Or(req.GetStatus(), approval.Pending), Tool: req.GetTool(), Actor: req.GetActor()}
+	reviews, next, err := s.pageOfReviews(req, func(from string, limit int) ([]*assentv1.Review, string, error) {
+		return s.ledger.Inbox(ctx, asReviewer(who), filter, from, limit)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &assentv1.ListReviewsResponse{Reviews: reviews, NextPageToken: next}, nil
+}
+
+type paging interface {
+	GetPageSize() int32
+	GetPageToken() string
+}
+
+func (s *Service) pageOfReviews(page paging, read func(from string, limit int) ([]*assentv1.Review, string, error)) ([]*assentv1.Review, string, error) {
+	from, err := base64.RawURLEncoding.DecodeString(page.GetPageToken())
+	if err != nil {
+		return nil, "", errPageToken
+	}
+	reviews, next, err := read(string(from), cmp.Or(int(page.GetPageSize()), 50))
+	for _, review := range reviews {
+		s.linked(review)
+	}
+	return reviews, base64.RawURLEncoding.EncodeToString([]byte(next)), err
+}
+
+// cardTrace is how many of a request's entries come with its review.
+const cardTrace = 200
+
+// GetReview shows a review with its request's trace.
+func (s *Service) GetReview(ctx context.Context, who *identity.Principal, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
+	if err := s.admit(who, identity.Reviewer, req); err != nil {
+		return nil, err
+	}
+	r, err := s.reviewFor(ctx, who, req.GetReviewId())
+	if err != nil {
+		return nil, err
+	}
+	s.flush(ctx)
+	trace, err := s.ledger.TraceOfReview(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	events, earlier, err := s.ledger.ReadTrace(ctx, trace, cardTrace)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.withholdOthers(ctx, asReviewer(who), events); err != nil {
+		return nil, err
+	}
+	return &assentv1.GetReviewResponse{Review: s.linked(r.Shown), Trace: events, TraceTruncated: len(earlier) > 0}, nil
+}
+
+// withholdOthers hides from a reviewer what a request asked of other people, or of nobody.
+func (s *Service) withholdOthers(ctx context.Context, who approval.Reviewer, events []*assentv1.Event) error {
+	theirs := map[string]*assentv1.Review{"": nil}
+	for _, event := range events {
+		id := event.GetReviewId()
+		if _, known := theirs[id]; !known {
+			r, err := s.ledger.Review(ctx, id)
+			if err != nil {
+				return err
+			}
+			if theirs[id] = nil; who.MayAnswer(r.Shown) {
+				theirs[id] = r.Shown
+			}
+		}
+		// An answer can cite a review of another call, such as a rejection.
+		if review := theirs[id]; review == nil || !unsetOr(event.GetDecided().GetDigest(), review.GetDigest()) {
+			approval.Withhold(event)
+		}
+	}
+	return nil
+}
+
+func (s *Service) reviewFor(ctx context.Context, who *identity.Principal, id string) (*approval.Review, error) {
+	r, err := s.ledger.Review(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return r, asReviewer(who).Authorize(r.Shown)
+}
+
+// Approve votes for a review, as it is or with edits.
+func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
+	if err := s.admit(who, identity.Reviewer, req); err != nil {
+		return nil, err
+	}
+	r, err := s.reviewFor(ctx, who, req.GetReviewId())
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.approvedCall(r, req)
+	if err != nil {
+		return nil, err
+	}
+	for range maxRounds {
+		p, err := s.activePolicy(ctx)
+		if err != nil {
+			return nil, err
+		}
+		now := s.ledger.Now()
+		ballot := &approval.Ballot{
+			ReviewID: req.GetReviewId(), Digest: req.GetDigest(), Reviewer: asReviewer(who), Rationale: req.GetRationale(), PolicyVersion: p.version,
+		}
+		masked := c
+		if c.Digest() != r.Shown.GetDigest() {
+			var verdict approval.Verdict
+			masked, verdict = p.evaluate(c, now)
+			if err := r.CheckEdit(masked.Args); err != nil { // masked, so that an edit can add no secret
+				return nil, err
+			}
+			ballot.Edit = approval.Propose(masked, verdict, now)
+		}
+		ballot.Ineligible = p.Ineligible(masked, who.ID, who.Groups, now)
+
+		review, err := s.changeReview(ctx, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) { return tx.Approve(ballot) })
+		if err == nil {
+			return &assentv1.ApproveResponse{Review: review}, nil
+		}
+		if !errors.Is(err, approval.ErrPolicyMoved) {
+			return nil, err
+		}
+	}
+	return nil, errUnsettled
+}
+
+// approvedCall gives the review's call with the vote's args, if it has any.
+func (s *Service) approvedCall(r *approval.Review, req *assentv1.ApproveRequest) (*call.Call, error) {
+	c := r.Call()
+	if req.GetArgs() == nil && req.GetArgsJson() == "" {
+		return c, nil
+	}
+	c, err := c.Edited(req.GetArgs(), req.GetArgsJson(), s.config.CallLimits)
+	if err != nil {
+		return nil, BadRequest(err)
+	}
+	return c, nil
+}
+
+// Reject refuses a request for good.
+func (s *Service) Reject(ctx context.Context, who *identity.Principal, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
+	if err := s.admit(who, identity.Reviewer, req); err != nil {
+		return nil, err
+	}
+	review, err := s.changeReview(ctx, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) {
+		return tx.Reject(asReviewer(who), req.GetReviewId(), req.GetRationale())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &assentv1.RejectResponse{Review: review}, nil
+}
+
+func (s *Service) changeReview(ctx context.Context, lane ledger.Lane, change func(*ledger.Tx) (*assentv1.Review, error)) (*assentv1.Review, error) {
+	var review *assentv1.Review
+	err := s.ledger.Do(ctx, ledger.Command{Lane: lane, Apply: func(tx *ledger.Tx) (err error) { review, err = change(tx); return err }})
+	if err != nil {
+		return nil, err
+	}
+	return s.linked(review), nil
+}
+
+// linked sets a review's URL, which is not stored because the server may move.
+func (s *Service) linked(review *assentv1.Review) *assentv1.Review {
+	if review != nil && s.config.ReviewURL != nil {
+		review.Url = s.config.ReviewURL(review.GetId())
+	}
+	return review
+}

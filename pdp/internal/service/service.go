@@ -1,0 +1,143 @@
+// Package service is the service behind every door. Each method takes its caller, authorises and
+// validates, evaluates policy, and commits. StatusOf says what its errors mean to a caller.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"buf.build/go/protovalidate"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+)
+
+// Config holds a Service's parts and settings. The first three are required.
+type Config struct {
+	Ledger    *ledger.Ledger
+	Directory *identity.Directory
+	Key       *rootkey.Key
+
+	// Provider vouches for people who are not in the Directory.
+	Provider Provider
+	// Signer signs permit tokens.
+	Signer Signer
+	// PolicyDir is activated whenever it differs from the version last activated from a folder.
+	PolicyDir string
+	// AdmitPolicy may refuse a policy that is about to be activated, by whatever route.
+	AdmitPolicy func(policy.Source) error
+	// Destinations says how notifications are getting on.
+	Destinations func(context.Context) ([]*assentv1.Destination, error)
+	// ReviewURL gives the page of the review with an id.
+	ReviewURL func(id string) string
+
+	CallLimits  call.Limits
+	EvalTimeout time.Duration
+	Logger      *slog.Logger
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	config    Config
+	ledger    *ledger.Ledger
+	validator protovalidate.Validator
+	policies  policyCache
+	waiters   waiters
+
+	folderTurn  sync.Mutex
+	folderError atomic.Pointer[string] // why the policy folder last failed to load
+
+	life       context.Context // ends at Drain
+	drain      context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New starts a service. It fails if the key is not the ledger's, or the policy folder does not load.
+func New(ctx context.Context, config Config) (*Service, error) {
+	config.CallLimits = cmp.Or(config.CallLimits, call.DefaultLimits)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	validator, err := protovalidate.New()
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{config: config, ledger: config.Ledger, validator: validator}
+	s.policies.options = policy.Options{Timeout: config.EvalTimeout, SecretKey: config.Key.Derive("secret values")}
+	s.life, s.drain = context.WithCancel(context.WithoutCancel(ctx))
+
+	head, err := s.ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context) error{s.claimLedger, s.startPolicy, s.watchPrincipals} {
+		if err := step(ctx); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	s.background.Go(func() { s.follow(head.GetSize()) })
+	return s, nil
+}
+
+// Drain ends all long polls, now and from now on, so that a door can finish its calls.
+func (s *Service) Drain() { s.drain() }
+
+// Close ends the service's own work. The ledger stays open.
+func (s *Service) Close() {
+	s.drain()
+	s.background.Wait()
+}
+
+// ErrWrongKey says that the data folder's key is not the one that the ledger began with.
+var ErrWrongKey = errors.New("the ledger belongs to another key: copy " + rootkey.FileName + " from the server that began it")
+
+// claimLedger ties a new ledger to this server's key. With another key, every masked secret would
+// differ and no checkpoint would verify.
+func (s *Service) claimLedger(ctx context.Context) error {
+	public := s.config.Key.Public()
+	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
+		switch known := tx.Head.GetPublicKey(); {
+		case len(known) == 0:
+			head := tx.EditHead()
+			head.PublicKey, head.Origin = public, s.config.Key.Name()+"/"+tx.NewID("")
+		case string(known) != string(public):
+			return ErrWrongKey
+		}
+		return nil
+	}})
+}
+
+// whenChanged gives a function that asks for work to be done in the background. Requests that come
+// while it runs are joined into one, and work that the ledger could not take is tried again.
+func (s *Service) whenChanged(work func(context.Context) error) func() {
+	wanted := make(chan struct{}, 1)
+	s.background.Go(func() {
+		var retry <-chan time.Time
+		for {
+			select {
+			case <-wanted:
+			case <-retry:
+			case <-s.life.Done():
+				return
+			}
+			retry = nil
+			if err := work(s.life); errors.Is(err, ledger.ErrUnavailable) || errors.Is(err, ledger.ErrOverloaded) {
+				retry = time.After(time.Second)
+			}
+		}
+	})
+	return func() {
+		select {
+		case wanted <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+)
+
+// ListLiveReviews lists the reviews that a new policy would end.
+func (s *Service) ListLiveReviews(ctx context.Context, who *identity.Principal, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
+	if err := s.admit(who, identity.Auditor, req); err != nil {
+		return nil, err
+	}
+	reviews, next, err := s.pageOfReviews(req, func(from string, limit int) ([]*assentv1.Review, string, error) {
+		return s.ledger.LiveReviews(ctx, from, limit)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &assentv1.ListLiveReviewsResponse{Reviews: reviews, NextPageToken: next}, nil
+}
+
+// GetStatus says how the work is going.
+func (s *Service) GetStatus(ctx context.Context, who *identity.Principal, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
+	if err := s.admit(who, identity.Auditor, req); err != nil {
+		return nil, err
+	}
+	s.flush(ctx)
+	head, err := s.ledger.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	status := &assentv1.Status{
+		Time: timestamppb.New(s.ledger.Now()), PolicyVersion: head.GetPolicyVersion(), LogSize: head.GetSize(), StoreHealthy: s.ledger.Healthy(),
+	}
+	if err := s.addBacklog(ctx, status); err != nil {
+		return nil, err
+	}
+	if err := s.addActivity(ctx, status, cmp.Or(int(req.GetHours()), 24)); err != nil {
+		return nil, err
+	}
+	if s.config.Destinations != nil {
+		if status.Destinations, err = s.config.Destinations(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &assentv1.GetStatusResponse{Status: status}, nil
+}
+
+func (s *Service) addBacklog(ctx context.Context, status *assentv1.Status) (err error) {
+	if status.PendingReviews, err = s.ledger.CountLive(ctx, approval.Pending); err != nil {
+		return err
+	}
+	if status.LiveApprovals, err = s.ledger.CountLive(ctx, approval.Approved); err != nil {
+		return err
+	}
+	oldest, _, err := s.ledger.LiveReviews(ctx, "", 10) // the first few may have lapsed and not been swept
+	if len(oldest) > 0 && oldest[0].GetStatus() == approval.Pending {
+		status.OldestPendingId, status.OldestPendingSince = oldest[0].GetId(), oldest[0].GetCreatedAt()
+	}
+	return err
+}
+
+// maxTools bounds the tools that a status names.
+const maxTools = 1000
+
+func (s *Service) addActivity(ctx context.Context, status *assentv1.Status, hours int) error {
+	status.Total = &assentv1.Activity{}
+	byTool := map[string]*assentv1.ToolActivity{}
+	for ago := hours - 1; ago >= 0; ago-- {
+		start := status.GetTime().AsTime().Truncate(time.Hour).Add(-time.Duration(ago) * time.Hour)
+		hour := &assentv1.HourActivity{Start: timestamppb.New(start), Activity: &assentv1.Activity{}}
+		status.Hours = append(status.Hours, hour)
+		err := s.ledger.Activity(ctx, start, func(tool string, counts *assentv1.Activity) {
+			addCounts(status.GetTotal(), counts)
+			addCounts(hour.GetActivity(), counts)
+			if known := byTool[tool]; known != nil {
+				addCounts(known.GetActivity(), counts)
+			} else if tool != "" && len(byTool) < maxTools {
+				byTool[tool] = &assentv1.ToolActivity{Tool: tool, Activity: counts}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	busy := func(t *assentv1.ToolActivity) int64 {
+		return t.GetActivity().GetAllowed() + t.GetActivity().GetNeedsReview()
+	}
+	status.Tools = slices.SortedFunc(maps.Values(byTool), func(a, b *assentv1.ToolActivity) int {
+		return cmp.Or(cmp.Compare(busy(b), busy(a)), cmp.Compare(a.GetTool(), b.GetTool()))
+	})
+	for _, tool := range status.GetTools() {
+		if tool.GetActivity().GetPermits() > 0 && tool.GetActivity().GetSucceeded() == 0 {
+			status.ToolsWithoutSuccess = append(status.ToolsWithoutSuccess, tool.GetTool())
+		}
+	}
+	return nil
+}
+
+func addCounts(sum, more *assentv1.Activity) {
+	for field, count := range more.ProtoReflect().Range {
+		sum.ProtoReflect().Set(field, protoreflect.ValueOfInt64(sum.ProtoReflect().Get(field).Int()+count.Int()))
+	}
+}

@@ -1,0 +1,71 @@
+package telemetry
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+var processStart = time.Now()
+
+// sinceStart reads one clock, where time.Now reads two.
+func sinceStart() time.Duration { return time.Since(processStart) }
+
+type callMetrics struct {
+	answered *prometheus.CounterVec
+	seconds  *prometheus.HistogramVec
+}
+
+func newCallMetrics(registry prometheus.Registerer) *callMetrics {
+	return &callMetrics{
+		answered: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+			Name: "assent_rpcs_total", Help: "RPCs that this server has answered.",
+		}, []string{"door", "method", "code"}),
+		seconds: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
+			Name: "assent_rpc_duration_seconds", Help: "How long this server took over an RPC.",
+			Buckets: []float64{25e-6, 50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5},
+		}, []string{"door", "method"}),
+	}
+}
+
+// doorMetrics keeps each method's series at hand, as finding one by its labels costs more than using it.
+type doorMetrics struct {
+	*callMetrics
+	door    string
+	methods sync.Map // of *methodMetrics, by full name
+}
+
+type methodMetrics struct {
+	ok      prometheus.Counter
+	byCode  *prometheus.CounterVec
+	seconds prometheus.Observer
+}
+
+func (m *callMetrics) ofDoor(door string) *doorMetrics {
+	return &doorMetrics{callMetrics: m, door: door}
+}
+
+func (d *doorMetrics) get(fullMethod string) *methodMetrics {
+	if known, ok := d.methods.Load(fullMethod); ok {
+		return known.(*methodMetrics)
+	}
+	labels := prometheus.Labels{"door": d.door, "method": strings.TrimPrefix(fullMethod, "/")}
+	m := &methodMetrics{byCode: d.answered.MustCurryWith(labels), seconds: d.seconds.With(labels)}
+	m.ok = m.byCode.WithLabelValues(codes.OK.String())
+	d.methods.Store(fullMethod, m)
+	return m
+}
+
+func (m *methodMetrics) record(err error, took time.Duration) {
+	m.seconds.Observe(took.Seconds())
+	if err == nil {
+		m.ok.Inc()
+	} else {
+		m.byCode.WithLabelValues(status.Code(err).String()).Inc()
+	}
+}

@@ -1,0 +1,104 @@
+package telemetry
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/internal/service"
+)
+
+// readTime is well inside Prometheus's 10 seconds, so that a stalled store costs a scrape only the ledger's figures.
+const readTime = 4 * time.Second
+
+// scrapeHandler serves auditors, since the metrics hold what GetStatus does.
+func (o *Observer) scrapeHandler(s *server.Server) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		who, err := s.Service.Authenticate(r.Context(), r.Header.Get("Authorization"))
+		if err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, err.Error(), http.StatusUnauthorized)
+			return
+		}
+		if err := service.Require(who, identity.Auditor); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), readTime)
+		defer cancel()
+		now := prometheus.NewRegistry()
+		now.MustRegister(prometheus.CollectorFunc(readGauges(ctx, s, who).collect))
+		promhttp.HandlerFor(prometheus.Gatherers{o.registry, now}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	})
+}
+
+// gauges are read afresh for each scrape.
+type gauges []prometheus.Metric
+
+func (g *gauges) add(name, help string, value float64, labels prometheus.Labels) {
+	*g = append(*g, prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value))
+}
+
+func (g gauges) collect(to chan<- prometheus.Metric) {
+	for _, gauge := range g {
+		to <- gauge
+	}
+}
+
+// self lets a scrape learn whether the policy folder loads, which the API tells only admins.
+var self = &identity.Principal{ID: "metrics", Roles: []identity.Role{identity.Admin}}
+
+func readGauges(ctx context.Context, s *server.Server, who *identity.Principal) (g gauges) {
+	g.add("assent_queue_depth", "Commands that wait for this server's next commit.", float64(s.Ledger.Waiting()), nil)
+	g.add("assent_policy_info", "The active policy, as this server last saw it.", 1, prometheus.Labels{"version": s.Ledger.Active().Version})
+	if policy, err := s.Service.GetPolicy(ctx, self, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
+		g.add("assent_policy_reload_failing", "1 while this server's policy folder does not load.", flag(policy.GetFolderError() != ""), nil)
+	}
+	reply, err := s.Service.GetStatus(ctx, who, &assentv1.GetStatusRequest{})
+	g.add("assent_store_healthy", "1 while this server can read and write its store.", flag(err == nil && s.Ledger.Healthy()), nil)
+	if err == nil {
+		g.addStatus(reply.GetStatus())
+	}
+	return g
+}
+
+func (g *gauges) addStatus(status *assentv1.Status) {
+	age := func(since *timestamppb.Timestamp) float64 {
+		if since == nil {
+			return 0
+		}
+		return status.GetTime().AsTime().Sub(since.AsTime()).Seconds()
+	}
+	g.add("assent_log_entries", "Entries in the log.", float64(status.GetLogSize()), nil)
+	g.add("assent_pending_reviews", "Reviews that wait for votes.", float64(status.GetPendingReviews()), nil)
+	g.add("assent_oldest_pending_review_age_seconds", "How long the oldest pending review has waited.", age(status.GetOldestPendingSince()), nil)
+	g.add("assent_live_approvals", "Approvals that wait to be used.", float64(status.GetLiveApprovals()), nil)
+	g.add("assent_tools_without_success", "Tools that had permits in the last day, and no report of success.", float64(len(status.GetToolsWithoutSuccess())), nil)
+
+	total := status.GetTotal().ProtoReflect()
+	for i, fields := 0, total.Descriptor().Fields(); i < fields.Len(); i++ {
+		g.add("assent_activity_last_day", "What happened in this hour and the 23 before it, on all servers.",
+			float64(total.Get(fields.Get(i)).Int()), prometheus.Labels{"what": string(fields.Get(i).Name())})
+	}
+	for _, d := range status.GetDestinations() {
+		labels := prometheus.Labels{"destination": d.GetName()}
+		g.add("assent_undelivered_notifications", "Notifications that a destination has yet to take.", float64(d.GetUndelivered()), labels)
+		g.add("assent_oldest_undelivered_notification_age_seconds", "How long the oldest of them has waited.", age(d.GetOldestUndelivered()), labels)
+		g.add("assent_abandoned_notifications", "Notifications that were given up on.", float64(d.GetAbandoned()), labels)
+	}
+}
+
+func flag(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,105 @@
+package telemetry
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	spancodes "go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/server"
+)
+
+// flushTime bounds how long a collector can keep the server from stopping.
+const flushTime = 3 * time.Second
+
+type tracer struct{ trace.Tracer }
+
+// startTracer gives nil if traces are off.
+func startTracer(ctx context.Context, s *server.Server, traces Traces) (*tracer, error) {
+	exporter, err := traces.exporter(ctx)
+	if exporter == nil {
+		return nil, err
+	}
+	origin, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "assent")), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	warn := func(err error) { s.Logger.Warn("some traces were not sent", "error", err) }
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(origin))
+	s.OnClose(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), flushTime)
+		defer cancel()
+		if err := provider.Shutdown(ctx); err != nil {
+			warn(err)
+		}
+		return nil
+	})
+	return &tracer{provider.Tracer("github.com/assent-pdp/assent")}, nil
+}
+
+func (t *tracer) trace(ctx context.Context, door, fullMethod string, request any, handle grpc.UnaryHandler) (any, error) {
+	if parents := metadata.ValueFromIncomingContext(ctx, "traceparent"); len(parents) == 1 {
+		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parents[0]})
+	}
+	method := strings.TrimPrefix(fullMethod, "/")
+	ctx, span := t.Start(ctx, method, trace.WithSpanKind(trace.SpanKindServer),
+		trace.WithAttributes(attribute.String("rpc.method", method), attribute.String("assent.door", door)))
+	defer span.End()
+
+	reply, err := handle(ctx, request)
+	code := status.Code(err) // and not the message, which may quote the call
+	span.SetAttributes(attribute.String("assent.code", code.String()))
+	switch code {
+	case codes.OK:
+		describe(span, request, reply)
+	case codes.Unavailable, codes.Internal, codes.Unknown, codes.DeadlineExceeded, codes.ResourceExhausted:
+		span.SetStatus(spancodes.Error, code.String())
+	}
+	return reply, err
+}
+
+type decided interface {
+	GetDecision() assentv1.Decision
+	GetPolicyVersion() string
+}
+
+// describe gives a span the decision, and the ids that lead to the log.
+func describe(span trace.Span, request, reply any) {
+	if !span.IsRecording() {
+		return
+	}
+	set := func(key, value string) {
+		if value != "" {
+			span.SetAttributes(attribute.String(key, value))
+		}
+	}
+	if answer, ok := reply.(decided); ok {
+		set("assent.decision", strings.ToLower(strings.TrimPrefix(answer.GetDecision().String(), "DECISION_")))
+		set("assent.policy_version", answer.GetPolicyVersion())
+		// A denied tool's name is whatever the model wrote.
+		if asked, ok := request.(interface{ GetCall() *assentv1.Call }); ok && answer.GetDecision() != approval.Deny {
+			set("assent.tool", asked.GetCall().GetTool())
+		}
+	}
+	if answer, ok := reply.(interface{ GetReview() *assentv1.Review }); ok {
+		set("assent.review_id", answer.GetReview().GetId())
+	}
+	if answer, ok := reply.(*assentv1.VerifyResponse); ok {
+		set("assent.permit_id", answer.GetPermit().GetId())
+	}
+}
