@@ -46,7 +46,12 @@ func BenchmarkPolicies(b *testing.B) {
 		if name == "starter" {
 			input = refundInput(b, "create_refund")
 		}
-		compareEngines(b, name, evaluatorFor(b, testFile(b, name+".rego"), testObject(b, "data.json"), decisionRules...), input)
+		compareEngines(
+			b,
+			name,
+			evaluatorFor(b, testFile(b, name+".rego"), testObject(b, "data.json"), decisionRules...),
+			input,
+		)
 	}
 }
 
@@ -59,10 +64,15 @@ func BenchmarkPerToolRules(b *testing.B) {
 func BenchmarkLarge(b *testing.B) {
 	starter, data := testFile(b, "starter.rego"), testObject(b, "data.json")
 	input := refundInput(b, "create_refund")
-	input["args"].(map[string]any)["rows"] = parseJSON(b, "["+strings.Repeat(`{"id": 1, "name": "a row"},`, 19_000)+"{}]")
+	input["args"].(map[string]any)["rows"] = parseJSON(
+		b,
+		"["+strings.Repeat(`{"id": 1, "name": "a row"},`, 19_000)+"{}]",
+	)
 	compareEngines(b, "500KB_argument", evaluatorFor(b, starter, data, decisionRules...), input)
 
-	const tool = `{"role": "support", "limits": [{"field": "amount", "review_above": 100, "deny_above": 5000}], "bind": ["state.status", "state.hold"]}`
+	const tool = `{"role": "support", ` +
+		`"limits": [{"field": "amount", "review_above": 100, "deny_above": 5000}], ` +
+		`"bind": ["state.status", "state.hold"]}`
 	var names []any
 	for i := range 15_000_000 / len(tool) {
 		name := fmt.Sprint("tool_", i)
@@ -70,12 +80,18 @@ func BenchmarkLarge(b *testing.B) {
 	}
 	compareEngines(b, "15MB_data", evaluatorFor(b, starter, data, decisionRules...), refundInput(b, "create_refund"))
 
-	const grants = "package p\ngranted contains name if { some name, tool in data.tools; tool.role in input.actor.roles }\n"
+	const grants = "package p\n" +
+		"granted contains name if { some name, tool in data.tools; tool.role in input.actor.roles }\n"
 	keyed := evaluatorFor(b, grants+"allow if granted[input.tool]", data, "allow")
 	compareEngines(b, "keyed_lookup", keyed, refundInput(b, "create_refund"))
 
 	data["names"] = names
-	scan := evaluatorFor(b, "package p\nallow if { some name in data.names; startswith(input.tool, name) }", data, "allow")
+	scan := evaluatorFor(
+		b,
+		"package p\nallow if { some name in data.names; startswith(input.tool, name) }",
+		data,
+		"allow",
+	)
 	listed := evaluatorFor(b, "package p\nallow if not input.tool in data.names", data, "allow")
 	compareEngines(b, "blocklist", listed, refundInput(b, "create_refund"))
 	compareEngines(b, "first_match", scan, refundInput(b, "tool_3"))

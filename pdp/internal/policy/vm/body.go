@@ -10,7 +10,7 @@ import (
 type operand struct {
 	reg   int
 	value any
-	// viaVariable marks a constant that the policy does not spell out where it is used.
+	// viaVariable marks a constant that is reached through a variable or a reference, and not written inline.
 	viaVariable bool
 	// path is set if the rule index can find the value too.
 	path *path
@@ -22,7 +22,7 @@ func constant(v any) operand { return operand{reg: noRegister, value: v} }
 
 func (o *operand) isConstant() bool { return o.reg == noRegister }
 
-func (o operand) isSpeltOut() bool { return o.isConstant() && !o.viaVariable }
+func (o operand) isInline() bool { return o.isConstant() && !o.viaVariable }
 
 func (o *operand) get(m *machine) any {
 	if o.reg == noRegister {
@@ -31,11 +31,11 @@ func (o *operand) get(m *machine) any {
 	return m.regs[o.reg]
 }
 
-// body compiles one rule, or one branch of it. A local that is written once needs no register of its own if it is a
-// constant or a copy, which is most of them.
+// body compiles one rule, or one branch of it. Most locals are written once, with a constant or a copy of another
+// local, and those get no register.
 type body struct {
 	*compiler
-	// A rule has an owner, and the query has an output.
+	// A rule's body has an owner. The query's body has an output instead.
 	owner  *function
 	output *output
 
@@ -46,30 +46,31 @@ type body struct {
 
 	// The rest describes the statements compiled so far.
 	steps []step
-	traits
+	effects
 	guards []guard
-	// onSpine says that the rule gives nothing unless the current statement holds.
-	onSpine bool
-	// exit is set if the last statement ends the search of the loops around it.
-	exit *exit
-	// appends says that an array has grown, so the loops around it must keep the interpreter's order.
+	// required says that the rule gives no value unless the current statement holds.
+	required bool
+	// earlyExit is set if the loops around the last statement can stop once it has run.
+	earlyExit *earlyExit
+	// appends says that the code appends to an array, so the loops around it must use the interpreter's order.
 	appends bool
 }
 
 // usage is what a body does with one local.
 type usage struct {
-	// writes counts a test for being defined as a write too, since that needs a register.
+	// writes counts the assignments. A test for being defined counts too, because it also needs a register.
 	writes int
-	// madeIn is the block that makes the local a collection. It is a literal if all its additions are there too.
-	madeIn    *ir.Block
-	additions int
-	gathered  bool
+	// madeIn is the block that creates the collection in this local. The collection is accumulated if another block
+	// adds to it, and is otherwise a literal.
+	madeIn      *ir.Block
+	additions   int
+	accumulated bool
 	// parts collects a literal's members, or its keys and values in turn.
 	parts []operand
-	// keysResult marks the member or key that a rule adds to its document.
-	keysResult bool
-	// decidesEvery marks the two flags of an `every`.
-	decidesEvery bool
+	// isResultKey marks the member or key that a rule adds to its document.
+	isResultKey bool
+	// isEveryFlag marks the two flags of an `every`.
+	isEveryFlag bool
 }
 
 func (c *compiler) newBody(block *ir.Block, fixed map[ir.Local]operand, firstRegister int) *body {
@@ -82,7 +83,7 @@ func (c *compiler) newBody(block *ir.Block, fixed map[ir.Local]operand, firstReg
 		uses:    map[ir.Local]*usage{},
 		wasRead: map[int]bool{},
 	}
-	if c.survey.replacesData {
+	if c.analysis.replacesData {
 		b.locals[ir.Data] = operand{reg: dataRegister}
 	}
 	maps.Copy(b.locals, fixed)
@@ -102,11 +103,11 @@ func (b *body) noteUsage(stmt ir.Stmt, block *ir.Block) {
 		// The function's result is the only collection that is bound before the body starts.
 		_, isResult := b.locals[collection]
 		if key, isLocal := parts[0].Value.(ir.Local); isLocal && isResult {
-			b.usage(key).keysResult = true
+			b.usage(key).isResultKey = true
 		}
 		use := b.usage(collection)
 		use.additions++
-		use.gathered = use.gathered || use.madeIn != block
+		use.accumulated = use.accumulated || use.madeIn != block
 	}
 	if collection, _, ok := creation(stmt); ok {
 		b.usage(collection).madeIn = block
@@ -152,7 +153,7 @@ func (b *body) stable(local ir.Local) bool {
 	return local != ir.Input && local != ir.Data && b.usage(local).writes <= 1
 }
 
-// peek finds an operand without taking it as read.
+// peek resolves an operand without marking its register as read.
 func (b *body) peek(op ir.Operand) operand {
 	switch v := op.Value.(type) {
 	case ir.StringIndex:
@@ -163,11 +164,11 @@ func (b *body) peek(op ir.Operand) operand {
 	local := op.Value.(ir.Local)
 	o, ok := b.locals[local]
 	if !ok {
-		panic(doubt("the plan reads a variable that is not bound"))
+		panic(unsupported("the plan reads a variable that is not bound"))
 	}
-	b.varying = b.varying || local == ir.Input
-	if use := b.usage(local); use.gathered && use.writes == 1 {
-		b.emit(func(m *machine) flow {
+	b.impure = b.impure || local == ir.Input
+	if use := b.usage(local); use.accumulated && use.writes == 1 {
+		b.emit(func(m *machine) outcome {
 			m.regs[o.reg] = m.finish(m.regs[o.reg])
 			return next
 		})
@@ -212,7 +213,7 @@ func (b *body) define(local ir.Local, value operand) {
 func (b *body) copyTo(local ir.Local, value operand) {
 	target := b.write(local)
 	b.wasRead[value.reg] = true
-	b.emit(func(m *machine) flow {
+	b.emit(func(m *machine) outcome {
 		m.regs[target] = value.get(m)
 		return next
 	})

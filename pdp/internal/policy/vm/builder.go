@@ -2,8 +2,8 @@ package vm
 
 import "slices"
 
-// A builder is a collection that is still growing. Its register starts with the shared empty collection, which the
-// first addition replaces, and finish turns it into a value before anything else reads it.
+// A builder is a collection that is still growing. Its register starts with the shared empty collection, and the first
+// addition replaces that with a builder. finish turns the builder into a value before anything reads it.
 type (
 	arrayBuilder struct {
 		elements []any
@@ -29,7 +29,7 @@ func builderIn[B any](m *machine, reg int) *B {
 	b, ok := m.regs[reg].(*B)
 	if !ok {
 		if n, isCollection := size(m.regs[reg]); !isCollection || n > 0 {
-			panic(doubt("a rule adds to a value that another rule gave whole"))
+			panic(unsupported("a rule adds to a value that another rule gave whole"))
 		}
 		b = new(B)
 		m.regs[reg] = b
@@ -67,7 +67,8 @@ func (b *arrayBuilder) add(element any) {
 
 func (b *setBuilder) add(m *machine, member any) {
 	const manyMembers = 1024
-	switch n := len(b.members); {
+	n := len(b.members)
+	switch {
 	case n == 0:
 		b.members = b.room[:0]
 	case n >= manyMembers && n == cap(b.members):
@@ -88,15 +89,15 @@ func (m *machine) sortedSet(members []any) []any {
 		if !m.equal(a, b) {
 			return false
 		}
-		m.agree(a, b)
+		m.requireIdentical(a, b)
 		return true
 	})
 }
 
-// agree checks two values that are given for one place.
-func (m *machine) agree(a, b any) {
+// requireIdentical aborts if two values for the same rule, key or member differ, even in how a number is spelt.
+func (m *machine) requireIdentical(a, b any) {
 	if !m.identical(a, b) {
-		panic(doubt("two different values are given for one place"))
+		panic(unsupported("two different values are given for one place"))
 	}
 }
 
@@ -109,7 +110,7 @@ func (b *objectBuilder) get(m *machine, key any) (any, bool) {
 	if !found {
 		return nil, false
 	}
-	m.agree(b.others.keys[i], key)
+	m.requireIdentical(b.others.keys[i], key)
 	return b.others.values[i], true
 }
 
@@ -117,7 +118,7 @@ func (b *objectBuilder) insert(m *machine, key, value any) {
 	growing := isBuilder(value)
 	if old, exists := b.get(m, key); exists {
 		if !growing || old != value {
-			m.agree(old, value)
+			m.requireIdentical(old, value)
 		}
 		return
 	}
@@ -131,7 +132,7 @@ func (b *objectBuilder) insert(m *machine, key, value any) {
 	}
 	kindOf(key)
 	i, _ := m.search(b.others.keys, key)
-	m.spend((len(b.others.keys) - i) / 16)
+	m.addWork((len(b.others.keys) - i) / 16)
 	b.others.keys = slices.Insert(b.others.keys, i, key)
 	b.others.values = slices.Insert(b.others.values, i, value)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
+var networkBuiltins = []*ast.Builtin{ast.HTTPSend, ast.NetLookupIPAddr, ast.JSONMatchSchema, ast.JSONSchemaVerify}
+
 // builtinCall is one call of one of OPA's built-ins.
 type builtinCall struct {
 	decl *ast.Builtin
@@ -23,44 +25,49 @@ type builtinCall struct {
 	constants    []*ast.Term
 	capabilities *ast.Capabilities
 	context      func() context.Context
-	// waits says that the built-in may use the network, which only a context can interrupt.
-	waits   bool
-	lenient bool
+	// usesNetwork says that the built-in may use the network, which only a context can interrupt.
+	usesNetwork bool
+	lenient     bool
 }
 
-// callBuiltin compiles a call. It is a condition if the rule goes on only when the result is true.
+// callBuiltin compiles a call. isCondition says that the rule continues only if the result is true.
 func (b *body) callBuiltin(s *ir.CallStmt, isCondition bool) {
 	decl, impl := ast.BuiltinMap[s.Func], topdown.GetBuiltin(s.Func)
 	if decl == nil || impl == nil {
-		panic(doubt("%s is not one of OPA's built-ins", s.Func))
+		panic(unsupported("%s is not one of OPA's built-ins", s.Func))
 	}
 	args, target := b.readAll(s.Args), b.write(s.Result)
 	if isCondition {
 		b.noteBuiltinGuard(s.Func, args)
 	}
-	b.include(traits{
+	b.include(effects{
 		fallible: !neverFails[s.Func],
 		// The X.509 verifiers read the wall clock.
-		varying: decl.Nondeterministic || strings.HasPrefix(s.Func, "crypto.x509."),
+		impure: decl.Nondeterministic || strings.HasPrefix(s.Func, "crypto.x509."),
 	})
 	call := &builtinCall{
-		decl: decl, impl: impl, args: args, constants: make([]*ast.Term, len(args)),
-		capabilities: b.job.compiler.Capabilities(), lenient: b.lenient, context: b.context,
-		waits: slices.Contains([]*ast.Builtin{ast.HTTPSend, ast.NetLookupIPAddr, ast.JSONMatchSchema, ast.JSONSchemaVerify}, decl),
+		decl:         decl,
+		impl:         impl,
+		args:         args,
+		constants:    make([]*ast.Term, len(args)),
+		capabilities: b.spec.compiler.Capabilities(),
+		lenient:      b.lenient,
+		context:      b.context,
+		usesNetwork:  slices.Contains(networkBuiltins, decl),
 	}
-	direct := b.directPath(s.Func, args)
+	fast := b.fastPathFor(s.Func, args)
 	for i, arg := range args {
-		// A constant may be any part of the base data, which is not worth a second copy.
-		if direct == nil && arg.isConstant() && weight(arg.value, smallConstant) < smallConstant {
+		// A constant can be a large part of the base data, so only small ones are converted in advance.
+		if fast == nil && arg.isConstant() && countValues(arg.value, smallConstant) < smallConstant {
 			call.constants[i] = b.scratch.term(arg.value)
 		}
 	}
-	if direct == nil {
-		b.emit(func(m *machine) flow { return m.set(target, call.run(m)) })
+	if fast == nil {
+		b.emit(func(m *machine) outcome { return m.set(target, call.run(m)) })
 		return
 	}
-	b.emit(func(m *machine) flow {
-		v, ok := direct(m)
+	b.emit(func(m *machine) outcome {
+		v, ok := fast(m)
 		if !ok {
 			v = call.run(m)
 		}
@@ -70,11 +77,11 @@ func (b *body) callBuiltin(s *ir.CallStmt, isCondition bool) {
 
 const smallConstant = 4096
 
-// weight counts the values in v, up to about limit.
-func weight(v any, limit int) int {
+// countValues counts the values in v, up to about limit.
+func countValues(v any, limit int) int {
 	total := 1
 	add := func(child any) bool {
-		total += weight(child, limit-total)
+		total += countValues(child, limit-total)
 		return total < limit
 	}
 	if fields, ok := v.(map[string]any); ok {
@@ -108,13 +115,13 @@ func (c *builtinCall) run(m *machine) any {
 	if c.decl.Nondeterministic {
 		bctx.Time = m.term(m.now())
 	}
-	if c.waits {
+	if c.usesNetwork {
 		var cancel context.CancelFunc
 		bctx.Context, cancel = contextUntil(bctx.Context, m.env.Deadline)
 		defer cancel()
 	}
 	err := c.impl(bctx, m.terms, m.collect)
-	// There is no telling how long a built-in took.
+	// A built-in does not count its work, so check the deadline after each one.
 	m.checkDeadline()
 
 	var result any = undefined{}
@@ -128,7 +135,7 @@ func (c *builtinCall) run(m *machine) any {
 	case len(m.outputs) == 1:
 		result = m.outputs[0]
 	case len(m.outputs) > 1:
-		panic(doubt("%s gave several results", c.decl.Name))
+		panic(unsupported("%s gave several results", c.decl.Name))
 	}
 	clear(m.terms)
 	clear(m.outputs)

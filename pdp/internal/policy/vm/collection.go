@@ -35,7 +35,7 @@ func addition(stmt ir.Stmt) (local ir.Local, parts []ir.Operand, ok bool) {
 	return 0, nil, false
 }
 
-func (b *body) isLiteral(local ir.Local) bool { return !b.usage(local).gathered && b.stable(local) }
+func (b *body) isLiteral(local ir.Local) bool { return !b.usage(local).accumulated && b.stable(local) }
 
 func (b *body) create(local ir.Local, empty any) {
 	switch {
@@ -54,7 +54,8 @@ func (b *body) add(stmt ir.Stmt, local ir.Local, ops []ir.Operand) {
 	}
 	if b.isLiteral(local) {
 		use := b.usage(local)
-		if use.parts = append(use.parts, parts...); len(use.parts) == use.additions*len(parts) {
+		use.parts = append(use.parts, parts...)
+		if len(use.parts) == use.additions*len(parts) {
 			b.literal(stmt, local, use.parts)
 		}
 		return
@@ -63,19 +64,19 @@ func (b *body) add(stmt ir.Stmt, local ir.Local, ops []ir.Operand) {
 	switch stmt.(type) {
 	case *ir.ArrayAppendStmt:
 		b.appends = true
-		b.emit(func(m *machine) flow {
+		b.emit(func(m *machine) outcome {
 			builderIn[arrayBuilder](m, target).add(first.get(m))
 			return next
 		})
 	case *ir.SetAddStmt:
-		b.emit(func(m *machine) flow {
+		b.emit(func(m *machine) outcome {
 			builderIn[setBuilder](m, target).add(m, first.get(m))
 			return next
 		})
 	default:
 		b.fallible = true
 		value := parts[1]
-		b.emit(func(m *machine) flow {
+		b.emit(func(m *machine) outcome {
 			builderIn[objectBuilder](m, target).insert(m, first.get(m), value.get(m))
 			return next
 		})
@@ -98,26 +99,26 @@ func (b *body) literal(last ir.Stmt, local ir.Local, parts []operand) {
 			keys = append(keys, pair[0])
 		}
 	}
-	if len(keys) > 1 && !all(keys, operand.isSpeltOut) {
+	if len(keys) > 1 && !all(keys, operand.isInline) {
 		target := b.write(local)
-		b.varying = true // The mark lasts for one evaluation.
-		b.emit(func(m *machine) flow { return m.set(target, m.markUnordered(build(m))) })
+		b.impure = true // The mark lasts for one evaluation.
+		b.emit(func(m *machine) outcome { return m.set(target, m.markUnordered(build(m))) })
 		return
 	}
 	if all(parts, func(o operand) bool { return o.isConstant() }) {
-		b.define(local, operand{reg: noRegister, value: build(b.scratch), viaVariable: !all(parts, operand.isSpeltOut)})
+		b.define(local, operand{reg: noRegister, value: build(b.scratch), viaVariable: !all(parts, operand.isInline)})
 		return
 	}
 	target := b.write(local)
-	b.emit(func(m *machine) flow { return m.set(target, build(m)) })
+	b.emit(func(m *machine) outcome { return m.set(target, build(m)) })
 }
 
 func all(operands []operand, test func(operand) bool) bool {
 	return !slices.ContainsFunc(operands, func(o operand) bool { return !test(o) })
 }
 
-// markUnordered notes a literal such as {x, y}. The interpreter may visit it in the order of the variables' names,
-// and twice over if they are equal, so a loop that could tell is left to it.
+// markUnordered records a literal such as {x, y}. The interpreter may iterate it in the order of the variables' names,
+// and may visit equal members twice. A loop whose result depends on that is left to the interpreter.
 func (m *machine) markUnordered(literal any) any {
 	id, _ := identify(literal)
 	m.unordered[id] = true
@@ -162,9 +163,9 @@ func (m *machine) merge(base, rules any) any {
 	baseFields, baseOK := base.(map[string]any)
 	ruleFields, rulesOK := rules.(map[string]any)
 	if !baseOK || !rulesOK {
-		panic(doubt("the base data and a rule give the same document"))
+		panic(unsupported("the base data and a rule give the same document"))
 	}
-	m.spend(len(baseFields) + len(ruleFields))
+	m.addWork(len(baseFields) + len(ruleFields))
 	merged := make(map[string]any, len(baseFields)+len(ruleFields))
 	maps.Copy(merged, baseFields)
 	for name, v := range ruleFields {

@@ -105,17 +105,18 @@ func caseEvaluator(t *testing.T, c cases.TestCase, version ast.RegoVersion) *Eva
 	require.Empty(t, compiler.Errors)
 
 	query, bindings := ast.MustParseBody(c.Query), ast.NewObject()
-	for name := range query.Vars(ast.VarVisitorParams{SkipRefCallHead: true, SkipClosures: true}).Diff(ast.ReservedVars) {
+	params := ast.VarVisitorParams{SkipRefCallHead: true, SkipClosures: true}
+	for name := range query.Vars(params).Diff(ast.ReservedVars) {
 		if !name.IsWildcard() {
 			bindings.Insert(ast.StringTerm(string(name)), ast.NewTerm(name))
 		}
 	}
-	j := job{compiler: compiler, lenient: !c.StrictError, anyOrder: true}
-	j.documents = []*ast.Term{ast.ArrayComprehensionTerm(ast.NewTerm(bindings), query)}
+	s := spec{compiler: compiler, lenient: !c.StrictError, orderMixedTypes: true}
+	s.documents = []*ast.Term{ast.ArrayComprehensionTerm(ast.NewTerm(bindings), query)}
 	if c.Data != nil {
-		j.data = *c.Data
+		s.data = *c.Data
 	}
-	e, err := newEvaluator(j)
+	e, err := newEvaluator(s)
 	require.NoError(t, err)
 	return e
 }
@@ -124,9 +125,12 @@ func caseEvaluator(t *testing.T, c cases.TestCase, version ast.RegoVersion) *Eva
 var caseCapabilities = func() map[bool]*ast.Capabilities {
 	// One case calls test.sleep between two readings of the clock. Any call takes long enough.
 	ast.RegisterBuiltin(&ast.Builtin{Name: "test.sleep", Decl: types.NewFunction(types.Args(types.S), types.Nl)})
-	topdown.RegisterBuiltinFunc("test.sleep", func(_ topdown.BuiltinContext, _ []*ast.Term, iter func(*ast.Term) error) error {
-		return iter(ast.NullTerm())
-	})
+	topdown.RegisterBuiltinFunc(
+		"test.sleep",
+		func(_ topdown.BuiltinContext, _ []*ast.Term, iter func(*ast.Term) error) error {
+			return iter(ast.NullTerm())
+		},
+	)
 	all := map[bool]*ast.Capabilities{}
 	for _, experimental := range []bool{false, true} {
 		all[experimental] = ast.CapabilitiesForThisVersion(ast.CapabilitiesExperimentalKeywords(experimental))

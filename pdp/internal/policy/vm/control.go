@@ -8,7 +8,7 @@ import (
 
 // eachBlock runs blocks in turn, whether or not they hold.
 func eachBlock(blocks []step) step {
-	return func(m *machine) flow {
+	return func(m *machine) outcome {
 		for _, run := range blocks {
 			if f := run(m); f > fail {
 				return f - 1
@@ -18,11 +18,11 @@ func eachBlock(blocks []step) step {
 	}
 }
 
-// compileApart is compile, and also reports whether this block, taken alone, is fallible.
-func (b *body) compileApart(block *ir.Block, onSpine bool) (run step, fallible bool) {
+// compileAndCheck is compile, and also reports whether the block itself is fallible.
+func (b *body) compileAndCheck(block *ir.Block, required bool) (run step, fallible bool) {
 	before := b.fallible
 	b.fallible = false
-	run = b.compile(block, onSpine && !before)
+	run = b.compile(block, required && !before)
 	fallible = b.fallible
 	b.fallible = before || fallible
 	return run, fallible
@@ -35,8 +35,8 @@ func (b *body) blocks(s *ir.BlockStmt, before []ir.Stmt) {
 		}
 		return
 	}
-	// An array that grows in here is complete on the way out.
-	defer func(appends bool) { b.appends, b.exit = appends, nil }(b.appends)
+	// An array that these blocks append to is complete when they end, so outer loops need no order for it.
+	defer func(appends bool) { b.appends, b.earlyExit = appends, nil }(b.appends)
 	if len(before) > 0 && b.isGrouping(before[len(before)-1]) {
 		b.grouping(s.Blocks[0], before[len(before)-1].GetLocation())
 		return
@@ -48,8 +48,8 @@ func (b *body) blocks(s *ir.BlockStmt, before []ir.Stmt) {
 	b.emit(eachBlock(blocks))
 }
 
-// baseDataReads unwraps the two blocks that the plan puts around a read of base data, to fall back on rules that in
-// this case are not there: {{reads; break 1}; break 1} means the reads alone.
+// baseDataReads simplifies {{reads; break 1}; break 1} to the reads. The plan wraps a read of base data in those two
+// blocks so that it can fall back on rules, even where there are none.
 func baseDataReads(s *ir.BlockStmt) (*ir.Block, bool) {
 	leavesTwo := func(block *ir.Block) bool {
 		last, ok := stmtAt[*ir.BreakStmt](block, -1)
@@ -69,23 +69,25 @@ func baseDataReads(s *ir.BlockStmt) (*ir.Block, bool) {
 // isGrouping reports whether stmt starts a comprehension that the interpreter indexes.
 func (b *body) isGrouping(stmt ir.Stmt) bool {
 	_, _, creates := creation(stmt)
-	return creates && b.survey.grouping[b.plannedAt(stmt)]
+	return creates && b.analysis.grouping[b.plannedAt(stmt)]
 }
 
-// grouping compiles a comprehension that the interpreter runs once for all keys, and the closures once for each. So
-// the interpreter may meet more errors, and it is the faster one when there are many keys and much data.
+// grouping compiles a comprehension that the interpreter indexes. The interpreter runs it once for all keys, while the
+// closures run it once for each key that is asked for. So the interpreter may meet errors that the closures do not, and
+// it is faster when there are many keys and much data.
 func (b *body) grouping(block *ir.Block, at *ir.Location) {
 	const manyRuns, muchWork = 32, 100_000
-	run, fallible := b.compileApart(block, false)
+	run, fallible := b.compileAndCheck(block, false)
 	if fallible {
-		panic(doubt("line %d: a comprehension that groups by an outer variable might fail for another key", at.Row))
+		panic(unsupported("line %d: a comprehension grouped by an outer variable might fail for another key", at.Row))
 	}
-	b.emit(func(m *machine) flow {
-		start := m.spent
+	b.emit(func(m *machine) outcome {
+		start := m.work
 		run(m)
-		m.regroupings++
-		if m.regroupingCost += m.spent - start; m.regroupings > manyRuns && m.regroupingCost > muchWork {
-			panic(doubt("a comprehension groups by many keys"))
+		m.groupingRuns++
+		m.groupingWork += m.work - start
+		if m.groupingRuns > manyRuns && m.groupingWork > muchWork {
+			panic(unsupported("a comprehension groups by many keys"))
 		}
 		return next
 	})
@@ -93,15 +95,15 @@ func (b *body) grouping(block *ir.Block, at *ir.Location) {
 
 func (b *body) not(s *ir.NotStmt) {
 	if _, ok := stmtAt[*ir.ScanStmt](s.Block, -1); ok {
-		panic(doubt("line %d: a loop is negated, and the plan ignores its outcome", s.Row))
+		panic(unsupported("line %d: a loop is negated, and the plan ignores its outcome", s.Row))
 	}
 	// The plan never clears the flag that a negated body sets.
 	if flag, ok := stmtAt[*ir.IsDefinedStmt](s.Block, -1); ok && flag.Source != ir.Input {
 		b.copyTo(flag.Source, constant(undefined{}))
 	}
 	run := b.compile(s.Block, false)
-	b.exit = nil
-	b.emit(func(m *machine) flow { return holds(run(m) != next) })
+	b.earlyExit = nil
+	b.emit(func(m *machine) outcome { return holds(run(m) != next) })
 }
 
 // with replaces part of the input or the data for a block, which holds the rest of the rule.
@@ -112,34 +114,34 @@ func (b *body) with(s *ir.WithStmt) {
 		names[i] = b.static.Strings[index].Value
 	}
 	run := b.compile(s.Block, false)
-	b.emit(func(m *machine) flow {
-		document, world := m.regs[reg], m.world
+	b.emit(func(m *machine) outcome {
+		document, generation := m.regs[reg], m.generation
 		m.regs[reg] = m.replace(document, names, value.get(m), reg == dataRegister)
-		m.enterWorld()
+		m.invalidateMemos()
 		f := run(m)
-		m.regs[reg], m.world = document, world
+		m.regs[reg], m.generation = document, generation
 		return f
 	})
 }
 
-// replace returns document with value at the path of names. In base data the interpreter lets what was there show
-// through a replacement in some reads, so a replacement that hides a collection is left to it.
+// replace returns document with value at the path of names. When `with` replaces an object in the base data, some of
+// the interpreter's reads still see the old object, so that case is left to the interpreter.
 func (m *machine) replace(document any, names []string, value any, inData bool) any {
 	if len(names) == 0 {
 		return value
 	}
 	fields, isPlain := document.(map[string]any)
 	if _, isCollection := size(document); !isPlain && isCollection {
-		panic(doubt("`with` reaches into a collection that is not a plain object"))
+		panic(unsupported("`with` reaches into a collection that is not a plain object"))
 	}
 	if !isPlain && defined(document) {
 		kindOf(document)
 	}
 	old := fields[names[0]]
 	if inData && len(names) == 1 && kindOf(old) == objectKind && kindOf(value) == objectKind {
-		panic(doubt("`with` replaces an object in the base data with another"))
+		panic(unsupported("`with` replaces an object in the base data with another"))
 	}
-	m.spend(len(fields))
+	m.addWork(len(fields))
 	replaced := make(map[string]any, len(fields)+1)
 	maps.Copy(replaced, fields)
 	replaced[names[0]] = m.replace(old, names[1:], value, inData)

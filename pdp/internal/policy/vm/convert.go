@@ -28,7 +28,7 @@ func (m *machine) term(v any) *ast.Term {
 }
 
 func (m *machine) toAST(v any) ast.Value {
-	m.spend(4)
+	m.addWork(4)
 	switch v := v.(type) {
 	case nil:
 		return ast.NullValue
@@ -55,7 +55,7 @@ func (m *machine) toAST(v any) ast.Value {
 		}
 		return converted
 	}
-	panic(doubt("a %T is not a plain JSON value", v))
+	panic(unsupported("a %T is not a plain JSON value", v))
 }
 
 func (m *machine) toTerms(values []any) []*ast.Term {
@@ -68,7 +68,7 @@ func (m *machine) toTerms(values []any) []*ast.Term {
 }
 
 func (m *machine) fromAST(v ast.Value) any {
-	m.spend(2)
+	m.addWork(2)
 	switch v := v.(type) {
 	case ast.Null:
 		return nil
@@ -95,12 +95,12 @@ func (m *machine) fromAST(v ast.Value) any {
 		v.Foreach(func(key, value *ast.Term) { b.insert(m, m.fromAST(key.Value), m.fromAST(value.Value)) })
 		return b.finish(m)
 	}
-	panic(doubt("a built-in gave a %s", ast.ValueName(v)))
+	panic(unsupported("a built-in gave a %s", ast.ValueName(v)))
 }
 
 // toJSON makes v a plain JSON value. It copies only the collections that change.
 func (m *machine) toJSON(v any) (plain any, changed bool) {
-	m.spend(1)
+	m.addWork(1)
 	switch c := v.(type) {
 	case []any:
 		if elements, changed := m.elementsToJSON(c); changed {

@@ -39,7 +39,16 @@ func (n *tally) check(t *testing.T, e *Evaluator, source string, input any) {
 	n.closures++
 	if wantErr != nil || !reflect.DeepEqual(want, got) {
 		text, _ := json.Marshal(input)
-		require.Failf(t, "the engines differ", "%s\ninput: %s\ninterpreter: %#v, %v\nclosures:    %#v", source, text, want, wantErr, got)
+		require.Failf(
+			t,
+			"the engines differ",
+			"%s\ninput: %s\ninterpreter: %#v, %v\nclosures:    %#v",
+			source,
+			text,
+			want,
+			wantErr,
+			got,
+		)
 	}
 }
 
@@ -133,7 +142,14 @@ func TestDifferential_RealisticPolicies_ClosuresMatchInterpreter(t *testing.T) {
 	}
 	for name, source := range sources {
 		t.Run(name, func(t *testing.T) {
-			e, input := evaluatorFor(t, source, testObject(t, "data.json"), decisionRules...), testObject(t, "input.json")
+			e, input := evaluatorFor(
+				t,
+				source,
+				testObject(t, "data.json"),
+				decisionRules...), testObject(
+				t,
+				"input.json",
+			)
 			require.NoError(t, e.Declined())
 			var n tally
 			for seed := range 1000 {
@@ -147,47 +163,84 @@ func TestDifferential_RealisticPolicies_ClosuresMatchInterpreter(t *testing.T) {
 // The grammar of generated policies. T is a term, C a collection, E a condition, B a body and V a new variable.
 var (
 	termForms = []string{
-		"input.a", "input.b", "input.a", "input.b", "input.o.a", "input.xs[0]", "input", `"a"`, `"t1"`, "1", "1.0", "2", "null", "false",
-		"C", "C[T]", "count(T)", "(T + T)", "(T - T)", "(T * T)", "(T == T)", "(T < T)", "lower(T)", "upper(T)", "to_number(T)",
-		`sprintf("%v %d", [T, T])`, `concat("-", C)`, `$"{T}:"`, "object.get(C, T, T)", "object.get(input, [T, T], 0)",
-		"f(T)", "members[T]", "one", "data.digits[T]", "data.list[T]", "type_name(T)", "sum(C)", "time.now_ns()",
+		"input.a", "input.b", "input.a", "input.b", "input.o.a", "input.xs[0]", "input", `"a"`, `"t1"`, "1", "1.0",
+		"2", "null", "false", "C", "C[T]", "count(T)", "(T + T)", "(T - T)", "(T * T)", "(T == T)", "(T < T)",
+		"lower(T)", "upper(T)", "to_number(T)", `sprintf("%v %d", [T, T])`, `concat("-", C)`, `$"{T}:"`,
+		"object.get(C, T, T)", "object.get(input, [T, T], 0)", "f(T)", "members[T]", "one", "data.digits[T]",
+		"data.list[T]", "type_name(T)", "sum(C)", "time.now_ns()",
 	}
 	collectionForms = []string{
-		"input.xs", "input.xs", "input.o", "input.o", "input.a", "data.list", "data.digits", "members", "table", "[T, T]", "{T, T}",
-		`{"a": T, "b": T}`, "{T: T, T: T}", "[V | some V in C; B]", "{V | some V in C; B}", "{V: T | some V in C; B}",
-		"[V | C[V]]", "object.keys(C)", "sort(C)", "data.q",
-		"object.union(C, C)", "object.remove(C, C)", "(C & C)", "(C | C)", "(C - C)", "split(T, T)", "data.long", "data.wide",
+		"input.xs", "input.xs", "input.o", "input.o", "input.a", "data.list", "data.digits", "members", "table",
+		"[T, T]", "{T, T}", `{"a": T, "b": T}`, "{T: T, T: T}", "[V | some V in C; B]", "{V | some V in C; B}",
+		"{V: T | some V in C; B}", "[V | C[V]]", "object.keys(C)", "sort(C)", "data.q", "object.union(C, C)",
+		"object.remove(C, C)", "(C & C)", "(C | C)", "(C - C)", "split(T, T)", "data.long", "data.wide",
 		"[V | some V in {T, T}]", "[V | some V, _ in {T: 1, T: 2}]",
 	}
 	conditionForms = []string{
-		"T", "T == T", "T = T", "T != T", "T > T", "T <= T", "T in C", "T, T in C", "not T", "not T == T", "not T in C", "not C[T]",
-		"some V in C", "some V, _ in C", "C[_] == T", "V := T", "[V, _] := C", `{"a": V} = C`, "every V in C { B }", "is_string(T)",
-		`input.a == "a"`, `input.b == "t1"`, `input.a in {"a", "b"}`, `startswith(input.a, "s1")`, "contains(T, T)", "endswith(T, T)",
-		`regex.match("^a", T)`, "one with input.a as T", "V := C with input.o.a as T", "V := C with data.digits.a as T",
-		"walk(input.o, [_, V])", "f(T)", "not f(T)", "not { B }", "{ B } or { B }", "{ B } and { B }",
+		"T", "T == T", "T = T", "T != T", "T > T", "T <= T", "T in C", "T, T in C", "not T", "not T == T",
+		"not T in C", "not C[T]", "some V in C", "some V, _ in C", "C[_] == T", "V := T", "[V, _] := C",
+		`{"a": V} = C`, "every V in C { B }", "is_string(T)", `input.a == "a"`, `input.b == "t1"`,
+		`input.a in {"a", "b"}`, `startswith(input.a, "s1")`, "contains(T, T)", "endswith(T, T)",
+		`regex.match("^a", T)`, "one with input.a as T", "V := C with input.o.a as T",
+		"V := C with data.digits.a as T", "walk(input.o, [_, V])", "f(T)", "not f(T)", "not { B }", "{ B } or { B }",
+		"{ B } and { B }",
 	}
 	// Each document has its forms of rule, and may use only the documents before it.
 	ruleForms = []struct {
 		name  string
 		forms []string
 	}{
-		{"f(T)", []string{"f(x) if { B }", "f(x) := T if { B }", "f(x) := T if { B } else := T", `f("a") := T if { B }`, "default f(_) := 0"}},
-		{"one", []string{"one if { B }", "one if { B }", "one := T if { B }", "one := 1 if { B } else := 2 if { B }", "default one := false"}},
+		{
+			"f(T)",
+			[]string{
+				"f(x) if { B }",
+				"f(x) := T if { B }",
+				"f(x) := T if { B } else := T",
+				`f("a") := T if { B }`,
+				"default f(_) := 0",
+			},
+		},
+		{
+			"one",
+			[]string{
+				"one if { B }",
+				"one if { B }",
+				"one := T if { B }",
+				"one := 1 if { B } else := 2 if { B }",
+				"default one := false",
+			},
+		},
 		{"members", []string{"members contains T if { B }", "members contains k if { some k, _ in data.wide; B }"}},
-		{"table", []string{"table[T] := T if { B }", "table[T][T] := T if { B }", "table.a := T if { B }", "table[T] contains T if { B }"}},
-		{"top", []string{"top if { B }", `top if { B; input.b == "a" }`, `top if { B; "b" == input.o.a }`, "top := T if { B }"}},
+		{
+			"table",
+			[]string{
+				"table[T] := T if { B }",
+				"table[T][T] := T if { B }",
+				"table.a := T if { B }",
+				"table[T] contains T if { B }",
+			},
+		},
+		{
+			"top",
+			[]string{
+				"top if { B }",
+				`top if { B; input.b == "a" }`,
+				`top if { B; "b" == input.o.a }`,
+				"top := T if { B }",
+			},
+		},
 	}
 )
 
-// author writes a random policy.
-type author struct {
+// policyGenerator writes a random policy.
+type policyGenerator struct {
 	generator
 	unusable  []string
 	variables []string
 	named     int
 }
 
-func (a *author) expand(form string, depth int) string {
+func (a *policyGenerator) expand(form string, depth int) string {
 	var text strings.Builder
 	var own string
 	outer := len(a.variables)
@@ -226,11 +279,12 @@ func (a *author) expand(form string, depth int) string {
 	return text.String()
 }
 
-func (a *author) choose(forms []string, depth int) string {
+func (a *policyGenerator) choose(forms []string, depth int) string {
 	for {
 		form := pick(a.generator, forms)
 		tooDeep := depth <= 0 && strings.ContainsAny(form, "TCB")
-		if !tooDeep && !slices.ContainsFunc(a.unusable, func(name string) bool { return strings.Contains(form, name) }) {
+		if !tooDeep &&
+			!slices.ContainsFunc(a.unusable, func(name string) bool { return strings.Contains(form, name) }) {
 			return a.expand(form, depth-1)
 		}
 	}
@@ -246,8 +300,11 @@ func compileGenerated(rules string) (string, *ast.Compiler, error) {
 }
 
 // policy keeps those of its random rules that compile.
-func (a *author) policy() (source string, compiler *ast.Compiler) {
-	rules := pick(a.generator, []string{"", "import future.keywords.not\n"}) + "import future.keywords.or\nimport future.keywords.and\n"
+func (a *policyGenerator) policy() (source string, compiler *ast.Compiler) {
+	rules := pick(
+		a.generator,
+		[]string{"", "import future.keywords.not\n"},
+	) + "import future.keywords.or\nimport future.keywords.and\n"
 	for i, document := range ruleForms {
 		a.unusable = nil
 		for _, later := range ruleForms[i:] {
@@ -269,7 +326,7 @@ func (a *author) policy() (source string, compiler *ast.Compiler) {
 }
 
 // rule writes the first body before the head, so that the head can use its variables.
-func (a *author) rule(form string) string {
+func (a *policyGenerator) rule(form string) string {
 	head, rest, hasBody := strings.Cut(form, "B")
 	if !hasBody {
 		return form + "\n"
@@ -293,7 +350,7 @@ func TestDifferential_GeneratedPolicies_ClosuresMatchInterpreter(t *testing.T) {
 	var n tally
 	for seed := *firstSeed; seed < *firstSeed+*generatedPolicies; seed++ {
 		g := newGenerator(seed)
-		source, compiler := (&author{generator: g}).policy()
+		source, compiler := (&policyGenerator{generator: g}).policy()
 		if compiler == nil {
 			continue
 		}

@@ -12,38 +12,40 @@ type function struct {
 	id int
 	// Its registers run from the arguments to endRegister.
 	firstArg, arity, result, endRegister int
-	// wanted is the register for the one key that the caller will read, which a narrowable loop then looks up.
+	// wanted is the register that holds the only key that the caller will read. If the function is narrowable, its loop
+	// looks that key up instead of visiting every key.
 	wanted     int
 	narrowable bool
 	// initial is the value before any rule has held: undefined, or an empty collection.
-	initial  any
-	rules    []step
-	index    *ruleIndex
-	fallback step
-	// firstWins says that the rules agree on one value, so the first that holds settles it.
+	initial     any
+	rules       []step
+	index       *ruleIndex
+	defaultRule step
+	// firstWins says that all rules give the same constant, so evaluation stops at the first that holds.
 	firstWins bool
-	traits
+	effects
 	// constant holds the value of a document that depends on nothing but the base data.
 	constant atomic.Pointer[any]
 }
 
-// traits are what a piece of code might do, itself or through the functions that it calls.
-type traits struct {
-	// fallible code might make the interpreter report an error, so it cannot be skipped unless the interpreter skips it.
+// effects are what a piece of code might do, itself or through the functions that it calls.
+type effects struct {
+	// fallible code might raise an error, so the closures may skip it only where the interpreter does.
 	fallible bool
-	// varying code depends on more than its arguments and the base data.
-	varying bool
-	loops   bool
+	// impure code depends on more than its arguments and the base data.
+	impure bool
+	loops  bool
 }
 
-func (t *traits) include(other traits) {
+func (t *effects) include(other effects) {
 	t.fallible = t.fallible || other.fallible
-	t.varying = t.varying || other.varying
+	t.impure = t.impure || other.impure
 	t.loops = t.loops || other.loops
 }
 
-// function compiles a planned function. Its blocks are: the making of the empty collection, if it has one; each rule,
-// which for a single value is followed by a block that passes the value on; the default; the return.
+// function compiles a planned function. The plan gives its blocks in this order: one that creates the empty collection,
+// if the result is one; one for each rule; the default; the return. In a single-valued function, each rule is followed
+// by a block that copies its value to the result.
 func (c *compiler) function(planned *ir.Func) *function {
 	base := c.firstRegisterAbove(planned.Blocks...)
 	fn := &function{id: len(c.functions), firstArg: base, arity: len(planned.Params) - 2, initial: undefined{}}
@@ -63,14 +65,14 @@ func (c *compiler) function(planned *ir.Func) *function {
 	case *ir.MakeObjectStmt:
 		fn.initial, blocks = emptyObject, blocks[1:]
 	default:
-		fn.firstWins = c.survey.agree(documentOf(planned))
+		fn.firstWins = c.analysis.hasOneConstantValue(documentOf(planned))
 	}
 
 	compile := func(block *ir.Block) (step, []guard) {
 		b := c.newBody(block, fixed, fn.wanted+1)
 		b.owner = fn
 		run := b.compile(block, true)
-		fn.include(b.traits)
+		fn.include(b.effects)
 		fn.endRegister = max(fn.endRegister, b.nextRegister)
 		return run, b.guards
 	}
@@ -78,10 +80,10 @@ func (c *compiler) function(planned *ir.Func) *function {
 	for _, block := range blocks {
 		switch first := block.Stmts[0].(type) {
 		case *ir.IsUndefinedStmt:
-			fn.fallback, _ = compile(block)
+			fn.defaultRule, _ = compile(block)
 		case *ir.IsDefinedStmt:
 			last := &fn.rules[len(fn.rules)-1]
-			*last = passOn(*last, fn.result+1, fn.result)
+			*last = propagateValue(*last, fn.result+1, fn.result)
 		case *ir.BlockStmt:
 			var branches []step
 			for _, branch := range first.Blocks {
@@ -96,13 +98,13 @@ func (c *compiler) function(planned *ir.Func) *function {
 	}
 	fn.index = newRuleIndex(guards)
 	mayConflict := !defined(fn.initial) && !fn.firstWins && (len(fn.rules) > 1 || fn.loops)
-	fn.include(traits{fallible: mayConflict, varying: c.survey.replacesData})
+	fn.include(effects{fallible: mayConflict, impure: c.analysis.replacesData})
 	return fn
 }
 
-// passOn runs a rule and makes its value, if it has one, the function's.
-func passOn(rule step, from, to int) step {
-	return func(m *machine) flow {
+// propagateValue runs a rule and copies its value, if it has one, to the function's result.
+func propagateValue(rule step, from, to int) step {
+	return func(m *machine) outcome {
 		rule(m)
 		if v := m.regs[from]; defined(v) {
 			m.assignOnce(to, v)
@@ -113,18 +115,18 @@ func passOn(rule step, from, to int) step {
 
 func (m *machine) assignOnce(reg int, v any) {
 	if old := m.regs[reg]; defined(old) {
-		m.agree(old, v)
+		m.requireIdentical(old, v)
 	}
 	m.regs[reg] = v
 }
 
-// run evaluates the function on the arguments in its registers. Rules run in the interpreter's order, so one that
-// settles the value never hides an error that the interpreter would meet.
+// run evaluates the function on the arguments in its registers. Rules run in the interpreter's order, so stopping early
+// never hides an error that the interpreter would meet.
 func (fn *function) run(m *machine) any {
 	m.regs[fn.result] = fn.initial
 	mark := len(m.candidates)
 	candidates := fn.index.candidates(m)
-	m.spend(1 + len(candidates))
+	m.addWork(1 + len(candidates))
 	for _, rule := range candidates {
 		fn.rules[rule](m)
 		if fn.firstWins && defined(m.regs[fn.result]) {
@@ -132,8 +134,8 @@ func (fn *function) run(m *machine) any {
 		}
 	}
 	m.candidates = m.candidates[:mark]
-	if fn.fallback != nil {
-		fn.fallback(m)
+	if fn.defaultRule != nil {
+		fn.defaultRule(m)
 	}
 	return m.finish(m.regs[fn.result])
 }
@@ -148,10 +150,10 @@ func (fn *function) runOnce(m *machine) any {
 	return v
 }
 
-// runOrRecall is run, unless this evaluation's last call had the same arguments.
-func (fn *function) runOrRecall(m *machine) any {
+// runMemoized is run, but reuses the last result if the arguments are the same.
+func (fn *function) runMemoized(m *machine) any {
 	last, args := &m.memos[fn.id], m.regs[fn.firstArg:fn.result]
-	if last.world == m.world && slices.EqualFunc(last.args, args, sameInMemory) {
+	if last.generation == m.generation && slices.EqualFunc(last.args, args, sameInMemory) {
 		return last.value
 	}
 	outer := m.narrowed
@@ -163,9 +165,9 @@ func (fn *function) runOrRecall(m *machine) any {
 		return v
 	}
 	if !last.listed {
-		m.remembered = append(m.remembered, fn.id)
+		m.usedMemos = append(m.usedMemos, fn.id)
 	}
-	*last = memo{world: m.world, args: append(last.args[:0], args...), value: v, listed: true}
+	*last = memo{generation: m.generation, args: append(last.args[:0], args...), value: v, listed: true}
 	return v
 }
 
@@ -181,32 +183,32 @@ func sameInMemory(a, b any) bool {
 	return a == b
 }
 
-// callFunction compiles a call. Its first two arguments are input and data, which stay in their registers.
-// The statement after it is then, if that is a lookup.
-func (b *body) callFunction(fn *function, stmt *ir.CallStmt, then *ir.DotStmt) {
+// callFunction compiles a call. The first two arguments are input and data, which stay in their registers. If the next
+// statement is a lookup, it is passed as nextLookup.
+func (b *body) callFunction(fn *function, stmt *ir.CallStmt, nextLookup *ir.DotStmt) {
 	if len(stmt.Args)-2 != fn.arity {
-		panic(doubt("the function %s is used as a document", stmt.Func))
+		panic(unsupported("the function %s is used as a document", stmt.Func))
 	}
 	args, target := b.readAll(stmt.Args[2:]), b.write(stmt.Result)
-	b.include(fn.traits)
+	b.include(fn.effects)
 	if fn.narrowable {
 		key := constant(undefined{})
-		if fn.varying && then != nil && then.Source.Value == stmt.Result {
-			key = b.read(then.Key)
+		if fn.impure && nextLookup != nil && nextLookup.Source.Value == stmt.Result {
+			key = b.read(nextLookup.Key)
 		}
-		b.emit(func(m *machine) flow {
+		b.emit(func(m *machine) outcome {
 			m.regs[fn.wanted] = key.get(m)
 			return next
 		})
 	}
 	run := fn.run
 	switch {
-	case fn.arity == 0 && !fn.varying:
+	case fn.arity == 0 && !fn.impure:
 		run = fn.runOnce
 	case fn.arity == 0 || fn.loops:
-		run = fn.runOrRecall
+		run = fn.runMemoized
 	}
-	b.emit(func(m *machine) flow {
+	b.emit(func(m *machine) outcome {
 		for i := range args {
 			m.regs[fn.firstArg+i] = args[i].get(m)
 		}
@@ -215,7 +217,7 @@ func (b *body) callFunction(fn *function, stmt *ir.CallStmt, then *ir.DotStmt) {
 }
 
 // set stores v unless it is undefined.
-func (m *machine) set(reg int, v any) flow {
+func (m *machine) set(reg int, v any) outcome {
 	if !defined(v) {
 		return fail
 	}

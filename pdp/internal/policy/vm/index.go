@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// path names a value that is known before a rule runs: the input or an argument, then constant names.
+// path locates a value that is known before a rule runs: the input or an argument, followed by constant keys.
 type path struct {
 	root  int
 	names []string
@@ -20,8 +20,9 @@ func (p *path) child(name string) *path {
 	return &path{root: p.root, names: append(slices.Clip(p.names), name)}
 }
 
-// guard is a condition without which the interpreter gets neither a value nor an error from a rule: the string at path
-// is one of texts, or starts with one. Only strings are indexed: a number has many spellings.
+// guard is a condition that the index can test: the string at path equals one of texts, or starts with one. If it is
+// false, the interpreter gets neither a value nor an error from the rule. Only strings are indexed, because a number
+// has many spellings.
 type guard struct {
 	path   *path
 	texts  []string
@@ -43,9 +44,9 @@ type ruleTable struct {
 	lengthsOfPrefixes []int
 }
 
-// newRuleIndex takes the guards of each rule, and files the rule under the path that tells most rules apart.
+// newRuleIndex takes the guards of each rule, and indexes the rule by the path that has the most distinct strings.
 func newRuleIndex(rules [][]guard) *ruleIndex {
-	const worthATable = 3
+	const minRulesForTable = 3
 	texts := map[string]map[string]bool{}
 	for _, g := range slices.Concat(rules...) {
 		name := g.path.String()
@@ -60,7 +61,7 @@ func newRuleIndex(rules [][]guard) *ruleIndex {
 
 	index, tables := &ruleIndex{}, map[string]*ruleTable{}
 	for rule, guards := range rules {
-		if len(guards) == 0 || len(rules) < worthATable {
+		if len(guards) == 0 || len(rules) < minRulesForTable {
 			index.always = append(index.always, rule)
 			continue
 		}
@@ -111,7 +112,8 @@ func (t *ruleTable) push(m *machine) {
 			m.candidates = append(m.candidates, t.all...)
 			return
 		}
-		if v, ok = fields[name]; !ok {
+		v, ok = fields[name]
+		if !ok {
 			return
 		}
 	}
@@ -131,7 +133,7 @@ func (t *ruleTable) push(m *machine) {
 
 // noteGuard records that the rule goes on only if subject matches one of the constants.
 func (b *body) noteGuard(subject operand, constants []any, prefix bool) {
-	if !b.onSpine || subject.path == nil {
+	if !b.required || subject.path == nil {
 		return
 	}
 	g := guard{path: subject.path, prefix: prefix}
@@ -150,11 +152,12 @@ func (b *body) noteBuiltinGuard(name string, args []operand) {
 	if b.fallible || len(args) != 2 || !args[1].isConstant() {
 		return
 	}
-	switch constant := args[1].value; name {
+	constant := args[1].value
+	switch name {
 	case "startswith":
 		b.noteGuard(args[0], []any{constant}, true)
 	case "internal.member_2":
-		// A long list is hashed once, where a table would hold it again for each rule.
+		// A long list is not indexed: a table would repeat it for each rule, and it is already a hash set.
 		const long = 1024
 		if members, ok := elementsOf(constant); ok && len(members) < long {
 			b.noteGuard(args[0], members, false)

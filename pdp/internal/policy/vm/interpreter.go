@@ -13,19 +13,19 @@ import (
 
 // interpreter evaluates the documents with OPA's own evaluator.
 type interpreter struct {
-	job
+	spec
 	store storage.Store
 	query ast.Body
 }
 
-func newInterpreter(j job) (*interpreter, error) {
-	query, err := j.compiler.QueryCompiler().Compile(j.query())
+func newInterpreter(s spec) (*interpreter, error) {
+	query, err := s.compiler.QueryCompiler().Compile(s.query())
 	if err != nil {
 		return nil, err
 	}
-	store := inmem.NewFromObjectWithOpts(j.data, inmem.OptRoundTripOnWrite(false))
-	j.compiler = withStrictIndex(j.compiler)
-	return &interpreter{job: j, store: store, query: query}, nil
+	store := inmem.NewFromObjectWithOpts(s.data, inmem.OptRoundTripOnWrite(false))
+	s.compiler = withStrictIndex(s.compiler)
+	return &interpreter{spec: s, store: store, query: query}, nil
 }
 
 func (in *interpreter) eval(env Env, tracers []topdown.QueryTracer) (_ []Result, err error) {

@@ -8,17 +8,17 @@ import (
 )
 
 // A step is one compiled statement.
-type step func(*machine) flow
+type step func(*machine) outcome
 
-// flow is the number of enclosing blocks that a step leaves.
-type flow int
+// outcome is how a step ends: the number of enclosing blocks to break out of.
+type outcome int
 
 const (
-	next flow = iota // go on with the block
-	fail             // leave the block: the statement is undefined
+	next outcome = iota // go on with the block
+	fail                // leave the block: the statement is undefined
 )
 
-func holds(condition bool) flow {
+func holds(condition bool) outcome {
 	if condition {
 		return next
 	}
@@ -30,7 +30,7 @@ func sequence(steps []step) step {
 	if len(steps) == 1 {
 		return steps[0]
 	}
-	return func(m *machine) flow {
+	return func(m *machine) outcome {
 		for _, run := range steps {
 			if f := run(m); f != next {
 				return f
@@ -49,25 +49,28 @@ const (
 
 // machine is the state of one evaluation. Machines are pooled.
 type machine struct {
-	// regs holds every local. Rego has no recursion, so each function owns fixed registers above those of its callees.
+	// regs holds every local. Rego has no recursion, so each function has fixed registers, above those of the functions
+	// that it calls.
 	regs    []any
 	results []Result
 	env     Env
 
-	// memos holds each function's last answer. It is good while its world is the machine's, which a `with` changes.
-	memos         []memo
-	remembered    []int
-	world, worlds int
+	// memos holds each function's last result. A memo is valid only in the generation that made it. Each evaluation,
+	// and each `with`, starts a new generation.
+	memos                      []memo
+	usedMemos                  []int
+	generation, lastGeneration int
 
-	// unordered holds the literals whose order only the interpreter knows.
+	// unordered holds the set and object literals that the interpreter may iterate in another order.
 	unordered map[identity]bool
-	// narrowed says that the running function has left out keys that its caller will not read.
+	// narrowed says that the running function skipped keys that its caller will not read, so its result is partial and
+	// must not be memoized.
 	narrowed bool
 
-	// spent counts units of work, each some tens of nanoseconds. The clock is read when it passes nextCheck.
-	spent, nextCheck int
-	// regroupings and regroupingCost measure the work that the interpreter's comprehension index would save.
-	regroupings, regroupingCost int
+	// work counts units of work, each some tens of nanoseconds. The clock is read when it passes nextCheck.
+	work, nextCheck int
+	// groupingRuns and groupingWork measure the work that the interpreter's comprehension index would save.
+	groupingRuns, groupingWork int
 
 	// candidates and names are stacks for the rules that an index picks and the sorted keys of an object.
 	candidates []int
@@ -82,9 +85,9 @@ type machine struct {
 }
 
 type memo struct {
-	world int
-	args  []any
-	// listed says that the function is in machine.remembered, to be reset.
+	generation int
+	args       []any
+	// listed says that the function is in machine.usedMemos, to be reset.
 	listed bool
 	value  any
 }
@@ -104,25 +107,25 @@ func newMachine(registers, functions int) *machine {
 	return m
 }
 
-// reset drops all that an evaluation left behind.
+// reset clears what an evaluation left behind, so that the pool keeps no call alive.
 func (m *machine) reset() {
 	clear(m.regs)
-	for _, id := range m.remembered {
+	for _, id := range m.usedMemos {
 		clear(m.memos[id].args)
 		m.memos[id].value, m.memos[id].listed = nil, false
 	}
-	m.remembered = m.remembered[:0]
+	m.usedMemos = m.usedMemos[:0]
 	clear(m.unordered)
 	clear(m.converted)
 	clear(m.builtinCache)
 	m.results, m.env = nil, Env{}
-	m.regroupings, m.regroupingCost = 0, 0
+	m.groupingRuns, m.groupingWork = 0, 0
 }
 
-// enterWorld makes every memo stale.
-func (m *machine) enterWorld() {
-	m.worlds++
-	m.world = m.worlds
+// invalidateMemos starts a new generation.
+func (m *machine) invalidateMemos() {
+	m.lastGeneration++
+	m.generation = m.lastGeneration
 }
 
 const (
@@ -130,17 +133,18 @@ const (
 	bytesPerWork = 32
 )
 
-// spend accounts for work, and now and then stops an evaluation that has passed its deadline.
-func (m *machine) spend(work int) {
-	if m.spent += work; m.spent > m.nextCheck {
+// addWork counts work done, and checks the deadline once every workPerCheck units.
+func (m *machine) addWork(units int) {
+	m.work += units
+	if m.work > m.nextCheck {
 		m.checkDeadline()
 	}
 }
 
-func (m *machine) spendOn(text string) { m.spend(1 + len(text)/bytesPerWork) }
+func (m *machine) addTextWork(text string) { m.addWork(1 + len(text)/bytesPerWork) }
 
 func (m *machine) checkDeadline() {
-	m.nextCheck = m.spent + workPerCheck
+	m.nextCheck = m.work + workPerCheck
 	if !m.env.Deadline.IsZero() && time.Until(m.env.Deadline) <= 0 {
 		panic(abort{ErrTimeout})
 	}
@@ -148,7 +152,7 @@ func (m *machine) checkDeadline() {
 
 // Cancelled is polled by OPA's long-running built-ins. Past the deadline it does not return.
 func (m *machine) Cancelled() bool {
-	m.spend(16)
+	m.addWork(16)
 	return false
 }
 

@@ -18,19 +18,23 @@ func init() {
 	for _, builtin := range []*ast.Builtin{ast.LessThan, ast.LessThanEq, ast.GreaterThan, ast.GreaterThanEq} {
 		builtin.CanSkipBctx = false // or the interpreter passes no context
 		plain := topdown.GetBuiltin(builtin.Name)
-		topdown.RegisterBuiltinFunc(builtin.Name, func(bctx topdown.BuiltinContext, operands []*ast.Term, iter func(*ast.Term) error) error {
-			a, b := ast.ValueName(operands[0].Value), ast.ValueName(operands[1].Value)
-			if a != b && bctx.Context != nil && bctx.Context.Value(strictOrder{}) != nil {
-				return fmt.Errorf("%s %s %s compares different types: give the field a type in a schema, and write a number with no quotes or commas", a, builtin.Infix, b)
-			}
-			return plain(bctx, operands, iter)
-		})
+		topdown.RegisterBuiltinFunc(
+			builtin.Name,
+			func(bctx topdown.BuiltinContext, operands []*ast.Term, iter func(*ast.Term) error) error {
+				a, b := ast.ValueName(operands[0].Value), ast.ValueName(operands[1].Value)
+				if a != b && bctx.Context != nil && bctx.Context.Value(strictOrder{}) != nil {
+					return fmt.Errorf("%s %s %s compares different types: give the field a type in a schema, "+
+						"and write a number with no quotes or commas", a, builtin.Infix, b)
+				}
+				return plain(bctx, operands, iter)
+			},
+		)
 	}
 }
 
 // context is what built-ins run under.
-func (j job) context() context.Context {
-	if j.anyOrder {
+func (s spec) context() context.Context {
+	if s.orderMixedTypes {
 		return context.Background()
 	}
 	return strictContext

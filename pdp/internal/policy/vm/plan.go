@@ -8,8 +8,8 @@ import (
 	"github.com/open-policy-agent/opa/v1/rego"
 )
 
-// planTarget is a target plugin that only keeps the plan. It is OPA's one way to plan a policy that is already
-// compiled: its compile package would compile, format and encode the policy again.
+// planTarget is a target plugin that only captures the plan. This is the only way to plan a policy that is already
+// compiled: OPA's compile package would compile, format and encode the policy again.
 type planTarget struct{}
 
 const planTargetName = "assent-plan"
@@ -18,16 +18,21 @@ func init() { rego.RegisterPlugin(planTargetName, planTarget{}) }
 
 func (planTarget) IsTarget(name string) bool { return name == planTargetName }
 
-func (planTarget) PrepareForEval(ctx context.Context, plan *ir.Policy, _ ...rego.PrepareOption) (rego.TargetPluginEval, error) {
+func (planTarget) PrepareForEval(
+	ctx context.Context,
+	plan *ir.Policy,
+	_ ...rego.PrepareOption,
+) (rego.TargetPluginEval, error) {
 	*ctx.Value(planTarget{}).(*ir.Policy) = *plan
 	return nil, nil
 }
 
-func (j job) plan() (plan *ir.Policy, err error) {
+func (s spec) plan() (plan *ir.Policy, err error) {
 	defer recoverError(&err)
 	plan = new(ir.Policy)
 	ctx := context.WithValue(context.Background(), planTarget{}, plan)
-	_, err = rego.New(rego.Compiler(j.compiler), rego.ParsedQuery(j.query()), rego.Target(planTargetName)).PrepareForEval(ctx)
+	planner := rego.New(rego.Compiler(s.compiler), rego.ParsedQuery(s.query()), rego.Target(planTargetName))
+	_, err = planner.PrepareForEval(ctx)
 	return plan, err
 }
 

@@ -17,37 +17,37 @@ type program struct {
 
 // compiler holds what is shared while one plan is turned into closures.
 type compiler struct {
-	job
-	survey    *survey
+	spec
+	analysis  *analysis
 	static    *ir.Static
 	functions map[string]*function
-	// texts holds the hashed forms of long constant lists.
-	texts map[identity]map[string]struct{}
-	// scratch works out constants.
+	// stringSets holds each long constant list of strings as a hash set.
+	stringSets map[identity]map[string]struct{}
+	// scratch is the machine that evaluates constants during compilation.
 	scratch *machine
 }
 
-// newProgram compiles the job, whose compiled query is given, or says why it declines to.
-func newProgram(j job, query ast.Body) (_ *program, err error) {
+// newProgram compiles the closures, or says why they cannot run this policy. The query is s.query, compiled.
+func newProgram(s spec, query ast.Body) (_ *program, err error) {
 	defer recoverError(&err)
-	plan, err := j.plan()
+	plan, err := s.plan()
 	if err != nil {
 		return nil, fmt.Errorf("OPA cannot plan the policy: %w", err)
 	}
 	c := &compiler{
-		job:       j,
-		survey:    takeSurvey(j.compiler, j.data, query, plan),
-		static:    plan.Static,
-		functions: map[string]*function{},
-		texts:     map[identity]map[string]struct{}{},
-		scratch:   newMachine(0, 0),
+		spec:       s,
+		analysis:   analyze(s.compiler, s.data, query, plan),
+		static:     plan.Static,
+		functions:  map[string]*function{},
+		stringSets: map[identity]map[string]struct{}{},
+		scratch:    newMachine(0, 0),
 	}
 	// The plan lists a function after those that it calls.
 	for _, fn := range plan.Funcs.Funcs {
 		c.functions[fn.Name] = c.function(fn)
 	}
 
-	p := &program{data: j.data}
+	p := &program{data: s.data}
 	main := plan.Plans.Plans[0].Blocks[0]
 	base := c.firstRegisterAbove(main)
 	registers := base
@@ -60,8 +60,8 @@ func newProgram(j job, query ast.Body) (_ *program, err error) {
 			registers = max(registers, b.nextRegister)
 		}
 	}
-	if len(p.documents) != len(j.documents) {
-		return nil, fmt.Errorf("the plan has %d documents, not %d", len(p.documents), len(j.documents))
+	if len(p.documents) != len(s.documents) {
+		return nil, fmt.Errorf("the plan has %d documents, not %d", len(p.documents), len(s.documents))
 	}
 	functions := len(c.functions)
 	p.machines.New = func() any { return newMachine(registers, functions) }
@@ -81,21 +81,21 @@ func (c *compiler) firstRegisterAbove(blocks ...*ir.Block) int {
 	return first
 }
 
-// output says that what a body appends to array is the value of one of the job's documents.
+// output marks the array of the query that receives a document's value. An append to it stores the result instead.
 type output struct {
 	array    ir.Local
 	document int
 }
 
 func (o output) store(value operand) step {
-	return func(m *machine) flow {
+	return func(m *machine) outcome {
 		plain, _ := m.toJSON(value.get(m))
 		m.results[o.document] = Result{Value: plain, Defined: true}
 		return next
 	}
 }
 
-// eval runs the closures. A machine that aborts is in no known state, and does not go back to the pool.
+// eval runs the closures. A machine that aborts is left in an unknown state, so it does not go back to the pool.
 func (p *program) eval(env Env) (_ []Result, err error) {
 	defer recoverError(&err)
 	m := p.machines.Get().(*machine)
@@ -108,7 +108,7 @@ func (p *program) eval(env Env) (_ []Result, err error) {
 func (p *program) run(m *machine, env Env) []Result {
 	m.env, m.results = env, make([]Result, len(p.documents))
 	m.regs[inputRegister], m.regs[dataRegister] = env.Input, p.data
-	m.enterWorld()
+	m.invalidateMemos()
 	for _, document := range p.documents {
 		document(m)
 	}

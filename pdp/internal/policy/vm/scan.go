@@ -6,19 +6,20 @@ import (
 	"github.com/open-policy-agent/opa/v1/ir"
 )
 
-// exit describes a loop body that can only give one constant to one register, so going on after that changes nothing.
-type exit struct {
+// earlyExit describes a loop body whose only effect is to set one register to a constant. The loop can stop once the
+// register is set.
+type earlyExit struct {
 	reg int
-	// interpreterToo says that the interpreter stops there as well. If not, it may meet errors further on.
-	interpreterToo bool
+	// interpreterStops says that the interpreter also stops there. If not, it may meet errors in later entries.
+	interpreterStops bool
 }
 
 // loop runs a block for each entry of a collection.
 type loop struct {
 	body step
-	// key is noRegister if nothing reads it, and until is if the loop visits every entry.
+	// key is noRegister if nothing reads the key. The loop stops once until is defined, unless until is noRegister.
 	key, value, until int
-	// wanted holds the only key that matters, if it holds a string. It is noRegister unless the loop's key is the rule's.
+	// wanted is the function's wanted register if the loop's key is the key of the rule's result, or else noRegister.
 	wanted int
 	// ordered says that an object's keys must come in the interpreter's order.
 	ordered bool
@@ -29,22 +30,24 @@ func (b *body) scan(s *ir.ScanStmt, last bool) {
 	b.markEvery(s.Block)
 	source, outerLocals, outerAppends := b.readLocal(s.Source), maps.Clone(b.locals), b.appends
 	l := &loop{key: b.write(s.Key), value: b.write(s.Value), until: noRegister, wanted: noRegister}
-	if bind, ok := stmtAt[*ir.AssignVarStmt](s.Block, 0); ok && bind.Source.Value == s.Key && b.usage(bind.Target).keysResult {
+	bind, ok := stmtAt[*ir.AssignVarStmt](s.Block, 0)
+	if ok && bind.Source.Value == s.Key && b.usage(bind.Target).isResultKey {
 		l.wanted, b.owner.narrowable = b.owner.wanted, true
 	}
 	b.appends = false
 	var fallible bool
-	l.body, fallible = b.compileApart(s.Block, b.onSpine && last)
+	l.body, fallible = b.compileAndCheck(s.Block, b.required && last)
 	l.ordered = b.appends
-	if b.exit != nil && (b.exit.interpreterToo || !fallible) {
-		l.until, l.ordered = b.exit.reg, fallible
+	if b.earlyExit != nil && (b.earlyExit.interpreterStops || !fallible) {
+		l.until, l.ordered = b.earlyExit.reg, fallible
 	}
 	if !b.wasRead[l.key] {
 		l.key = noRegister
 	}
-	// The plan lets a variable of an `every` outlive it. Forgetting them declines a rule that would notice.
+	// The plan keeps the variables of an `every` in scope after it. They are dropped here, so a rule that reads one
+	// fails to compile and goes to the interpreter.
 	b.locals, b.appends, b.loops = outerLocals, outerAppends || b.appends, true
-	b.emit(func(m *machine) flow {
+	b.emit(func(m *machine) outcome {
 		l.run(m, source.get(m))
 		return next
 	})
@@ -56,15 +59,15 @@ func (b *body) markEvery(block *ir.Block) {
 	passed, testsBody := stmtAt[*ir.IsUndefinedStmt](block, -2)
 	failed, setsFlag := stmtAt[*ir.AssignVarStmt](block, -1)
 	if hasBody && testsBody && setsFlag {
-		b.usage(passed.Source).decidesEvery = true
-		b.usage(failed.Target).decidesEvery = true
+		b.usage(passed.Source).isEveryFlag = true
+		b.usage(failed.Target).isEveryFlag = true
 	}
 }
 
 func (l *loop) run(m *machine, collection any) {
 	if l.ordered && len(m.unordered) > 0 {
 		if id, _ := identify(collection); m.unordered[id] {
-			panic(doubt("a loop depends on the order of a literal that holds variables"))
+			panic(unsupported("a loop depends on the order of a literal that holds variables"))
 		}
 	}
 	if l.wanted != noRegister {
@@ -139,7 +142,7 @@ func (l *loop) runFields(m *machine, fields map[string]any) {
 
 // visit runs the body on one value, and reports whether to go on.
 func (l *loop) visit(m *machine, value any) bool {
-	m.spend(1)
+	m.addWork(1)
 	m.regs[l.value] = value
 	l.body(m)
 	return l.until == noRegister || !defined(m.regs[l.until])

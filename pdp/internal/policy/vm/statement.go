@@ -6,16 +6,16 @@ import (
 	"github.com/open-policy-agent/opa/v1/ir"
 )
 
-// compile turns a block into one step. It is on the spine if the rule gives nothing unless the whole block holds.
-func (b *body) compile(block *ir.Block, onSpine bool) step {
-	outerSteps, outerSpine := b.steps, b.onSpine
-	b.steps, b.onSpine = nil, onSpine
+// compile turns a block into one step. required says that the rule gives no value unless the whole block holds.
+func (b *body) compile(block *ir.Block, required bool) step {
+	outerSteps, outerRequired := b.steps, b.required
+	b.steps, b.required = nil, required
 	for i := range block.Stmts {
-		b.exit = nil
+		b.earlyExit = nil
 		b.statement(block, i)
 	}
 	run := sequence(b.steps)
-	b.steps, b.onSpine = outerSteps, outerSpine
+	b.steps, b.required = outerSteps, outerRequired
 	return run
 }
 
@@ -50,7 +50,7 @@ func (b *body) statement(block *ir.Block, i int) {
 		b.length(s)
 	case *ir.ObjectMergeStmt:
 		base, rules, target := b.readLocal(s.A), b.readLocal(s.B), b.write(s.Target)
-		b.emit(func(m *machine) flow { return m.set(target, m.merge(base.get(m), rules.get(m))) })
+		b.emit(func(m *machine) outcome { return m.set(target, m.merge(base.get(m), rules.get(m))) })
 	case *ir.EqualStmt:
 		b.equal(s)
 	case *ir.NotEqualStmt:
@@ -63,21 +63,21 @@ func (b *body) statement(block *ir.Block, i int) {
 		b.isKind(s.Source, setKind)
 	case *ir.IsDefinedStmt:
 		source := b.readLocal(s.Source)
-		b.emit(func(m *machine) flow { return holds(defined(source.get(m))) })
+		b.emit(func(m *machine) outcome { return holds(defined(source.get(m))) })
 	case *ir.IsUndefinedStmt:
 		source := b.readLocal(s.Source)
-		b.emit(func(m *machine) flow { return holds(!defined(source.get(m))) })
+		b.emit(func(m *machine) outcome { return holds(!defined(source.get(m))) })
 	case *ir.CallStmt:
 		if fn := b.functions[s.Func]; fn != nil {
-			then, _ := stmtAt[*ir.DotStmt](block, i+1)
-			b.callFunction(fn, s, then)
+			nextLookup, _ := stmtAt[*ir.DotStmt](block, i+1)
+			b.callFunction(fn, s, nextLookup)
 			return
 		}
 		test, ok := stmtAt[*ir.NotEqualStmt](block, i+1)
 		b.callBuiltin(s, ok && test.A.Value == s.Result && test.B.Value == ir.Bool(false))
 	case *ir.BreakStmt:
-		leave := flow(s.Index + 1)
-		b.emit(func(*machine) flow { return leave })
+		leave := outcome(s.Index + 1)
+		b.emit(func(*machine) outcome { return leave })
 	case *ir.BlockStmt:
 		b.blocks(s, block.Stmts[:i])
 	case *ir.NotStmt:
@@ -87,7 +87,7 @@ func (b *body) statement(block *ir.Block, i int) {
 	case *ir.WithStmt:
 		b.with(s)
 	default:
-		panic(doubt("the plan has a %T", s))
+		panic(unsupported("the plan has a %T", s))
 	}
 }
 
@@ -100,18 +100,18 @@ func (b *body) assign(s *ir.AssignVarStmt) {
 	source.viaVariable = true
 	b.define(s.Target, source)
 	if s.Source.Value == ir.Bool(true) && !b.stable(s.Target) {
-		b.exit = &exit{reg: b.write(s.Target), interpreterToo: b.usage(s.Target).decidesEvery}
+		b.earlyExit = &earlyExit{reg: b.write(s.Target), interpreterStops: b.usage(s.Target).isEveryFlag}
 	}
 }
 
 func (b *body) assignOnce(s *ir.AssignVarOnceStmt) {
 	source, target := b.read(s.Source), b.write(s.Target)
-	b.emit(func(m *machine) flow {
+	b.emit(func(m *machine) outcome {
 		m.assignOnce(target, source.get(m))
 		return next
 	})
 	if source.isConstant() {
-		b.exit = &exit{reg: target, interpreterToo: b.owner.firstWins}
+		b.earlyExit = &earlyExit{reg: target, interpreterStops: b.owner.firstWins}
 	}
 }
 
@@ -120,7 +120,7 @@ func (b *body) dot(s *ir.DotStmt) {
 	name, isName := key.value.(string)
 	if !isName {
 		target := b.write(s.Target)
-		b.emit(func(m *machine) flow {
+		b.emit(func(m *machine) outcome {
 			v, ok := m.lookup(source.get(m), key.get(m))
 			m.regs[target] = v
 			return holds(ok)
@@ -137,7 +137,7 @@ func (b *body) dot(s *ir.DotStmt) {
 	if b.stable(s.Target) {
 		b.locals[s.Target] = operand{reg: target, path: source.path.child(name)}
 	}
-	b.emit(func(m *machine) flow {
+	b.emit(func(m *machine) outcome {
 		v, ok := m.field(source.get(m), name, key.value)
 		m.regs[target] = v
 		return holds(ok)
@@ -147,7 +147,7 @@ func (b *body) dot(s *ir.DotStmt) {
 // length is planned only for a value that is known to be a collection.
 func (b *body) length(s *ir.LenStmt) {
 	source, target := b.read(s.Source), b.write(s.Target)
-	b.emit(func(m *machine) flow {
+	b.emit(func(m *machine) outcome {
 		n, ok := size(source.get(m))
 		m.regs[target] = integer(n)
 		return holds(ok)
@@ -159,24 +159,24 @@ func (b *body) equal(s *ir.EqualStmt) {
 	if x.isConstant() {
 		x, y = y, x
 	}
-	if y.isConstant() && (!b.fallible || b.survey.indexed[b.plannedAt(s)]) {
+	if y.isConstant() && (!b.fallible || b.analysis.indexed[b.plannedAt(s)]) {
 		b.noteGuard(x, []any{y.value}, false)
 	}
-	b.emit(func(m *machine) flow { return holds(m.equal(x.get(m), y.get(m))) })
+	b.emit(func(m *machine) outcome { return holds(m.equal(x.get(m), y.get(m))) })
 }
 
 func (b *body) notEqual(x, y operand) {
 	if y.value == false {
-		b.emit(func(m *machine) flow {
+		b.emit(func(m *machine) outcome {
 			truth, isBoolean := x.get(m).(bool)
 			return holds(truth || !isBoolean)
 		})
 		return
 	}
-	b.emit(func(m *machine) flow { return holds(!m.equal(x.get(m), y.get(m))) })
+	b.emit(func(m *machine) outcome { return holds(!m.equal(x.get(m), y.get(m))) })
 }
 
 func (b *body) isKind(op ir.Operand, want kind) {
 	source := b.read(op)
-	b.emit(func(m *machine) flow { return holds(kindOf(source.get(m)) == want) })
+	b.emit(func(m *machine) outcome { return holds(kindOf(source.get(m)) == want) })
 }

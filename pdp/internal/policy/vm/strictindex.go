@@ -6,9 +6,15 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// indexedTextTests are the built-ins that OPA's rule index stands in for. Given something other than a string they
-// fail, but the index just skips the rule, so `deny if startswith(input.args.path, "/etc")` would let an array through.
-var indexedTextTests = []*ast.Builtin{ast.StartsWith, ast.EndsWith, ast.AnyPrefixMatch, ast.AnySuffixMatch, ast.GlobMatch}
+// indexedTextTests are the built-ins that OPA's rule index evaluates itself. They fail on a value that is not a string,
+// but the index just skips the rule, so `deny if startswith(input.args.path, "/etc")` would let an array through.
+var indexedTextTests = []*ast.Builtin{
+	ast.StartsWith,
+	ast.EndsWith,
+	ast.AnyPrefixMatch,
+	ast.AnySuffixMatch,
+	ast.GlobMatch,
+}
 
 // withStrictIndex returns a view of compiler whose index runs such rules, so that their errors are reported.
 func withStrictIndex(compiler *ast.Compiler) *ast.Compiler {
@@ -34,7 +40,9 @@ func testsText(node *ast.TreeNode) (found bool) {
 	node.DepthFirst(func(node *ast.TreeNode) bool {
 		for _, rule := range node.Values {
 			ast.WalkExprs(rule, func(expr *ast.Expr) bool {
-				found = found || expr.IsCall() && slices.Contains(indexedTextTests, ast.BuiltinMap[expr.Operator().String()])
+				if expr.IsCall() && slices.Contains(indexedTextTests, ast.BuiltinMap[expr.Operator().String()]) {
+					found = true
+				}
 				return found
 			})
 		}
@@ -49,7 +57,7 @@ func (index strictIndex) Lookup(resolver ast.ValueResolver) (*ast.IndexResult, e
 	return index.RuleIndex.Lookup(textResolver{resolver})
 }
 
-// textResolver lets the index rule out nothing by a value that is present and not a string.
+// textResolver reports a value that is not a string as unknown, so that the index skips no rule because of it.
 type textResolver struct{ ast.ValueResolver }
 
 func (r textResolver) Resolve(ref ast.Ref) (ast.Value, error) {

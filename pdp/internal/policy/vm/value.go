@@ -65,7 +65,7 @@ func kindOf(v any) kind {
 	case *set:
 		return setKind
 	}
-	panic(doubt("a %T is not a plain JSON value", v))
+	panic(unsupported("a %T is not a plain JSON value", v))
 }
 
 // size is the length of a collection.
@@ -122,21 +122,21 @@ func astNumber(n json.Number) ast.Number {
 // equal is Rego's equality, by which 1 and 1.0 are the same.
 func (m *machine) equal(a, b any) bool { return m.match(a, b, false) }
 
-// identical also wants numbers spelt alike. Which of two spellings the interpreter keeps depends on the order of its
-// work, so the closures choose between equal values only if they are identical.
+// identical is equal, but also requires numbers to be spelt alike. Which of two spellings the interpreter keeps depends
+// on its order of evaluation, so the closures choose between equal values only if they are identical.
 func (m *machine) identical(a, b any) bool { return m.match(a, b, true) }
 
 func (m *machine) match(a, b any, spelling bool) bool {
 	if text, ok := a.(string); ok {
 		if other, ok := b.(string); ok {
-			m.spendOn(text)
+			m.addTextWork(text)
 			return text == other
 		}
 	}
 	if kindOf(a) != kindOf(b) {
 		return false
 	}
-	m.spend(1)
+	m.addWork(1)
 	match := func(a, b any) bool { return m.match(a, b, spelling) }
 	switch a := a.(type) {
 	case json.Number:
@@ -164,7 +164,7 @@ func (m *machine) compare(a, b any) int {
 }
 
 func (m *machine) compareAlike(a, b any) int {
-	m.spend(1)
+	m.addWork(1)
 	switch x := a.(type) {
 	case nil:
 		return 0
@@ -173,7 +173,7 @@ func (m *machine) compareAlike(a, b any) int {
 	case json.Number:
 		return m.compareNumbers(x, b.(json.Number))
 	case string:
-		m.spendOn(x)
+		m.addTextWork(x)
 		return strings.Compare(x, b.(string))
 	case []any:
 		return slices.CompareFunc(x, b.([]any), m.compare)
@@ -189,7 +189,7 @@ func (m *machine) compareAlike(a, b any) int {
 }
 
 func (m *machine) compareNumbers(a, b json.Number) int {
-	m.spend((len(a) + len(b)) / 8)
+	m.addWork((len(a) + len(b)) / 8)
 	return ast.NumberCompare(astNumber(a), astNumber(b))
 }
 
@@ -209,7 +209,7 @@ func (m *machine) compareMaps(a, b map[string]any) int {
 
 // sortedKeys pushes the keys of fields on m.names. The caller drops them.
 func (m *machine) sortedKeys(fields map[string]any) []string {
-	m.spend(len(fields))
+	m.addWork(len(fields))
 	start := len(m.names)
 	for key := range fields {
 		m.names = append(m.names, key)
@@ -236,8 +236,8 @@ func (m *machine) field(collection any, name string, key any) (any, bool) {
 	return m.lookup(collection, key)
 }
 
-// lookup is collection[key]. The interpreter reads base data by paths of text, so there, and only there, 1 and "1"
-// are one key. A lookup that depends on that is left to it.
+// lookup is collection[key]. In base data, and only there, the interpreter treats 1 and "1" as the same key. A lookup
+// that depends on that is left to the interpreter.
 func (m *machine) lookup(collection, key any) (v any, ok bool) {
 	switch c := collection.(type) {
 	case map[string]any:
@@ -245,7 +245,7 @@ func (m *machine) lookup(collection, key any) (v any, ok bool) {
 			v, ok = c[name]
 		} else if kindOf(key) == numberKind {
 			if _, clash := c[string(key.(json.Number))]; clash {
-				panic(doubt("a number is used as the key of an object that has it as a string"))
+				panic(unsupported("a number is used as the key of an object that has it as a string"))
 			}
 		}
 	case []any:
@@ -256,7 +256,7 @@ func (m *machine) lookup(collection, key any) (v any, ok bool) {
 			}
 		case stringKind:
 			if _, clash := util.Atoi(key.(string)); clash {
-				panic(doubt("a string of digits is used as a position in an array"))
+				panic(unsupported("a string of digits is used as a position in an array"))
 			}
 		}
 	case *set:

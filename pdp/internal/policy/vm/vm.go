@@ -55,15 +55,15 @@ type Evaluator struct {
 	declined    error
 }
 
-// job is what both the closures and the interpreter are made from.
-type job struct {
+// spec is what the closures and the interpreter are both built from.
+type spec struct {
 	compiler  *ast.Compiler
 	data      map[string]any
 	documents []*ast.Term
 	// lenient makes a built-in's error undefined, as most of OPA's conformance cases expect.
 	lenient bool
-	// anyOrder lets < and its kin compare different types, as OPA's conformance cases expect.
-	anyOrder bool
+	// orderMixedTypes lets < and its kin compare different types, as OPA's conformance cases expect.
+	orderMixedTypes bool
 }
 
 // New prepares the documents that cfg names.
@@ -71,31 +71,31 @@ func New(cfg Config) (*Evaluator, error) {
 	if cfg.Compiler == nil || cfg.Compiler.Failed() {
 		return nil, errors.New("the policy has not been compiled without errors")
 	}
-	j := job{compiler: cfg.Compiler, data: cfg.Data}
+	s := spec{compiler: cfg.Compiler, data: cfg.Data}
 	for _, rule := range cfg.Rules {
-		j.documents = append(j.documents, ast.NewTerm(rule))
+		s.documents = append(s.documents, ast.NewTerm(rule))
 	}
-	return newEvaluator(j)
+	return newEvaluator(s)
 }
 
-func newEvaluator(j job) (*Evaluator, error) {
-	if j.data == nil {
-		j.data = map[string]any{}
+func newEvaluator(s spec) (*Evaluator, error) {
+	if s.data == nil {
+		s.data = map[string]any{}
 	}
-	in, err := newInterpreter(j)
+	in, err := newInterpreter(s)
 	if err != nil {
-		return nil, fmt.Errorf("prepare %v: %w", j.documents, err)
+		return nil, fmt.Errorf("prepare %v: %w", s.documents, err)
 	}
 	e := &Evaluator{interpreter: in}
-	e.program, e.declined = newProgram(j, in.query)
+	e.program, e.declined = newProgram(s, in.query)
 	return e, nil
 }
 
 // query asks for all documents at once, so that they share the values of the rules beneath them.
 // Each is wrapped in a comprehension, so that an undefined one does not hide the others.
-func (j job) query() ast.Body {
+func (s spec) query() ast.Body {
 	query := ast.NewBody(ast.Equality.Expr(ast.BooleanTerm(true), ast.BooleanTerm(true)))
-	for i, document := range j.documents {
+	for i, document := range s.documents {
 		value := ast.VarTerm("value" + strconv.Itoa(i))
 		values := ast.ArrayComprehensionTerm(value, ast.NewBody(ast.Equality.Expr(value, document.Copy())))
 		query.Append(ast.Equality.Expr(ast.NewTerm(outputVar(i)), values))
@@ -127,7 +127,7 @@ func (e *Evaluator) RunClosures(env Env) ([]Result, error) {
 	return e.program.eval(env)
 }
 
-// Interpret is Eval on OPA's interpreter alone: the oracle, and the source of explanations.
+// Interpret is Eval on OPA's interpreter alone. Tests compare the closures with it, and explanations trace it.
 func (e *Evaluator) Interpret(env Env, tracers ...topdown.QueryTracer) ([]Result, error) {
 	return e.interpreter.eval(env, tracers)
 }
@@ -151,7 +151,7 @@ func recoverError(err *error) {
 // abort unwinds compilation or evaluation, so that no closure has to test for an error.
 type abort struct{ err error }
 
-// doubt leaves the policy, or this evaluation of it, to the interpreter.
-func doubt(format string, args ...any) abort {
+// unsupported is the abort that hands the policy, or this one evaluation of it, to the interpreter.
+func unsupported(format string, args ...any) abort {
 	return abort{fmt.Errorf(format, args...)}
 }

@@ -15,7 +15,8 @@ import (
 )
 
 func TestEval_SeveralRules_OneResultEach(t *testing.T) {
-	const source = "package p\na if input.x == data.x\nb if input.y\nc contains x if some x in [2, 1]\nd := time.now_ns()"
+	const source = "package p\na if input.x == data.x\nb if input.y\n" +
+		"c contains x if some x in [2, 1]\nd := time.now_ns()"
 	e := evaluatorFor(t, source, map[string]any{"x": "1"}, "a", "b", "c", "d", "absent")
 	for _, eval := range []func(Env) ([]Result, error){e.Eval, e.RunClosures} {
 		got, err := eval(Env{Input: map[string]any{"x": "1"}, Now: time.Unix(0, 7)})
@@ -42,36 +43,106 @@ func TestEval_WherePlanAndInterpreterCouldDiffer_GivesTheInterpretersAnswer(t *t
 		want       string
 		byClosures bool
 	}{
-		{"spellings of a number are one member", `r := [input.a in {1}, {1: "x"}[input.a], input.a == 1.0]`, `{"a": 1e0}`, `[true, "x", true]`, closures},
+		{
+			"spellings of a number are one member",
+			`r := [input.a in {1}, {1: "x"}[input.a], input.a == 1.0]`,
+			`{"a": 1e0}`, `[true, "x", true]`, closures,
+		},
 		{"two spellings in one set", `r := count({x | some x in input})`, `[1, 1.0, 1e0]`, `1`, interpreter},
-		{"integers beyond 2^53", `r := [input[0] == input[1], input[0] < input[1], input[1] + 1]`, `[9007199254740992, 9007199254740993]`, `[false, true, 9007199254740994]`, closures},
+		{
+			"integers beyond 2^53",
+			`r := [input[0] == input[1], input[0] < input[1], input[1] + 1]`,
+			`[9007199254740992, 9007199254740993]`, `[false, true, 9007199254740994]`, closures,
+		},
 		{"number as a key of base data", `r := data.digits[input]`, `1`, `"one"`, interpreter},
 		{"digits as a position in base data", `r := data.list[input]`, `"0"`, `"a"`, interpreter},
-		{"error before the first match", `r if { some x in input; to_number(x) > 0 }`, `["x", "1"]`, topdown.BuiltinErr, interpreter},
+		{
+			"error before the first match",
+			`r if { some x in input; to_number(x) > 0 }`,
+			`["x", "1"]`, topdown.BuiltinErr, interpreter,
+		},
 		{"error after the first match", `r if { some x in input; to_number(x) > 0 }`, `["1", "x"]`, `true`, closures},
-		{"error under an earlier key", `r if { some x in input; to_number(x) > 0 }`, `{"b": "1", "a": "x", "c": "1"}`, topdown.BuiltinErr, interpreter},
-		{"error after a match that settles nothing", "r := 1 if { some x in input; to_number(x) > 0 }\nr := 2 if count(input) > 5", `["1", "x"]`, topdown.BuiltinErr, interpreter},
-		{"error before a test that OPA indexes", "r if { to_number(input.n); input.t == \"a\" }\nr if input.t == \"b\"\nr if input.t == \"c\"", `{"t": "z", "n": "x"}`, `undefined`, closures},
-		{"error before a test that only we could index", "r if { to_number(input.n); input.t == data.digits[\"1\"] }\nr if input.t == \"b\"\nr if input.t == \"c\"", `{"t": "z", "n": "x"}`, topdown.BuiltinErr, interpreter},
-		{"indexed prefix of a number", "r if startswith(input.t, \"a\")\nr if startswith(input.t, \"b\")\nr if startswith(input.t, \"c\")", `{"t": 1}`, topdown.TypeErr, interpreter},
-		{"indexed rules on a number", "r if input.t == 1\nr if input.t == \"1\"\nr if input.t == \"2\"", `{"t": 1.0}`, `true`, closures},
+		{
+			"error under an earlier key",
+			`r if { some x in input; to_number(x) > 0 }`,
+			`{"b": "1", "a": "x", "c": "1"}`, topdown.BuiltinErr, interpreter,
+		},
+		{
+			"error after a match that settles nothing",
+			"r := 1 if { some x in input; to_number(x) > 0 }\nr := 2 if count(input) > 5",
+			`["1", "x"]`, topdown.BuiltinErr, interpreter,
+		},
+		{
+			"error before a test that OPA indexes",
+			"r if { to_number(input.n); input.t == \"a\" }\nr if input.t == \"b\"\nr if input.t == \"c\"",
+			`{"t": "z", "n": "x"}`, `undefined`, closures,
+		},
+		{
+			"error before a test that only we could index",
+			"r if { to_number(input.n); input.t == data.digits[\"1\"] }\nr if input.t == \"b\"\nr if input.t == \"c\"",
+			`{"t": "z", "n": "x"}`, topdown.BuiltinErr, interpreter,
+		},
+		{
+			"indexed prefix of a number",
+			"r if startswith(input.t, \"a\")\nr if startswith(input.t, \"b\")\nr if startswith(input.t, \"c\")",
+			`{"t": 1}`, topdown.TypeErr, interpreter,
+		},
+		{
+			"indexed rules on a number",
+			"r if input.t == 1\nr if input.t == \"1\"\nr if input.t == \"2\"",
+			`{"t": 1.0}`, `true`, closures,
+		},
 		{"conflicting rules", "r := input.a\nr := input.b", `{"a": 1, "b": 2}`, topdown.ConflictErr, interpreter},
 		{"conflicting keys", `r := {"k": x | some x in input}`, `[1, 2]`, topdown.ConflictErr, interpreter},
-		{"rule adds to another's object", "r[k] := input if k := \"a\"\nr[k].z := 1 if k := \"a\"", `{"y": 1}`, topdown.ConflictErr, interpreter},
+		{
+			"rule adds to another's object",
+			"r[k] := input if k := \"a\"\nr[k].z := 1 if k := \"a\"",
+			`{"y": 1}`, topdown.ConflictErr, interpreter,
+		},
 		{"empty set within an object", "r[1] contains 1 if count(input) > 0", `{}`, `{"1": []}`, interpreter},
-		{"order of a set of variables", `r if { a := input[0]; b := input[1]; every x in {a, b} { x + 1 == 0 } }`, `["x", 1]`, topdown.TypeErr, interpreter},
+		{
+			"order of a set of variables",
+			`r if { a := input[0]; b := input[1]; every x in {a, b} { x + 1 == 0 } }`,
+			`["x", 1]`, topdown.TypeErr, interpreter,
+		},
 		{"membership of a set of variables", `r if input[0] in {input[1], input[2]}`, `[1, 2, 1]`, `true`, closures},
 		{"every over a scalar", `r if every x in input { x }`, `1`, `undefined`, closures},
-		{"one variable in two everys", `r if { every x in input.a { y = x; y }; every x in input.b { y = x; y } }`, `{"a": [1], "b": [2]}`, `true`, interpreter},
-		{"negated body in a loop", "import future.keywords.not\nr := [x | some x in input; not { x == 1 }]", `[1, 2]`, `[2]`, closures},
+		{
+			"one variable in two everys",
+			`r if { every x in input.a { y = x; y }; every x in input.b { y = x; y } }`,
+			`{"a": [1], "b": [2]}`, `true`, interpreter,
+		},
+		{
+			"negated body in a loop",
+			"import future.keywords.not\nr := [x | some x in input; not { x == 1 }]",
+			`[1, 2]`, `[2]`, closures,
+		},
 		{"negated choice of rule", `r if not data.q[input]`, `"no"`, `true`, interpreter},
-		{"with does not reach the memo", "a := input.a\nr := [x, y, a] if { x := a; y := a with input.a as 2 }", `{"a": 1}`, `[1, 2, 1]`, closures},
-		{"with on data does not reach the constant", "a := data.digits.a\nr := [x, y] if { x := a; y := a with data.digits.a as 2 }", `{}`, `[1.0, 2]`, closures},
-		{"collection as a condition", `r if [to_number(x) | some x in input]`, `["x"]`, topdown.BuiltinErr, interpreter},
-		{"grouping fails for another key", `r := n if { k := input.k; n := [to_number(x.n) | some x in input.xs; x.k == k] }`, `{"k": 1, "xs": [{"k": 2, "n": "x"}]}`, topdown.BuiltinErr, interpreter},
+		{
+			"with does not reach the memo",
+			"a := input.a\nr := [x, y, a] if { x := a; y := a with input.a as 2 }",
+			`{"a": 1}`, `[1, 2, 1]`, closures,
+		},
+		{
+			"with on data does not reach the constant",
+			"a := data.digits.a\nr := [x, y] if { x := a; y := a with data.digits.a as 2 }",
+			`{}`, `[1.0, 2]`, closures,
+		},
+		{
+			"collection as a condition",
+			`r if [to_number(x) | some x in input]`,
+			`["x"]`, topdown.BuiltinErr, interpreter,
+		},
+		{
+			"grouping fails for another key",
+			`r := n if { k := input.k; n := [to_number(x.n) | some x in input.xs; x.k == k] }`,
+			`{"k": 1, "xs": [{"k": 2, "n": "x"}]}`, topdown.BuiltinErr, interpreter,
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			compiler := ast.MustCompileModules(map[string]string{"p.rego": "package p\n" + c.rules, "q.rego": "package q\nno := false"})
+			compiler := ast.MustCompileModules(
+				map[string]string{"p.rego": "package p\n" + c.rules, "q.rego": "package q\nno := false"},
+			)
 			e, err := New(configFor(compiler, testObject(t, "data.json"), "r"))
 			require.NoError(t, err)
 			env := Env{Input: parseJSON(t, c.input)}
@@ -129,7 +200,8 @@ func TestEval_Runaway_StopsAtTheDeadline(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := evaluatorFor(t, "package p\n"+rules, nil, "r")
 			require.NoError(t, e.Declined())
-			for _, eval := range []func(Env) ([]Result, error){e.Eval, func(env Env) ([]Result, error) { return e.Interpret(env) }} {
+			interpret := func(env Env) ([]Result, error) { return e.Interpret(env) }
+			for _, eval := range []func(Env) ([]Result, error){e.Eval, interpret} {
 				_, err := eval(Env{Input: make([]any, 10_000), Deadline: time.Now().Add(10 * time.Millisecond)})
 				require.ErrorIs(t, err, ErrTimeout)
 			}
@@ -160,7 +232,10 @@ func TestEval_BuiltinPanics_IsAnErrorAndLaterCallsWork(t *testing.T) {
 
 func TestEval_GoValueThatIsNotPlainJSON_IsLeftToTheInterpreter(t *testing.T) {
 	e := evaluatorFor(t, "package p\nr if { input.n > 100; \"a\" in input.list }", nil, "r")
-	for _, input := range []map[string]any{{"n": 240, "list": []any{"a"}}, {"n": json.Number("240"), "list": []string{"a"}}} {
+	for _, input := range []map[string]any{
+		{"n": 240, "list": []any{"a"}},
+		{"n": json.Number("240"), "list": []string{"a"}},
+	} {
 		got, err := e.Eval(Env{Input: input})
 		require.NoError(t, err)
 		require.Equal(t, []Result{{true, true}}, got)
@@ -172,14 +247,22 @@ func work(t *testing.T, e *Evaluator, input any) int {
 	m := e.program.machines.New().(*machine)
 	require.NoError(t, e.Declined())
 	e.program.run(m, Env{Input: input})
-	return m.spent
+	return m.work
 }
 
 func TestEval_ManyPerToolRules_DoTheWorkOfFew(t *testing.T) {
 	for _, tool := range []string{"t1", "v1", "s1_read", "unknown"} {
 		input := testObject(t, "input.json")
 		input["tool"] = tool
-		few, many := evaluatorFor(t, perToolPolicy(20), nil, decisionRules...), evaluatorFor(t, perToolPolicy(500), nil, decisionRules...)
+		few, many := evaluatorFor(
+			t,
+			perToolPolicy(20),
+			nil,
+			decisionRules...), evaluatorFor(
+			t,
+			perToolPolicy(500),
+			nil,
+			decisionRules...)
 		require.Equal(t, work(t, few, input), work(t, many, input), tool)
 	}
 }
@@ -198,14 +281,26 @@ func TestEval_LargeCollection_CostsNothingBeyondTheAnswer(t *testing.T) {
 }
 
 func TestEval_DocumentOfDataAlone_IsComputedOnce(t *testing.T) {
-	e := evaluatorFor(t, "package p\nnames := {name | some name, _ in data.tools}\nr if input in names", testObject(t, "data.json"), "r")
+	e := evaluatorFor(
+		t,
+		"package p\nnames := {name | some name, _ in data.tools}\nr if input in names",
+		testObject(t, "data.json"),
+		"r",
+	)
 	first := work(t, e, "read_file")
 	require.Less(t, work(t, e, "read_file"), first)
 }
 
 func TestEval_ConcurrentCalls_EachGetsItsOwnAnswer(t *testing.T) {
 	for _, name := range realisticPolicies {
-		e, input := evaluatorFor(t, testFile(t, name+".rego"), testObject(t, "data.json"), decisionRules...), testObject(t, "input.json")
+		e, input := evaluatorFor(
+			t,
+			testFile(t, name+".rego"),
+			testObject(t, "data.json"),
+			decisionRules...), testObject(
+			t,
+			"input.json",
+		)
 		var callers sync.WaitGroup
 		for caller := range 8 {
 			callers.Go(func() {
@@ -228,7 +323,9 @@ func TestEval_TextTestOnAnotherType_IsAnErrorThoughOPAsIndexSkipsIt(t *testing.T
 		`startswith(X, "/etc")`, `endswith(X, ".pem")`, `glob.match("/etc/*", ["/"], X)`,
 		`strings.any_prefix_match(X, ["/etc"])`, `strings.any_suffix_match(X, [".pem"])`,
 	} {
-		for _, form := range []string{"r if TEST", "r contains 1 if TEST", "r[k] := 1 if { TEST; k := 1 }", "r if f(input.path)\nf(path) if TEST"} {
+		for _, form := range []string{
+			"r if TEST", "r contains 1 if TEST", "r[k] := 1 if { TEST; k := 1 }", "r if f(input.path)\nf(path) if TEST",
+		} {
 			subject := "input.path"
 			if strings.Contains(form, "f(path)") {
 				subject = "path"
@@ -258,7 +355,11 @@ func TestEval_OneKeyOfALargeRule_VisitsThatKeyAlone(t *testing.T) {
 		return map[string]any{"users": all}
 	}
 	input := parseJSON(t, `{"a": "u7", "b": "u1", "least": 3}`)
-	require.Equal(t, work(t, evaluatorFor(t, source, users(50), "r"), input), work(t, evaluatorFor(t, source, users(5000), "r"), input))
+	require.Equal(
+		t,
+		work(t, evaluatorFor(t, source, users(50), "r"), input),
+		work(t, evaluatorFor(t, source, users(5000), "r"), input),
+	)
 
 	e := evaluatorFor(t, source, users(50), "r", "whole")
 	var n tally

@@ -7,9 +7,9 @@ import (
 	"github.com/open-policy-agent/opa/v1/util"
 )
 
-// A direct path is the common case of a hot built-in, on plain values. For every other case, and so for every error,
-// it returns false and OPA's own built-in runs.
-type direct func(*machine) (any, bool)
+// A fastPath handles the common case of a much-used built-in, on plain values. In every other case, which includes
+// every error, it returns false and OPA's own built-in runs.
+type fastPath func(*machine) (any, bool)
 
 // neverFails lists the built-ins that accept any arguments.
 var neverFails = map[string]bool{
@@ -31,7 +31,7 @@ type (
 	binary func(m *machine, a, b any) (any, bool)
 )
 
-var unaryPaths = map[string]unary{
+var unaryFastPaths = map[string]unary{
 	"type_name":                func(_ *machine, v any) (any, bool) { return kindNames[kindOf(v)], true },
 	"sum":                      sum,
 	"count":                    count,
@@ -41,13 +41,13 @@ var unaryPaths = map[string]unary{
 	"upper":                    onText(strings.ToUpper),
 }
 
-var binaryPaths = map[string]binary{
+var binaryFastPaths = map[string]binary{
 	"equal":             func(m *machine, a, b any) (any, bool) { return m.equal(a, b), true },
 	"neq":               func(m *machine, a, b any) (any, bool) { return !m.equal(a, b), true },
-	"lt":                func(m *machine, a, b any) (any, bool) { order, ok := m.order(a, b); return order < 0, ok },
-	"lte":               func(m *machine, a, b any) (any, bool) { order, ok := m.order(a, b); return order <= 0, ok },
-	"gt":                func(m *machine, a, b any) (any, bool) { order, ok := m.order(a, b); return order > 0, ok },
-	"gte":               func(m *machine, a, b any) (any, bool) { order, ok := m.order(a, b); return order >= 0, ok },
+	"lt":                func(m *machine, a, b any) (any, bool) { c, ok := m.order(a, b); return c < 0, ok },
+	"lte":               func(m *machine, a, b any) (any, bool) { c, ok := m.order(a, b); return c <= 0, ok },
+	"gt":                func(m *machine, a, b any) (any, bool) { c, ok := m.order(a, b); return c > 0, ok },
+	"gte":               func(m *machine, a, b any) (any, bool) { c, ok := m.order(a, b); return c >= 0, ok },
 	"internal.member_2": func(m *machine, a, b any) (any, bool) { return m.contains(b, a), true },
 	"plus":              onIntegers(func(a, b int64) int64 { return a + b }),
 	"minus":             either(onIntegers(func(a, b int64) int64 { return a - b }), filterSet(false)),
@@ -64,25 +64,25 @@ var binaryPaths = map[string]binary{
 	"sprintf":           sprintf,
 }
 
-// directPath returns nil for a built-in that has none.
-func (c *compiler) directPath(name string, args []operand) direct {
+// fastPathFor returns nil for a built-in that has none.
+func (c *compiler) fastPathFor(name string, args []operand) fastPath {
 	if want, ok := kindTests[name]; ok {
 		return func(m *machine) (any, bool) { return kindOf(args[0].get(m)) == want, true }
 	}
-	if f, ok := unaryPaths[name]; ok {
+	if f, ok := unaryFastPaths[name]; ok {
 		return func(m *machine) (any, bool) { return f(m, args[0].get(m)) }
 	}
 	if name == "internal.member_2" && args[1].isConstant() {
-		if texts := c.textsIn(args[1].value); texts != nil {
+		if texts := c.stringSetOf(args[1].value); texts != nil {
 			return func(m *machine) (any, bool) {
 				text, ok := args[0].get(m).(string)
-				m.spendOn(text)
+				m.addTextWork(text)
 				_, found := texts[text]
 				return found, ok
 			}
 		}
 	}
-	if f, ok := binaryPaths[name]; ok {
+	if f, ok := binaryFastPaths[name]; ok {
 		x, y := args[0], args[1]
 		return func(m *machine) (any, bool) { return f(m, x.get(m), y.get(m)) }
 	}
@@ -113,7 +113,7 @@ const smallDigits = 7
 
 func sum(m *machine, v any) (any, bool) {
 	elements, ok := elementsOf(v)
-	m.spend(len(elements))
+	m.addWork(len(elements))
 	var total int64
 	for _, element := range elements {
 		n, isSmall := asInteger(element, smallDigits)

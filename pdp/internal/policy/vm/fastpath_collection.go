@@ -8,7 +8,7 @@ import (
 
 func count(m *machine, v any) (any, bool) {
 	if text, ok := v.(string); ok {
-		m.spendOn(text)
+		m.addTextWork(text)
 		return integer(utf8.RuneCountInString(text)), true
 	}
 	n, ok := size(v)
@@ -43,25 +43,25 @@ func (m *machine) contains(collection, member any) bool {
 	return false
 }
 
-// textsIn hashes the strings of a long constant list, such as a blocklist in the base data, once for all its uses.
+// stringSetOf hashes the strings of a long constant list, such as a blocklist in the base data, once for all its uses.
 // It returns nil for anything else.
-func (c *compiler) textsIn(list any) map[string]struct{} {
+func (c *compiler) stringSetOf(list any) map[string]struct{} {
 	const long = 16
 	elements, _ := elementsOf(list)
 	if len(elements) < long {
 		return nil
 	}
 	id, _ := identify(list)
-	if c.texts[id] == nil {
+	if c.stringSets[id] == nil {
 		texts := make(map[string]struct{}, len(elements))
 		for _, element := range elements {
 			if kindOf(element) == stringKind {
 				texts[element.(string)] = struct{}{}
 			}
 		}
-		c.texts[id] = texts
+		c.stringSets[id] = texts
 	}
-	return c.texts[id]
+	return c.stringSets[id]
 }
 
 func union(m *machine, a, b any) (any, bool) {
@@ -86,10 +86,10 @@ func filterSet(shared bool) binary {
 		}
 		var kept []any
 		for _, member := range x.members {
-			m.spend(1)
+			m.addWork(1)
 			i, found := m.search(y.members, member)
 			if found && shared {
-				m.agree(member, y.members[i])
+				m.requireIdentical(member, y.members[i])
 			}
 			if found == shared {
 				kept = append(kept, member)
@@ -99,7 +99,7 @@ func filterSet(shared bool) binary {
 	}
 }
 
-// objectUnion lets b win, except that two objects under one name are joined in turn.
+// objectUnion merges recursively. Where both have a key and the values are not both objects, b wins.
 func objectUnion(m *machine, a, b any) (any, bool) {
 	x, xOK := a.(map[string]any)
 	y, yOK := b.(map[string]any)
@@ -111,12 +111,13 @@ func objectUnion(m *machine, a, b any) (any, bool) {
 	case len(y) == 0:
 		return a, true
 	}
-	m.spend(len(x) + len(y))
+	m.addWork(len(x) + len(y))
 	joined := maps.Clone(x)
 	for name, v := range y {
 		if old, clash := x[name]; clash && kindOf(old) == objectKind && kindOf(v) == objectKind {
 			var ok bool
-			if v, ok = objectUnion(m, old, v); !ok {
+			v, ok = objectUnion(m, old, v)
+			if !ok {
 				return nil, false
 			}
 		}
@@ -131,7 +132,7 @@ func objectRemove(m *machine, v, keys any) (any, bool) {
 	if !isObject || !isList {
 		return nil, false
 	}
-	m.spend(len(fields) + len(names))
+	m.addWork(len(fields) + len(names))
 	var rest map[string]any
 	for _, key := range names {
 		name, isName := key.(string)
@@ -179,7 +180,8 @@ func objectGet(v, key, fallback any) (any, bool) {
 			return nil, false
 		}
 		var found bool
-		if v, found = fields[name]; !found {
+		v, found = fields[name]
+		if !found {
 			return fallback, true
 		}
 	}

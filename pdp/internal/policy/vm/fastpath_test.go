@@ -13,13 +13,20 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestDirectPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
+func TestFastPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
 	calls := []string{
-		"object.get(a, b, 0)", `regex.match("^[a-z]+$", a)`, `$"{a} and {b}"`, `sprintf("%v %s", [a, b])`, `sprintf("%d", [a])`,
-		"a in b", "a in data.long",
+		"object.get(a, b, 0)",
+		`regex.match("^[a-z]+$", a)`,
+		`$"{a} and {b}"`,
+		`sprintf("%v %s", [a, b])`,
+		`sprintf("%d", [a])`,
+		"a in b",
+		"a in data.long",
 	}
 	for _, name := range slices.Concat(
-		slices.Collect(maps.Keys(kindTests)), slices.Collect(maps.Keys(unaryPaths)), slices.Collect(maps.Keys(binaryPaths)),
+		slices.Collect(maps.Keys(kindTests)),
+		slices.Collect(maps.Keys(unaryFastPaths)),
+		slices.Collect(maps.Keys(binaryFastPaths)),
 	) {
 		switch {
 		case name == ast.InternalTemplateString.Name || name == ast.Member.Name:
@@ -42,7 +49,12 @@ func TestDirectPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
 			var n tally
 			for range 500 {
 				i, j := pick(g, []int{0, 0, 0, 1, 1, 2}), pick(g, []int{0, 0, 0, 1, 1, 2})
-				n.check(t, e, source, map[string]any{"a": g.value(2), "b": g.value(2), "i": integer(i), "j": integer(j)})
+				n.check(
+					t,
+					e,
+					source,
+					map[string]any{"a": g.value(2), "b": g.value(2), "i": integer(i), "j": integer(j)},
+				)
 			}
 			n.requireShare(t, 85)
 		})
@@ -66,7 +78,7 @@ func TestRegexMatch_PastTheDeadline_StopsBeforeTheEndOfTheText(t *testing.T) {
 	match := constantRegexp(constant(`[a-z]{1,64}@`), constant(strings.Repeat("a", 1<<20)))
 
 	require.PanicsWithValue(t, abort{ErrTimeout}, func() { match(m) })
-	require.Less(t, m.spent, longText)
+	require.Less(t, m.work, longText)
 }
 
 func TestGlobAsRegexp_AnyPatternAndText_MatchesAsOPADoes(t *testing.T) {

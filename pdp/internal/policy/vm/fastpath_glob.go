@@ -9,7 +9,7 @@ import (
 
 // constantGlob matches a pattern with several stars in linear time. OPA's matcher backtracks, and for *a*a*b* takes
 // time and memory in the square of the text's length. Short texts and simpler patterns are faster there.
-func constantGlob(pattern, delimiters, subject operand) direct {
+func constantGlob(pattern, delimiters, subject operand) fastPath {
 	const manyStars, shortText = 3, 256
 	source, _ := pattern.value.(string)
 	if !delimiters.isConstant() || strings.Count(strings.ReplaceAll(source, "**", "*"), "*") < manyStars {

@@ -10,7 +10,7 @@ import (
 func onText(f func(string) string) unary {
 	return func(m *machine, v any) (any, bool) {
 		text, ok := v.(string)
-		m.spendOn(text)
+		m.addTextWork(text)
 		if changed := f(text); changed != text {
 			return changed, true
 		}
@@ -22,12 +22,12 @@ func onTexts(f func(a, b string) bool) binary {
 	return func(m *machine, a, b any) (any, bool) {
 		x, xOK := a.(string)
 		y, yOK := b.(string)
-		m.spendOn(x)
+		m.addTextWork(x)
 		return f(x, y), xOK && yOK
 	}
 }
 
-func constantRegexp(pattern, subject operand) direct {
+func constantRegexp(pattern, subject operand) fastPath {
 	source, ok := pattern.value.(string)
 	compiled, err := regexp.Compile(source)
 	if !ok || err != nil {
@@ -41,7 +41,7 @@ func constantRegexp(pattern, subject operand) direct {
 			return compiled.MatchReader(&meteredText{m, strings.NewReader(text)}), true
 		}
 		matches := compiled.MatchString(text)
-		m.spend(4 + len(text))
+		m.addWork(4 + len(text))
 		return matches, ok
 	}
 }
@@ -56,7 +56,7 @@ type meteredText struct {
 }
 
 func (t *meteredText) ReadRune() (r rune, size int, err error) {
-	t.m.spend(1)
+	t.m.addWork(1)
 	return t.rest.ReadRune()
 }
 
@@ -76,7 +76,7 @@ func concat(m *machine, separator, collection any) (any, bool) {
 			joined.WriteString(between)
 		}
 		joined.WriteString(text)
-		m.spend(1 + (len(between)+len(text))/bytesPerWork)
+		m.addWork(1 + (len(between)+len(text))/bytesPerWork)
 	}
 	return joined.String(), true
 }
@@ -98,7 +98,7 @@ func sprintf(m *machine, format, values any) (any, bool) {
 		args = append(args, element)
 	}
 	text := fmt.Sprintf(layout, args...)
-	m.spendOn(text)
+	m.addTextWork(text)
 	return text, true
 }
 
@@ -120,7 +120,7 @@ func template(m *machine, v any) (any, bool) {
 		}
 	}
 	text := string(joined)
-	m.spendOn(text)
+	m.addTextWork(text)
 	return text, ok
 }
 
@@ -130,10 +130,10 @@ func split(m *machine, a, b any) (any, bool) {
 	if !textOK || !separatorOK || separator == "" {
 		return nil, false
 	}
-	m.spendOn(text)
+	m.addTextWork(text)
 	parts := make([]any, 0, strings.Count(text, separator)+1)
 	for part := range strings.SplitSeq(text, separator) {
-		m.spend(1)
+		m.addWork(1)
 		parts = append(parts, part)
 	}
 	return parts, true
