@@ -14,7 +14,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // callFlags describe a call: a JSON file, flags, or a file with flags on top.
@@ -81,17 +81,17 @@ func (f *callFlags) read(ctx context.Context, request callRequest) (*assentv1.Ca
 }
 
 func (f *callFlags) readFile(ctx context.Context, request callRequest) error {
-	name, source := "standard input", os.Stdin
+	name, files := "standard input", os.Stdin
 	if f.File != "" && f.File != "-" {
 		file, err := os.Open(f.File)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		name, source = f.File, file
+		name, files = f.File, file
 	}
 	text, err := interruptibly(ctx, func() ([]byte, error) {
-		return readText(source, inputLimits.Bytes+1)
+		return readText(files, inputLimits.Bytes+1)
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -99,7 +99,7 @@ func (f *callFlags) readFile(ctx context.Context, request callRequest) error {
 	if len(text) == 0 {
 		return fmt.Errorf("%s is empty: give the call as JSON, or use --tool and --actor", name)
 	}
-	value, problems := policy.ParseJSONFile(name, text, inputLimits)
+	value, problems := source.ParseJSONFile(name, text, inputLimits)
 	if problems != nil {
 		return problems
 	}

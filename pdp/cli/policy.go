@@ -7,6 +7,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 type policyCmd struct {
@@ -27,12 +28,12 @@ type authorFolder struct {
 }
 
 func (f authorFolder) load() (*policy.Policy, error) {
-	source, err := policy.ReadDir(f.Dir)
+	files, err := source.ReadDir(f.Dir)
 	if err != nil {
 		return nil, err
 	}
-	p, err := eval.Load(source)
-	if problems, ok := errors.AsType[policy.Problems](err); ok {
+	p, err := eval.Load(files)
+	if problems, ok := errors.AsType[source.Problems](err); ok {
 		return nil, f.located(problems)
 	}
 	return p, err
@@ -41,7 +42,7 @@ func (f authorFolder) load() (*policy.Policy, error) {
 // path gives a file's name as an editor or a terminal can open it.
 func (f authorFolder) path(name string) string { return filepath.Join(f.Dir, name) }
 
-func (f authorFolder) located(problems policy.Problems) policy.Problems {
+func (f authorFolder) located(problems source.Problems) source.Problems {
 	problems = slices.Clone(problems)
 	for i := range problems {
 		problems[i].File = f.path(problems[i].File)

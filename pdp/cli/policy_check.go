@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/suite"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 type policyCheckCmd struct {
@@ -20,9 +20,9 @@ func (*policyCheckCmd) Help() string {
 
 func (c *policyCheckCmd) Run() error {
 	loaded, err := c.load()
-	problems, listed := errors.AsType[policy.Problems](err)
+	problems, listed := errors.AsType[source.Problems](err)
 	if err != nil && !listed {
-		problems = policy.Problems{{Message: err.Error()}}
+		problems = source.Problems{{Message: err.Error()}}
 	}
 	var version string
 	if err == nil {
@@ -30,7 +30,7 @@ func (c *policyCheckCmd) Run() error {
 		version, problems = loaded.Version(), c.located(append(loaded.Undeclared(), inTests...).Sorted())
 	}
 	if c.JSON {
-		err = printJSON(map[string]any{"policy_version": version, "problems": append(policy.Problems{}, problems...)})
+		err = printJSON(map[string]any{"policy_version": version, "problems": append(source.Problems{}, problems...)})
 	} else {
 		p := newPage()
 		for _, problem := range problems {

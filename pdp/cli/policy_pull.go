@@ -15,7 +15,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 type policyPullCmd struct {
@@ -48,7 +48,7 @@ func (c *policyPullCmd) Run(ctx context.Context) error {
 
 // savePulled writes the files in a hidden folder and then moves them into place, since part of a
 // policy may allow what the whole denies.
-func savePulled(dir string, source policy.Source) error {
+func savePulled(dir string, files source.Files) error {
 	dir = filepath.Clean(dir)
 	entries, err := os.ReadDir(dir)
 	isNew := errors.Is(err, fs.ErrNotExist)
@@ -64,7 +64,7 @@ func savePulled(dir string, source policy.Source) error {
 	}
 	draft := filepath.Join(parent, ".pull-"+rand.Text())
 	defer os.RemoveAll(draft) //nolint:errcheck // it is hidden, so nothing loads it
-	if err := writePulled(draft, source); err != nil {
+	if err := writePulled(draft, files); err != nil {
 		return err
 	}
 	if isNew {
@@ -74,7 +74,7 @@ func savePulled(dir string, source policy.Source) error {
 }
 
 //nolint:gosec // a policy is source code: the umask says who may read it
-func writePulled(dir string, source policy.Source) error {
+func writePulled(dir string, files source.Files) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func writePulled(dir string, source policy.Source) error {
 		return err
 	}
 	defer root.Close()
-	for name, content := range source {
+	for name, content := range files {
 		if !fs.ValidPath(name) {
 			return fmt.Errorf("the server sent the path %q, which is not one within a folder", name)
 		}
@@ -91,8 +91,8 @@ func writePulled(dir string, source policy.Source) error {
 			return err
 		}
 	}
-	written, err := policy.ReadDir(dir)
-	if err != nil || !maps.EqualFunc(written, source, bytes.Equal) {
+	written, err := source.ReadDir(dir)
+	if err != nil || !maps.EqualFunc(written, files, bytes.Equal) {
 		return errors.Join(errors.New("the server's files do not read back as the same policy: some are no policy files, or have names that this disk cannot tell apart"), err)
 	}
 	return nil

@@ -10,17 +10,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func TestSavePulled_PathsThatAreNoPolicyFiles_LeaveNothing(t *testing.T) {
 	for _, name := range []string{"../outside.rego", "a/../../outside.rego", "/outside.rego", "", ".git/config", "policy.rego/a.rego", "run.sh"} {
 		parent := t.TempDir()
-		source := pdptest.Rego("allow := true")
-		source[name] = []byte("package assent")
-		require.Error(t, savePulled(filepath.Join(parent, "new"), source), name)
-		require.Error(t, savePulled(parent, source), name)
+		files := pdptest.Rego("allow := true")
+		files[name] = []byte("package assent")
+		require.Error(t, savePulled(filepath.Join(parent, "new"), files), name)
+		require.Error(t, savePulled(parent, files), name)
 		left, err := os.ReadDir(parent)
 		require.NoError(t, err)
 		assert.Empty(t, left, name)
@@ -31,16 +31,16 @@ func TestPushThenPull_LargeEmptyAndBundleFiles_ComeBackAsTheyWere(t *testing.T) 
 	server := pdptest.Start(t)
 	t.Setenv("ASSENT_ADDR", server.Addr)
 	t.Setenv("ASSENT_TOKEN", server.Token("ops", identity.Admin))
-	source := pdptest.Rego("allow := true")
-	source["lists/data.json"] = []byte(`"` + strings.Repeat("0123456", 1<<20) + `"`)
-	source["empty_test.rego"] = []byte{}
-	source[".signatures.json"] = []byte(`{"signatures": []}`)
+	files := pdptest.Rego("allow := true")
+	files["lists/data.json"] = []byte(`"` + strings.Repeat("0123456", 1<<20) + `"`)
+	files["empty_test.rego"] = []byte{}
+	files[".signatures.json"] = []byte(`{"signatures": []}`)
 	from, to := t.TempDir(), t.TempDir()
-	require.NoError(t, savePulled(from, source))
+	require.NoError(t, savePulled(from, files))
 
 	require.NoError(t, run(t.Context(), []string{"policy", "push", from}))
 	require.NoError(t, run(t.Context(), []string{"policy", "pull", to}))
-	pulled, err := policy.ReadDir(to)
+	pulled, err := source.ReadDir(to)
 	require.NoError(t, err)
-	assert.Equal(t, source, pulled)
+	assert.Equal(t, files, pulled)
 }

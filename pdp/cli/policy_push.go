@@ -13,6 +13,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/bundle"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
@@ -85,35 +86,35 @@ func (c *policyPushCmd) Run(ctx context.Context) error {
 
 // loadCandidate loads a folder or a bundle here, where its problems can be shown whole.
 func loadCandidate(name string, options policy.Options) (*policy.Policy, error) {
-	source, err := bundle.Open(name)
+	files, err := bundle.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	size := 0
-	for _, content := range source {
+	for _, content := range files {
 		size += len(content)
 	}
 	if size > service.MaxPolicyBytes {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB for a push: make its data smaller", name, service.MaxPolicyBytes>>20)
 	}
-	candidate, err := policy.Load(source, options)
+	candidate, err := policy.Load(files, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s does not load:\n%w", name, err)
 	}
 	return candidate, nil
 }
 
-func (c *policyPushCmd) send(ctx context.Context, server *client.Client, source policy.Source, expected string) (*assentv1.ActivatePolicyResponse, error) {
+func (c *policyPushCmd) send(ctx context.Context, server *client.Client, files source.Files, expected string) (*assentv1.ActivatePolicyResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	stream, err := server.Admin.ActivatePolicy(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(source)) {
-		content := source[name]
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		content := files[name]
 		for start := 0; start == 0 || start < len(content); start += pushPartBytes {
-			part := &assentv1.PolicySource{Files: policy.Source{name: content[start:min(start+pushPartBytes, len(content))]}}
+			part := &assentv1.PolicySource{Files: source.Files{name: content[start:min(start+pushPartBytes, len(content))]}}
 			err := stream.Send(&assentv1.ActivatePolicyRequest{Source: part, ExpectedVersion: expected})
 			if errors.Is(err, io.EOF) { // the server has refused already
 				return stream.CloseAndRecv()

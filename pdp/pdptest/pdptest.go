@@ -18,7 +18,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/policies"
 )
@@ -150,31 +150,31 @@ func (s *Server) Admin() assentv1.AdminServiceClient {
 }
 
 // Push activates a policy and gives its version.
-func (s *Server) Push(source policy.Source) string {
+func (s *Server) Push(files source.Files) string {
 	s.t.Helper()
 	admin := &identity.Principal{ID: "admin", Roles: []identity.Role{identity.Admin}}
-	resp, err := s.Service.ActivatePolicy(context.Background(), admin, &assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: source}})
+	resp, err := s.Service.ActivatePolicy(context.Background(), admin, &assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}})
 	require.NoError(s.t, err)
 	return resp.GetVersion()
 }
 
 // Rego gives a policy of one file, which holds these rules in package assent.
-func Rego(rules string) policy.Source {
-	return policy.Source{"policy.rego": []byte("package assent\n\n" + rules + "\n")}
+func Rego(rules string) source.Files {
+	return source.Files{"policy.rego": []byte("package assent\n\n" + rules + "\n")}
 }
 
 // Starter gives the starter policy, with pairs of old and new text replaced in its data.yaml.
-func Starter(t testing.TB, oldAndNew ...string) policy.Source {
+func Starter(t testing.TB, oldAndNew ...string) source.Files {
 	t.Helper()
 	pack, err := policies.Pack(policies.Starter)
 	require.NoError(t, err)
-	source, err := policy.ReadFS(pack)
+	files, err := source.ReadFS(pack)
 	require.NoError(t, err)
 	for i := 0; i < len(oldAndNew); i += 2 {
-		require.Contains(t, string(source["data.yaml"]), oldAndNew[i])
+		require.Contains(t, string(files["data.yaml"]), oldAndNew[i])
 	}
-	source["data.yaml"] = []byte(strings.NewReplacer(oldAndNew...).Replace(string(source["data.yaml"])))
-	return source
+	files["data.yaml"] = []byte(strings.NewReplacer(oldAndNew...).Replace(string(files["data.yaml"])))
+	return files
 }
 
 // Refund gives agent-a's refund on invoice-42, for dana. Under the starter, above 100 needs review.

@@ -59,8 +59,8 @@ func TestVerify_KeyFileDamaged_IsUnavailableAndTheAttemptKeepsItsPermit(t *testi
 	assert.NoError(t, err)
 }
 
-// source serves a real ring's keys without a network, so that synctest controls the time.
-type source struct {
+// keyServer serves a real ring's keys without a network, so that synctest controls the time.
+type keyServer struct {
 	t       *testing.T
 	dir     string
 	ring    *keyring.Ring
@@ -69,8 +69,8 @@ type source struct {
 	fault   atomic.Pointer[http.HandlerFunc]
 }
 
-func newSource(t *testing.T) *source {
-	s := &source{t: t, dir: t.TempDir()}
+func newSource(t *testing.T) *keyServer {
+	s := &keyServer{t: t, dir: t.TempDir()}
 	var err error
 	s.ring, err = keyring.Open(s.dir, "https://assent.test")
 	require.NoError(t, err)
@@ -79,7 +79,7 @@ func newSource(t *testing.T) *source {
 	return s
 }
 
-func (s *source) RoundTrip(r *http.Request) (*http.Response, error) {
+func (s *keyServer) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.fetches.Add(1)
 	w := httptest.NewRecorder()
 	if fault := s.fault.Load(); fault != nil && r.URL.Path == permit.KeysPath {
@@ -91,13 +91,13 @@ func (s *source) RoundTrip(r *http.Request) (*http.Response, error) {
 	return w.Result(), err
 }
 
-func (s *source) token() string {
+func (s *keyServer) token() string {
 	token, err := s.ring.Sign(permit.Claims{ID: "prm_1", Audience: audience, ExpiresAt: time.Now().Add(time.Hour).Unix(), ArgsDigest: call.DigestOf(call.Object{})})
 	require.NoError(s.t, err)
 	return token
 }
 
-func (s *source) check(token string) error {
+func (s *keyServer) check(token string) error {
 	_, err := s.checker.Check(s.t.Context(), token, permit.Call{})
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/pdp/permit"
 )
@@ -128,7 +128,7 @@ func TestCheckState_WholeStateBound_RefusesANewFact(t *testing.T) {
 
 func startGateWithSecrets(t *testing.T) *gate {
 	g := startGate(t)
-	g.Push(policy.Source{
+	g.Push(source.Files{
 		"policy.rego": []byte("package assent\n\nallow := true\n\npreconditions contains \"state.lock\"\n"),
 		"data.yaml": []byte(`schemas:
   deploy:

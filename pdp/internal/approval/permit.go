@@ -23,7 +23,7 @@ type Permit struct {
 }
 
 // Preconditions gives the permit's facts by path, from the call that it was issued to.
-func (p *Permit) Preconditions(c *call.Call) (present call.Object, absent []string) {
+func (p *Permit) Preconditions(c call.Masked) (present call.Object, absent []string) {
 	present = make(call.Object, len(p.Facts))
 	for _, fact := range p.Facts {
 		if fact.GetValueJson() == "" {

@@ -18,7 +18,7 @@ type Proposal struct {
 	// Vetting answers an earlier VotersUnvetted.
 	Vetting Vetting
 
-	call        *call.Call
+	call        call.Masked
 	recorded    *assentv1.Call
 	digest      string
 	verdict     Verdict
@@ -42,7 +42,7 @@ type Vetting struct {
 }
 
 // Propose readies a call, with its secrets masked, and what the policy said of it at that time.
-func Propose(c *call.Call, v Verdict, evaluatedAt time.Time) *Proposal {
+func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 	v.Faults = v.faultsFor(c)
 	p := &Proposal{call: c, verdict: v, evaluatedAt: evaluatedAt}
 	p.recorded, p.digest = c.Record()
@@ -71,7 +71,7 @@ func (p *Proposal) Size() int {
 }
 
 // Alone gives the policy's own answer to a call, as if there were no ledger: a dry run.
-func (v Verdict) Alone(c *call.Call) (assentv1.Decision, []*assentv1.Reason) {
+func (v Verdict) Alone(c call.Masked) (assentv1.Decision, []*assentv1.Reason) {
 	v.Faults = v.faultsFor(c)
 	return v.answer()
 }
@@ -94,7 +94,7 @@ func (v *Verdict) answer() (assentv1.Decision, []*assentv1.Reason) {
 }
 
 // faultsFor adds to the policy's own faults a named precondition that the state lacks.
-func (v *Verdict) faultsFor(c *call.Call) []*assentv1.Reason {
+func (v *Verdict) faultsFor(c call.Masked) []*assentv1.Reason {
 	faults := slices.Clip(v.Faults)
 	for _, precondition := range v.Preconditions {
 		if !precondition.Optional && factAt(c, precondition.Path) == call.Absent {
@@ -105,7 +105,7 @@ func (v *Verdict) faultsFor(c *call.Call) []*assentv1.Reason {
 	return faults
 }
 
-func factAt(c *call.Call, path call.Path) any {
+func factAt(c call.Masked, path call.Path) any {
 	if value, present := path[1:].In(c.State); present {
 		return value
 	}

@@ -61,7 +61,7 @@ func (r *Review) Copy() *assentv1.Review {
 }
 
 // Call gives the call as it was recorded.
-func (r *Review) Call() *call.Call {
+func (r *Review) Call() call.Masked {
 	return stored(call.Restore(call.Runner{ID: r.Shown.GetRunner(), Groups: r.RunnerGroups}, r.Shown.GetCall()))
 }
 

@@ -8,8 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"math"
-
-	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
 // Object is a JSON object.
@@ -29,7 +27,7 @@ type Actor struct {
 	Attributes Object
 }
 
-// Call is one proposed use of a tool. Its values are shared, so nothing may change them.
+// Call is one proposed use of a tool, which may hold secrets. Its values are shared, so nothing may change them.
 type Call struct {
 	Runner       Runner
 	RequestID    string
@@ -57,24 +55,6 @@ var DefaultLimits = Limits{Bytes: 1 << 20, Depth: 64}
 // Unlimited is for values that have passed a server's limits already.
 var Unlimited = Limits{Bytes: math.MaxInt, Depth: math.MaxInt}
 
-// Proto gives the call as the ledger records it and replies show it.
-func (c *Call) Proto() *assentv1.Call {
-	actor := &assentv1.Actor{Id: c.Actor.ID, OnBehalfOf: c.Actor.OnBehalfOf, Roles: c.Actor.Roles}
-	if len(c.Actor.Attributes) > 0 {
-		actor.Attributes, _ = ToStruct(c.Actor.Attributes) // exact: they came as a Struct
-	}
-	return &assentv1.Call{
-		RequestId:    c.RequestID,
-		Actor:        actor,
-		Tool:         c.Tool,
-		Resource:     c.Resource,
-		ArgsJson:     Canonical(c.Args),
-		StateJson:    Canonical(c.State),
-		StateVersion: c.StateVersion,
-		Note:         c.Note,
-	}
-}
-
 // Value gives the actor as policy and the digest see it.
 func (a Actor) Value() Object {
 	attributes := a.Attributes
@@ -91,37 +71,6 @@ func List(texts []string) []any {
 		list[i] = text
 	}
 	return list
-}
-
-// Action is what the digest covers: everything about the call that an approval binds, except facts.
-func (c *Call) Action() Object {
-	return Object{"runner": c.Runner.ID, "actor": c.Actor.Value(), "tool": c.Tool, "resource": c.Resource, "args": c.Args}
-}
-
-// Digest is SHA-256, in hex, of the canonical form of Action.
-func (c *Call) Digest() string {
-	return c.digest(func(b []byte) []byte { return appendObject(b, c.Args) })
-}
-
-// Record gives Proto and Digest together, for the cost of writing the args once.
-func (c *Call) Record() (_ *assentv1.Call, digest string) {
-	recorded := c.Proto()
-	return recorded, c.digest(func(b []byte) []byte { return append(b, recorded.GetArgsJson()...) })
-}
-
-// digest writes Action out by hand because every decision needs it, and building it would triple the cost.
-func (c *Call) digest(appendArgs func([]byte) []byte) string {
-	return written(func(b []byte) []byte {
-		b = appendObject(append(b, `{"actor":{"attributes":`...), c.Actor.Attributes)
-		b = appendString(append(b, `,"id":`...), c.Actor.ID)
-		b = appendString(append(b, `,"on_behalf_of":`...), c.Actor.OnBehalfOf)
-		b = appendList(append(b, `,"roles":`...), c.Actor.Roles, appendString)
-		b = appendArgs(append(b, `},"args":`...))
-		b = appendString(append(b, `,"resource":`...), c.Resource)
-		b = appendString(append(b, `,"runner":`...), c.Runner.ID)
-		b = appendString(append(b, `,"tool":`...), c.Tool)
-		return append(b, '}')
-	}, hash)
 }
 
 // DigestOf is SHA-256, in hex, of a value's canonical form.

@@ -71,8 +71,8 @@ func TestDigest_IsOfTheCanonicalAction_HoweverItWasWritten(t *testing.T) {
 			Actor: &assentv1.Actor{Id: "a", OnBehalfOf: "b", Roles: []string{"c"}, Attributes: attributes}, Tool: "t", Resource: "r", ArgsJson: args,
 		}, call.DefaultLimits)
 		require.NoError(t, err)
-		require.Equal(t, call.DigestOf(c.Action()), c.Digest())
-		return c.Digest()
+		require.Equal(t, call.DigestOf(c.HasNoSecrets().Action()), c.HasNoSecrets().Digest())
+		return c.HasNoSecrets().Digest()
 	}
 	fromGo := digest(`{"a":"é😀\u003c","n":1e+21}`)
 	assert.Equal(t, fromGo, digest(`{"n": 1e+21, "a": "\u00e9\ud83d\ude00<"}`), "as Python writes it")

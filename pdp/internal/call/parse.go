@@ -33,18 +33,6 @@ func Parse(runner Runner, in *assentv1.Call, limits Limits) (*Call, error) {
 	return r.call(runner, in)
 }
 
-// Restore reads a call that the ledger recorded.
-func Restore(runner Runner, recorded *assentv1.Call) (*Call, error) {
-	return newReading(Unlimited).call(runner, recorded)
-}
-
-// Edited gives a recorded call with the args that a reviewer sent, as a Struct or as JSON text.
-func (c *Call) Edited(args *structpb.Struct, argsJSON string, limits Limits) (*Call, error) {
-	edited := c.Proto()
-	edited.Args, edited.ArgsJson = args, argsJSON
-	return newReading(limits).call(c.Runner, edited)
-}
-
 func (r *reading) call(runner Runner, in *assentv1.Call) (*Call, error) {
 	c := &Call{
 		Recorded:     !r.sent,

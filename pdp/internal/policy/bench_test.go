@@ -11,6 +11,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
@@ -36,7 +37,7 @@ func BenchmarkEvaluate(b *testing.B) {
 // BenchmarkRules times the starter's rules alone, on the closures and on OPA's interpreter.
 func BenchmarkRules(b *testing.B) {
 	rules := starter(b).decision.evaluator
-	env := vm.Env{Input: inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid)).root, Now: noon, Deadline: time.Now().Add(time.Hour)}
+	env := vm.Env{Input: inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets()).root, Now: noon, Deadline: time.Now().Add(time.Hour)}
 	for name, eval := range map[string]func(vm.Env) ([]vm.Result, error){
 		"closures":    rules.Eval,
 		"interpreter": func(env vm.Env) ([]vm.Result, error) { return rules.Interpret(env) },
@@ -63,27 +64,27 @@ func repeated(format string, count int) string {
 func BenchmarkLoad(b *testing.B) {
 	const lookup = `allow if data.users[input.actor.id].limit > 1`
 	for _, c := range []struct {
-		name   string
-		source Source
+		name    string
+		content source.Files
 	}{
 		{"1000_rules", rules(repeated(`deny contains {"code": "c%d", "message": sprintf("%%v", [input.args.n])} if { input.tool == "t%[1]d"; input.args.n > %[1]d }`+"\n", 1000))},
 		{"15MB_JSON", rules(lookup, "data.json", `{"users": {`+repeated(`"user-%d": {"limit": %[1]d, "team": "team-%[1]d", "roles": ["a", "b"]},`+"\n", 196_000)+`"z": {}}}`)},
 		{"15MB_YAML", rules(lookup, "data.yaml", "users:\n"+repeated("  user-%d:\n    limit: %[1]d\n    team: team-%[1]d\n    roles: [a, b]\n", 204_000))},
 	} {
 		folder := fstest.MapFS{}
-		for name, content := range c.source {
+		for name, content := range c.content {
 			folder[name] = &fstest.MapFile{Data: content}
 		}
 		b.Run(c.name+"/assent", func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				source, err := ReadFS(folder)
+				content, err := source.ReadFS(folder)
 				require.NoError(b, err)
-				mustLoad(b, source)
+				mustLoad(b, content)
 			}
 		})
 		b.Run(c.name+"/opa", func(b *testing.B) {
-			if testing.Short() && c.source["data.yaml"] != nil {
+			if testing.Short() && c.content["data.yaml"] != nil {
 				b.Skip("OPA's loader is very slow on a YAML mapping of this size")
 			}
 			b.ReportAllocs()

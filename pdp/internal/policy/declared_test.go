@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 const declaredSchemas = `
@@ -24,8 +26,8 @@ schemas:
     args: {properties: {to: {}}}
 `
 
-func undeclaredIn(t *testing.T, rule string) Problems {
-	return mustLoad(t, Source{"p.rego": []byte("package assent\n" + rule), "data.yaml": []byte(declaredSchemas)}).Undeclared()
+func undeclaredIn(t *testing.T, rule string) source.Problems {
+	return mustLoad(t, source.Files{"p.rego": []byte("package assent\n" + rule), "data.yaml": []byte(declaredSchemas)}).Undeclared()
 }
 
 func TestUndeclared_NamesThePathAndTheFix(t *testing.T) {

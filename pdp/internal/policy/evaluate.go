@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/topdown"
@@ -10,43 +11,39 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
+	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
-var (
-	argsPart  = part{"args", approval.CodeInvalidArgs}
-	statePart = part{"state", approval.CodeInvalidState}
-)
-
 // Evaluate checks a call against its tool's schemas, masks its secrets, and then runs the rules. It
-// never fails: a failure is in the Verdict's Faults. The call that it returns is c, or a copy with
-// secrets masked, and is the only one that may be stored or shown.
-func (p *Policy) Evaluate(c *call.Call, now time.Time) (*call.Call, approval.Verdict) {
+// never fails: a failure is in the Verdict's Faults.
+func (p *Policy) Evaluate(c *call.Call, now time.Time) (call.Masked, approval.Verdict) {
 	return p.evaluate(c, now, nil)
 }
 
 // Trace is Evaluate on OPA's interpreter, which tells tracer of each step.
-func (p *Policy) Trace(c *call.Call, now time.Time, tracer topdown.QueryTracer) (*call.Call, approval.Verdict) {
+func (p *Policy) Trace(c *call.Call, now time.Time, tracer topdown.QueryTracer) (call.Masked, approval.Verdict) {
 	return p.evaluate(c, now, tracer)
 }
 
-func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTracer) (masked *call.Call, v approval.Verdict) {
+func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTracer) (masked call.Masked, v approval.Verdict) {
 	defer func() {
 		if recover() == nil {
 			return
 		}
 		// The cause could quote a secret, and any value could be one if masking did not finish.
 		v = p.faulted(policyError("the evaluation failed unexpectedly"))
-		if masked == nil {
-			bare := *c
-			bare.Args, bare.State = call.Object{}, call.Object{}
-			masked = &bare
+		if masked == (call.Masked{}) {
+			masked = c.WithMasks(call.Object{}, call.Object{})
 		}
 	}()
-	schemas := p.schemasOf(c.Tool)
-	masked, changed, faults := schemas.check(c, masker{key: p.options.SecretKey, recorded: c.Recorded, guesses: true})
-	if len(faults) > 0 {
-		return masked, p.faulted(faults...)
+	schemas := p.schemas.Of(c.Tool)
+	checked := schemas.Check(c, schema.Masking{Key: p.options.SecretKey, Guess: true})
+	masked = checked.Call
+	if len(checked.Violations) > 0 {
+		return masked, p.faulted(invalid(checked.Violations)...)
 	}
 	in := inputOf(masked)
 	defer in.release()
@@ -54,14 +51,11 @@ func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTrace
 	if err != nil {
 		return masked, p.faulted(policyError(err.Error()))
 	}
-	r := reader{hasRequester: c.Actor.OnBehalfOf != ""}
-	if schemas.args != nil {
-		r.secrets = schemas.args.secrets
-	}
+	r := reader{hasRequester: c.Actor.OnBehalfOf != "", args: schemas.Args}
 	if v = r.verdict(p.decision.names, results); len(r.faults) > 0 {
 		return masked, p.faulted(tidy(r.faults)...)
 	}
-	if changed == guessed {
+	if checked.Guessed {
 		if fault := p.checkGuesses(c, masked, now, results, v.Editable); fault != nil {
 			return masked, p.faulted(fault)
 		}
@@ -72,25 +66,6 @@ func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTrace
 
 func (p *Policy) faulted(faults ...*assentv1.Reason) approval.Verdict {
 	return approval.Verdict{PolicyVersion: p.version, Faults: faults}
-}
-
-func (p *Policy) schemasOf(tool string) toolSchemas {
-	if schemas, known := p.schemas[tool]; known {
-		return schemas
-	}
-	return p.unknownTool
-}
-
-func (s toolSchemas) check(c *call.Call, m masker) (*call.Call, masking, []*assentv1.Reason) {
-	args, argsMasked, argsFaults := s.args.check(argsPart, c.Args, m)
-	state, stateMasked, stateFaults := s.state.check(statePart, c.State, m)
-	changed := max(argsMasked, stateMasked)
-	if changed != unmasked {
-		masked := *c
-		masked.Args, masked.State = args, state
-		c = &masked
-	}
-	return c, changed, tidy(append(argsFaults, stateFaults...))
 }
 
 // Declined says why the policy runs on OPA's interpreter, which decides alike but more slowly. It is
@@ -104,9 +79,9 @@ func (p *Policy) Declined() error {
 	return nil
 }
 
-// Ineligible gives the reasons why a reviewer may not vote on a call, whose secrets are masked
-// already. None means that they may. A failed evaluation is a policy_error.
-func (p *Policy) Ineligible(c *call.Call, reviewerID string, groups []string, now time.Time) []*assentv1.Reason {
+// Ineligible gives the reasons why a reviewer may not vote on a call.
+// None means that they may. A failed evaluation is a policy_error.
+func (p *Policy) Ineligible(c call.Masked, reviewerID string, groups []string, now time.Time) []*assentv1.Reason {
 	in := inputOf(c)
 	defer in.release()
 	in.root["reviewer"] = call.Object{"id": reviewerID, "groups": call.List(groups)}
@@ -117,7 +92,7 @@ func (p *Policy) Ineligible(c *call.Call, reviewerID string, groups []string, no
 	if len(results) == 0 {
 		return nil
 	}
-	r := reader{rule: ruleIneligible}
+	r := reader{rule: analysis.Ineligible}
 	reasons := r.reasons(r.entries(results[0]), codeIneligible, "The policy does not let you answer this review.")
 	if len(r.faults) > 0 {
 		return tidy(r.faults)
@@ -131,13 +106,13 @@ func (p *Policy) Tools(runner call.Runner, actor call.Actor, now time.Time) (nam
 	if p.tools.evaluator == nil {
 		return nil, false, nil
 	}
-	in := inputOf(&call.Call{Runner: runner, Actor: actor})
+	in := inputOf((&call.Call{Runner: runner, Actor: actor}).HasNoSecrets())
 	defer in.release()
 	results, err := p.run(p.tools, in, now, nil)
 	if err != nil {
 		return nil, true, err
 	}
-	r := reader{rule: ruleTools}
+	r := reader{rule: analysis.Tools}
 	for _, entry := range r.entries(results[0]) {
 		names = append(names, r.name("an entry", entry, maxKeyBytes))
 	}
@@ -171,9 +146,28 @@ func (p *Policy) describeFailure(err error) error {
 		return fmt.Errorf("the evaluation took longer than its limit of %v", p.options.Timeout)
 	case !errors.As(err, &failure) || failure.Location == nil:
 		return err
-	case string(failure.Location.Text) == undefinedHead:
-		return Problem{failure.Location.File, failure.Location.Row, undefinedHead + ": it uses a field that is absent: require the field in a schema, or give a default with object.get"}
+	case string(failure.Location.Text) == analysis.UndefinedResult:
+		return source.Problem{File: failure.Location.File, Line: failure.Location.Row, Message: analysis.UndefinedResult + ": it uses a field that is absent: require the field in a schema, or give a default with object.get"}
 	default:
-		return Problem{failure.Location.File, failure.Location.Row, failure.Message}
+		return source.Problem{File: failure.Location.File, Line: failure.Location.Row, Message: failure.Message}
 	}
+}
+
+// checkGuesses keeps a guess from hiding a value that matters: the rules must answer the same when they
+// see it, and it must not be offered for editing.
+func (p *Policy) checkGuesses(sent *call.Call, masked call.Masked, now time.Time, results []vm.Result, editable []*assentv1.Editable) *assentv1.Reason {
+	const cause = "a value that no schema describes was hidden, as it looks like a secret, but the policy depends on it: declare it in this tool's schema"
+	for _, field := range editable {
+		path, _ := call.ParsePath(field.GetField())
+		if value, _ := path.In(call.Object{"args": masked.Args}); call.HoldsMask(value) {
+			return policyError(cause)
+		}
+	}
+	seen := p.schemas.Of(sent.Tool).Check(sent, schema.Masking{Key: p.options.SecretKey}).Call
+	in := inputOf(seen)
+	defer in.release()
+	if other, err := p.run(p.decision, in, now, nil); err != nil || !reflect.DeepEqual(results, other) {
+		return policyError(cause)
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/call/calltest"
 )
 
 // evaluate runs some rules on both evaluators, which must agree.
@@ -198,17 +199,17 @@ func TestEvaluate_Concurrently_SeesOnlyItsOwnCall(t *testing.T) {
 		group.Go(func() {
 			r := rand.New(rand.NewPCG(5, uint64(worker)))
 			for range 300 {
-				word := func() string { return pick(r, "", "a", "b") }
+				word := func() string { return calltest.Pick(r, "", "a", "b") }
 				words := func() []string { return []string{word(), word()}[:r.IntN(3)] }
 				c := &call.Call{
 					Runner: call.Runner{ID: word(), Groups: words()},
-					Actor:  call.Actor{ID: word(), OnBehalfOf: word(), Roles: words(), Attributes: pick(r, nil, call.Object{"k": word()})},
+					Actor:  call.Actor{ID: word(), OnBehalfOf: word(), Roles: words(), Attributes: calltest.Pick(r, nil, call.Object{"k": word()})},
 					Tool:   word(), Resource: word(), Args: call.Object{"k": word()}, State: call.Object{"k": word()},
 				}
-				want := c.Action()
+				want := c.HasNoSecrets().Action()
 				want["runner"], want["state"] = call.Object{"id": c.Runner.ID, "groups": call.List(c.Runner.Groups)}, c.State
 
-				assert.Len(t, p.Ineligible(c, "lee", nil, noon), 1)
+				assert.Len(t, p.Ineligible(c.HasNoSecrets(), "lee", nil, noon), 1)
 				if _, v := p.Evaluate(c, noon); assert.Len(t, v.Denials, 1) {
 					assert.JSONEq(t, call.Canonical(want), v.Denials[0].GetMessage())
 				}
@@ -235,7 +236,7 @@ func TestIneligible_RefusesByRuleAndOnDoubt(t *testing.T) {
 		ineligible contains 1 if input.reviewer.id == "mistyped"`))
 	c := newCall(t, "t", `{"n": 6}`, `{}`)
 	codes := func(reviewer string, groups ...string) (codes []string) {
-		for _, reason := range p.Ineligible(c, reviewer, groups, noon) {
+		for _, reason := range p.Ineligible(c.HasNoSecrets(), reviewer, groups, noon) {
 			codes = append(codes, reason.GetCode())
 		}
 		return codes
@@ -245,7 +246,7 @@ func TestIneligible_RefusesByRuleAndOnDoubt(t *testing.T) {
 	assert.Equal(t, []string{"over_own_limit"}, codes("lee"))
 	assert.Equal(t, []string{"policy_error"}, codes("undefined", "senior"))
 	assert.Equal(t, []string{"policy_error"}, codes("mistyped", "senior"))
-	assert.Empty(t, starter(t).Ineligible(c, "lee", nil, noon))
+	assert.Empty(t, starter(t).Ineligible(c.HasNoSecrets(), "lee", nil, noon))
 	_, v := p.Evaluate(c, noon)
 	assert.Empty(t, summary(v), "a policy without `allow` allows nothing")
 }

@@ -17,10 +17,10 @@ var inputs = sync.Pool{New: func() any {
 	return in
 }}
 
-// Input gives what the rules see of a call, whose secrets are masked already.
-func Input(c *call.Call) call.Object { return inputOf(c).root }
+// Input gives what the rules see of a call.
+func Input(c call.Masked) call.Object { return inputOf(c).root }
 
-func inputOf(c *call.Call) *input {
+func inputOf(c call.Masked) *input {
 	in := inputs.Get().(*input)
 	setText(in.root, "tool", c.Tool)
 	setText(in.root, "resource", c.Resource)

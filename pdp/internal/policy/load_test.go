@@ -12,30 +12,31 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // files makes a source from names and contents in turn.
-func files(namesAndTexts ...string) Source {
-	source := Source{}
+func files(namesAndTexts ...string) source.Files {
+	folder := source.Files{}
 	for i := 0; i < len(namesAndTexts); i += 2 {
-		source[namesAndTexts[i]] = []byte(namesAndTexts[i+1])
+		folder[namesAndTexts[i]] = []byte(namesAndTexts[i+1])
 	}
-	return source
+	return folder
 }
 
 // rules makes a source whose p.rego has text from line 2 on.
-func rules(text string, more ...string) Source {
+func rules(text string, more ...string) source.Files {
 	return files(append(more, "p.rego", "package assent\n"+text)...)
 }
 
-func data(name, text string) Source { return rules("allow := true", name, text) }
+func data(name, text string) source.Files { return rules("allow := true", name, text) }
 
-func argsSchema(text string) Source {
+func argsSchema(text string) source.Files {
 	return data("data.yaml", "schemas:\n  t:\n    args:\n      "+text)
 }
 
 func TestLoad_RefusesWithFileLineAndFix(t *testing.T) {
-	for want, source := range map[string]Source{
+	for want, folder := range map[string]source.Files{
 		"p.rego:2: reviews in `package assent` is never used, so it decides nothing: did you mean review":   rules(`reviews contains "x"`),
 		"p.rego:2: violation in `package assent` is never used, so it decides nothing: did you mean deny":   rules(`violation contains "x"`),
 		"p.rego:2: limit in `package assent` is never used, so it decides nothing: use it from":             rules(`limit := 1`),
@@ -107,7 +108,7 @@ func TestLoad_RefusesWithFileLineAndFix(t *testing.T) {
 		"refers to other.json":                              argsSchema("$ref: other.json"),
 		"writeOnly is ignored here by JSON Schema draft-07": argsSchema("{$schema: 'http://json-schema.org/draft-07/schema#', properties: {a: {$ref: '#', writeOnly: true}}}"),
 	} {
-		p, err := Load(source, testOptions)
+		p, err := Load(folder, testOptions)
 		assert.Nil(t, p, want)
 		assert.ErrorContains(t, err, want)
 	}
@@ -124,12 +125,14 @@ func aliasBomb() string {
 func TestLoad_ReportsEveryProblemInOrder(t *testing.T) {
 	_, err := Load(rules("reviews contains 1\ndenny contains 2", "a.yaml", "a: 1\na: 2", "b.json", "{"), testOptions)
 
-	var problems Problems
+	var problems source.Problems
 	require.ErrorAs(t, err, &problems)
 	for i := range problems {
 		problems[i].Message = ""
 	}
-	assert.Equal(t, Problems{{"a.yaml", 2, ""}, {"b.json", 1, ""}, {"p.rego", 2, ""}, {"p.rego", 3, ""}}, problems)
+	assert.Equal(t, source.Problems{
+		{File: "a.yaml", Line: 2}, {File: "b.json", Line: 1}, {File: "p.rego", Line: 2}, {File: "p.rego", Line: 3},
+	}, problems)
 }
 
 func TestLoad_AcceptsWhatOnlyLooksUnused(t *testing.T) {
@@ -181,23 +184,23 @@ func TestVersion_MovesOnlyWithMeaning(t *testing.T) {
 	const allow, deny = "allow if input.args.n[_] < data.max\n", "deny contains `a\nb` if input.args.m[_] == {\"a\": 1, \"b\": 2}\n"
 	clean := rules(allow+deny, "d.yaml", "max: 5\ntext: |\n  a\n  b\n", "e.json", "{\n\"e\": \"é\"}")
 	version := mustLoad(t, clean).Version()
-	rewritten := func(rewrite func(string) string) Source {
-		source := Source{}
+	rewritten := func(rewrite func(string) string) source.Files {
+		folder := source.Files{}
 		for name, text := range clean {
-			source[name] = []byte(rewrite(string(text)))
+			folder[name] = []byte(rewrite(string(text)))
 		}
-		return source
+		return folder
 	}
-	with := func(namesAndTexts ...string) Source {
-		source := maps.Clone(clean)
-		maps.Copy(source, files(namesAndTexts...))
-		return source
+	with := func(namesAndTexts ...string) source.Files {
+		folder := maps.Clone(clean)
+		maps.Copy(folder, files(namesAndTexts...))
+		return folder
 	}
-	replaced := func(old, replacement string) Source {
+	replaced := func(old, replacement string) source.Files {
 		return rewritten(func(s string) string { return strings.ReplaceAll(s, old, replacement) })
 	}
 
-	for name, source := range map[string]Source{
+	for name, folder := range map[string]source.Files{
 		"BOM":  rewritten(func(s string) string { return "\uFEFF" + s }),
 		"CRLF": replaced("\n", "\r\n"),
 		"CR":   replaced("\n", "\r"),
@@ -214,11 +217,11 @@ func TestVersion_MovesOnlyWithMeaning(t *testing.T) {
 		"files":     files("z.rego", "package assent\n"+allow, "a/a.rego", "package assent\n"+deny, "x.json", `{"e": "\u00e9", "max": 5.0, "text": "a\nb\n"}`),
 		"tests":     with("p_test.rego", "package assent\ntest_a if true", "p_test.yaml", "a: 1", ".manifest", `{"revision": "2"}`),
 	} {
-		assert.Equal(t, version, mustLoad(t, source).Version(), name)
+		assert.Equal(t, version, mustLoad(t, folder).Version(), name)
 	}
 
 	seen := map[string]bool{version: true}
-	for name, source := range map[string]Source{
+	for name, folder := range map[string]source.Files{
 		"operator":     replaced("<", "<="),
 		"data":         replaced("max: 5", "max: 5.0000000000000000001"),
 		"data's type":  replaced("max: 5", "max: '5'"),
@@ -229,7 +232,7 @@ func TestVersion_MovesOnlyWithMeaning(t *testing.T) {
 		"grouping":     with("p.rego", "package assent\nallow if (1 + 2) * 3 == 9"),
 		"no grouping":  with("p.rego", "package assent\nallow if 1 + 2 * 3 == 9"),
 	} {
-		version := mustLoad(t, source).Version()
+		version := mustLoad(t, folder).Version()
 		assert.False(t, seen[version], name)
 		seen[version] = true
 	}

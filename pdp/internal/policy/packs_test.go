@@ -19,6 +19,9 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/call/calltest"
+	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 	"github.com/assent-pdp/assent/policies"
 )
@@ -31,14 +34,14 @@ func assertSameVerdict(t testing.TB, want, got approval.Verdict, context ...any)
 
 func TestPacks_PassTheirRegoTestsUnderOPA(t *testing.T) {
 	for _, name := range policies.Names() {
-		source := packSource(t, name)
-		results, err := tester.Run(t.Context(), writeFolder(t, t.TempDir(), source))
+		folder := packSource(t, name)
+		results, err := tester.Run(t.Context(), writeFolder(t, t.TempDir(), folder))
 		require.NoError(t, err, name)
 		assert.NotEmpty(t, results, name)
 		for _, result := range results {
 			assert.True(t, result.Pass(), "%s: %v %v", name, result, result.Error)
 		}
-		for file, text := range source {
+		for file, text := range folder {
 			if path.Ext(file) == ".rego" {
 				formatted, err := format.Source(file, text)
 				require.NoError(t, err)
@@ -54,13 +57,13 @@ func TestPacks_GiveEveryToolASchema(t *testing.T) {
 		tools, declared, err := p.Tools(call.Runner{}, call.Actor{Roles: vocabulary(p.data)}, noon)
 		require.NoError(t, err, name)
 		if !declared { // a coding agent has its tools whatever policy offers
-			tools = slices.Collect(maps.Keys(p.schemas))
+			tools = p.schemas.Names()
 		}
 		assert.NotEmpty(t, tools, name)
-		assert.ElementsMatch(t, slices.Collect(maps.Keys(p.schemas)), tools, name)
+		assert.ElementsMatch(t, p.schemas.Names(), tools, name)
 		assert.Empty(t, p.Undeclared(), name)
 		for _, tool := range tools {
-			assert.NotNil(t, p.schemas[tool].args, "%s: %s", name, tool)
+			assert.NotNil(t, p.schemas.Of(tool).Args, "%s: %s", name, tool)
 		}
 	}
 }
@@ -110,7 +113,7 @@ func altered(r *rand.Rand, value any, words []string) call.Object {
 		switch inner, isObject := object[key].(call.Object); {
 		case r.IntN(20) == 0:
 		case r.IntN(10) == 0:
-			copied[key] = randomValue(r, 2, words...)
+			copied[key] = calltest.Value(r, 2, words...)
 		case isObject:
 			copied[key] = altered(r, inner, words)
 		default:
@@ -123,32 +126,30 @@ func altered(r *rand.Rand, value any, words []string) call.Object {
 func TestPacks_BothEvaluatorsAgree(t *testing.T) {
 	for _, name := range policies.Names() {
 		p, r := mustLoad(t, packSource(t, name)), rand.New(rand.NewPCG(3, 4))
-		words, tools := vocabulary(p.data), append(slices.Sorted(maps.Keys(p.schemas)), "unknown")
+		words, tools := vocabulary(p.data), append(p.schemas.Names(), "unknown")
 		some := func() []string {
 			return slices.DeleteFunc(slices.Clone(words), func(string) bool { return r.IntN(2) == 0 })
 		}
-		object := func(s *schema) call.Object {
+		object := func(s *schema.Schema) call.Object {
 			object := call.Object{}
-			if s != nil {
-				for _, key := range slices.Sorted(maps.Keys(s.compiled.Properties)) {
-					object[pick(r, key, key, key, "other")] = pick(r, randomNumber(r), any(pick(r, words...)), randomValue(r, 2, words...))
-				}
+			for _, key := range s.Fields() {
+				object[calltest.Pick(r, key, key, key, "other")] = calltest.Pick(r, calltest.Number(r), any(calltest.Pick(r, words...)), calltest.Value(r, 2, words...))
 			}
 			return object
 		}
 		examples := tableCalls(t, p)
 		for i := range 2000 {
-			tool := pick(r, tools...)
+			tool := calltest.Pick(r, tools...)
 			c := &call.Call{
-				Actor: call.Actor{ID: pick(r, words...), OnBehalfOf: pick(r, "", "dana"), Roles: some()},
-				Tool:  tool, Resource: pick(r, words...), Args: object(p.schemas[tool].args), State: object(p.schemas[tool].state),
+				Actor: call.Actor{ID: calltest.Pick(r, words...), OnBehalfOf: calltest.Pick(r, "", "dana"), Roles: some()},
+				Tool:  tool, Resource: calltest.Pick(r, words...), Args: object(p.schemas.Of(tool).Args), State: object(p.schemas.Of(tool).State),
 			}
-			if example := pick(r, examples...); i%2 == 0 {
+			if example := calltest.Pick(r, examples...); i%2 == 0 {
 				c.Tool = example["tool"].(string)
 				c.Args, c.State = altered(r, example["args"], words), altered(r, example["state"], words)
 			}
-			input := Input(c)
-			input["reviewer"] = call.Object{"id": pick(r, words...), "groups": call.List(some())}
+			input := Input(c.HasNoSecrets())
+			input["reviewer"] = call.Object{"id": calltest.Pick(r, words...), "groups": call.List(some())}
 			for _, q := range []query{p.decision, p.ineligible, p.tools} {
 				if q.evaluator == nil {
 					continue
@@ -166,13 +167,13 @@ func TestPacks_BothEvaluatorsAgree(t *testing.T) {
 func TestReference_ExamplesLoadAndDecide(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/policy.md")
 	require.NoError(t, err)
-	source := Source{}
+	folder := source.Files{}
 	for _, block := range regexp.MustCompile("(?s)```(rego|yaml)\n(.*?)```").FindAllSubmatch(page, -1) {
 		name := "example." + string(block[1])
-		source[name] = append(source[name], block[2]...)
+		folder[name] = append(folder[name], block[2]...)
 	}
 
-	_, v := mustLoad(t, source).Evaluate(newCall(t, "create_refund", `{"amount": 240}`, paid), noon)
+	_, v := mustLoad(t, folder).Evaluate(newCall(t, "create_refund", `{"amount": 240}`, paid), noon)
 	assert.Equal(t, []string{"allow", "review over_threshold args.amount"}, summary(v))
 	assert.Len(t, v.Charges, 1)
 }

@@ -7,6 +7,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
 )
 
 // Bounds on what a policy's answer may hold, since a call's own values can reach it.
@@ -45,4 +46,17 @@ func tidy(reasons []*assentv1.Reason) []*assentv1.Reason {
 	slices.SortFunc(reasons, compareReasons)
 	reasons = slices.CompactFunc(reasons, func(a, b *assentv1.Reason) bool { return compareReasons(a, b) == 0 })
 	return reasons[:min(len(reasons), maxFaults)]
+}
+
+// invalid gives a reason for each way in which a call fails its schemas.
+func invalid(violations []schema.Violation) []*assentv1.Reason {
+	reasons := make([]*assentv1.Reason, len(violations))
+	for i, v := range violations {
+		code, field := approval.CodeInvalidArgs, cut(v.Path.String())
+		if v.Path[0] == "state" {
+			code = approval.CodeInvalidState
+		}
+		reasons[i] = &assentv1.Reason{Code: code, Field: field, Message: cut(field + " " + v.Problem)}
+	}
+	return tidy(reasons)
 }

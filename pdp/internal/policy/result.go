@@ -10,6 +10,8 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
+	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
 	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
@@ -31,7 +33,7 @@ var (
 // what it returns is then of no use.
 type reader struct {
 	hasRequester bool
-	secrets      *secrets // of args
+	args         *schema.Schema
 
 	rule   string // being read
 	code   string // of the entry being read, if it has one
@@ -41,19 +43,19 @@ type reader struct {
 func (r *reader) verdict(names []string, results []vm.Result) (v approval.Verdict) {
 	for i, result := range results {
 		switch r.rule, r.code = names[i], ""; r.rule {
-		case ruleAllow:
+		case analysis.Allow:
 			v.Allowed = result.Defined && r.boolean("its value", result.Value)
-		case ruleDeny:
+		case analysis.Deny:
 			v.Denials = r.reasons(r.entries(result), codeDenied, "The policy denies this call.")
-		case ruleReview:
+		case analysis.Review:
 			v.Requirements = r.requirements(r.entries(result))
-		case rulePreconditions:
+		case analysis.Preconditions:
 			v.Preconditions = r.preconditions(r.entries(result))
-		case ruleBudgets:
+		case analysis.Budgets:
 			for _, entry := range r.entries(result) {
-				v.Charges = append(v.Charges, r.charge(withoutPlace(entry)))
+				v.Charges = append(v.Charges, r.charge(analysis.WithoutPlace(entry)))
 			}
-		case ruleEditable:
+		case analysis.Editable:
 			v.Editable = r.editable(r.entries(result))
 		}
 	}
@@ -209,7 +211,7 @@ func (r *reader) editable(entries []any) (fields []*assentv1.Editable) {
 		case len(path) == 0: // path has said why
 		case len(path) < 2 || path[0] != "args":
 			r.fail("%.200v is not a field under args, and only those can be edited", path)
-		case r.secrets.touches(path[1:]):
+		case r.args.TouchesSecret(path[1:]):
 			r.fail("%.200v is or holds a secret, which cannot be edited", path)
 		}
 		var options []string

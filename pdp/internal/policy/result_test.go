@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
 	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
@@ -29,7 +30,7 @@ func FuzzReader(f *testing.F) {
 			t.Skip()
 		}
 		r := reader{hasRequester: true}
-		v := r.verdict([]string{decisionRules[int(rule)%len(decisionRules)]}, []vm.Result{{Value: value, Defined: true}})
+		v := r.verdict([]string{analysis.DecisionRules[int(rule)%len(analysis.DecisionRules)]}, []vm.Result{{Value: value, Defined: true}})
 		for _, reason := range slices.Concat(r.faults, v.Denials) {
 			_, err := proto.Marshal(reason)
 			require.NoError(t, err)

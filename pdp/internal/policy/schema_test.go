@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -116,7 +115,7 @@ func TestSecrets_RecordedCall_KeepsItsMasks(t *testing.T) {
 
 	recorded, err := call.Restore(masked.Runner, masked.Proto())
 	require.NoError(t, err)
-	again, v := p.Evaluate(recorded, noon)
+	again, v := p.Evaluate(recorded.Unchecked(), noon)
 	assert.Equal(t, []string{"allow"}, summary(v))
 	assert.Equal(t, masked.Digest(), again.Digest())
 
@@ -127,7 +126,7 @@ func TestSecrets_RecordedCall_KeepsItsMasks(t *testing.T) {
 
 	// Nor can an edit slip one past the schema of a field that is no secret.
 	recorded.Args["n"] = call.Mask(nil, "x")
-	_, v = p.Evaluate(recorded, noon)
+	_, v = p.Evaluate(recorded.Unchecked(), noon)
 	assert.Equal(t, []string{"fault invalid_args args.n"}, summary(v))
 }
 
@@ -145,61 +144,4 @@ func TestSecrets_CannotBeEdited(t *testing.T) {
 		_, v := p.Evaluate(newCall(t, "t", `{}`, `{"field": "`+field+`"}`), noon)
 		assert.Len(t, v.Faults, faults, field)
 	}
-}
-
-func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
-
-func randomNumber(r *rand.Rand) any {
-	return pick[json.Number](r, "0", "1", "2", "-1", "0.1", "0.10000000000000000001", "100", "240", "1e+21", "1e+400", "1e-400",
-		"9007199254740992", "9007199254740993")
-}
-
-func randomValue(r *rand.Rand, depth int, keys ...string) any {
-	switch kind := r.IntN(5); {
-	case kind == 0 && depth > 0:
-		return []any{randomValue(r, depth-1, keys...), randomValue(r, depth-1, keys...)}[:r.IntN(3)]
-	case kind == 1 && depth > 0:
-		return call.Object{pick(r, keys...): randomValue(r, depth-1, keys...), pick(r, keys...): randomValue(r, depth-1, keys...)}
-	case kind == 2:
-		return randomNumber(r)
-	default:
-		return pick[any](r, nil, true, false, "", "a", "éé", "a@example.com", "1", "24h", "review", "state.a", "args.a", "requester", "group:a")
-	}
-}
-
-func randomSchema(r *rand.Rand, depth int) any {
-	if depth == 0 {
-		return r.IntN(4) > 0
-	}
-	size := json.Number(fmt.Sprint(r.IntN(3)))
-	options := call.Object{
-		"type":    pick[any](r, "object", "array", "string", "number", "integer", "boolean", []any{"null", "string"}),
-		"enum":    []any{randomValue(r, 1, "a")},
-		"minimum": randomNumber(r), "maximum": randomNumber(r), "exclusiveMinimum": randomNumber(r), "exclusiveMaximum": randomNumber(r),
-		"minLength": size, "maxLength": size, "minItems": size, "maxItems": size, "pattern": "^a", "format": "email",
-		"required": []any{"a"}, "properties": call.Object{"a": randomSchema(r, depth-1)}, "not": true,
-		"items": randomSchema(r, depth-1), "additionalProperties": randomSchema(r, depth-1),
-	}
-	for _, keyword := range slices.Sorted(maps.Keys(options)) {
-		if r.IntN(6) > 0 {
-			delete(options, keyword)
-		}
-	}
-	return options
-}
-
-func TestQuickCheck_AcceptsNothingThatTheValidatorRefuses(t *testing.T) {
-	r, accepted := rand.New(rand.NewPCG(1, 2)), 0
-	for range 1000 {
-		l, document := &loader{}, randomSchema(r, 2)
-		s := l.compileSchema(nil, document)
-		require.Empty(t, l.problems)
-		for range 100 {
-			if value := randomValue(r, 2, "a", "b"); s.quick.accepts(value) {
-				accepted++
-				require.NoError(t, s.compiled.Validate(value), "%v accepted %v", document, value)
-			}
-		}
-	}
-	assert.Greater(t, accepted, 10_000)
 }

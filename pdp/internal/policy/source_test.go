@@ -8,11 +8,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
-func writeFolder(t *testing.T, dir string, source Source) string {
+func writeFolder(t *testing.T, dir string, folder source.Files) string {
 	t.Helper()
-	for name, content := range source {
+	for name, content := range folder {
 		path := filepath.Join(dir, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		require.NoError(t, os.WriteFile(path, content, 0o600))
@@ -27,14 +29,14 @@ func TestReadDir_SkipsLeftoversAndHiddenFiles(t *testing.T) {
 		"4913", "", "README.md", "x", ".git/x.json", "x", ".regal/config.yaml", "x"))
 	require.NoError(t, os.Symlink("user@host.1", filepath.Join(dir, ".#p.rego")))
 
-	source, err := ReadDir(dir)
+	folder, err := source.ReadDir(dir)
 	require.NoError(t, err)
-	assert.Equal(t, want, source)
+	assert.Equal(t, want, folder)
 }
 
 func TestReadDir_ConfigMapMount_ReadsOneRevisionDuringSwaps(t *testing.T) {
 	dir := t.TempDir()
-	revision := func(n int) Source { return rules("allow if "+strconv.Itoa(n), "data.json", strconv.Itoa(n)) }
+	revision := func(n int) source.Files { return rules("allow if "+strconv.Itoa(n), "data.json", strconv.Itoa(n)) }
 	swapTo := func(n int) {
 		name := "..2027_01_02." + strconv.Itoa(n)
 		writeFolder(t, filepath.Join(dir, name), revision(n))
@@ -52,9 +54,9 @@ func TestReadDir_ConfigMapMount_ReadsOneRevisionDuringSwaps(t *testing.T) {
 	go func() {
 		defer close(stopped)
 		for {
-			source, err := ReadDir(dir)
-			n, _ := strconv.Atoi(string(source["data.json"]))
-			if !assert.NoError(t, err) || !assert.Equal(t, revision(n), source) {
+			folder, err := source.ReadDir(dir)
+			n, _ := strconv.Atoi(string(folder["data.json"]))
+			if !assert.NoError(t, err) || !assert.Equal(t, revision(n), folder) {
 				return
 			}
 			select {
@@ -70,9 +72,9 @@ func TestReadDir_ConfigMapMount_ReadsOneRevisionDuringSwaps(t *testing.T) {
 	close(stop)
 	<-stopped
 
-	source, err := ReadDir(dir)
+	folder, err := source.ReadDir(dir)
 	require.NoError(t, err)
-	assert.Equal(t, revision(last), source)
+	assert.Equal(t, revision(last), folder)
 }
 
 func TestReadDir_RefusesWhatWouldLoseRules(t *testing.T) {
@@ -91,7 +93,7 @@ func TestReadDir_RefusesWhatWouldLoseRules(t *testing.T) {
 		"deny.rego":         withLink("deny.rego", "gone"),
 		"a link leads back": withLink("loop", "."),
 	} {
-		_, err := ReadDir(dir)
+		_, err := source.ReadDir(dir)
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/policies"
 )
 
@@ -21,18 +22,18 @@ var (
 
 const paid = `{"status": "paid", "dispute_hold": false}`
 
-func packSource(t testing.TB, name string) Source {
+func packSource(t testing.TB, name string) source.Files {
 	t.Helper()
 	files, err := policies.Pack(name)
 	require.NoError(t, err)
-	source, err := ReadFS(files)
+	folder, err := source.ReadFS(files)
 	require.NoError(t, err)
-	return source
+	return folder
 }
 
-func mustLoad(t testing.TB, source Source) *Policy {
+func mustLoad(t testing.TB, folder source.Files) *Policy {
 	t.Helper()
-	p, err := Load(source, testOptions)
+	p, err := Load(folder, testOptions)
 	require.NoError(t, err)
 	return p
 }
@@ -117,7 +118,7 @@ func TestStarter_Refund_BindsFactsAndChargesTheBudget(t *testing.T) {
 	c := newCall(t, "create_refund", `{"amount": 240.5}`, paid)
 	same, v := starter(t).Evaluate(c, noon)
 
-	assert.Same(t, c, same)
+	assert.Same(t, c, same.Unchecked())
 	assert.Equal(t, []approval.Precondition{{Path: call.Path{"state", "dispute_hold"}}, {Path: call.Path{"state", "status"}}}, v.Preconditions)
 	require.Len(t, v.Requirements, 1)
 	assert.Empty(t, v.Requirements[0].GetApprovers())

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // maxDuration keeps times within what a ledger can store.
@@ -66,7 +67,7 @@ func (r *reader) entry(value any, shorthand string, known []string) call.Object 
 	}
 	for key := range entry {
 		if !slices.Contains(known, key) {
-			r.fail("unknown key %.100q: %s", key, Suggest(key, known))
+			r.fail("unknown key %.100q: %s", key, source.Suggest(key, known))
 		}
 	}
 	return entry

@@ -21,7 +21,7 @@ type activePolicy struct {
 	err     error // why there is no Policy
 }
 
-func (p *activePolicy) evaluate(c *call.Call, now time.Time) (*call.Call, approval.Verdict) {
+func (p *activePolicy) evaluate(c *call.Call, now time.Time) (call.Masked, approval.Verdict) {
 	masked, verdict := p.Evaluate(c, now)
 	verdict.PolicyVersion = p.version
 	return masked, verdict

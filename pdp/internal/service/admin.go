@@ -10,6 +10,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // MaxPolicyBytes bounds the files of a pushed policy.
@@ -25,13 +26,13 @@ func (s *Service) ActivatePolicy(ctx context.Context, who *identity.Principal, r
 		return nil, fault(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
 	}
 	var previous string
-	err = s.activate(ctx, p, func(tx *ledger.Tx, source *assentv1.PolicySource) error {
+	err = s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
 		previous = tx.Policy.Version
 		// A repeat of a push whose reply was lost finds its own version, and is no conflict.
 		if !unsetOr(req.GetExpectedVersion(), previous) && previous != p.Version() {
 			return fault(codes.FailedPrecondition, "VERSION_MISMATCH", "the active version is %s, not %+q: pull it and look at what changed", previous, req.GetExpectedVersion())
 		}
-		tx.Activate(p.Version(), source, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
+		tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
 		return nil
 	})
 	if err != nil {
@@ -41,22 +42,22 @@ func (s *Service) ActivatePolicy(ctx context.Context, who *identity.Principal, r
 }
 
 // loadPolicy is the one way in for a policy that is to be activated.
-func (s *Service) loadPolicy(source policy.Source) (*policy.Policy, error) {
+func (s *Service) loadPolicy(files source.Files) (*policy.Policy, error) {
 	if s.config.AdmitPolicy != nil {
-		if err := s.config.AdmitPolicy(source); err != nil {
+		if err := s.config.AdmitPolicy(files); err != nil {
 			return nil, err
 		}
 	}
-	return policy.Load(source, s.policies.options)
+	return policy.Load(files, s.policies.options)
 }
 
 // activate runs a command that may activate p, and has p ready for the first call that needs it.
 func (s *Service) activate(ctx context.Context, p *policy.Policy, apply func(*ledger.Tx, *assentv1.PolicySource) error) error {
 	s.policies.incoming.Store(p)
 	defer s.policies.incoming.CompareAndSwap(p, nil)
-	source := &assentv1.PolicySource{Files: p.Source()}
+	stored := &assentv1.PolicySource{Files: p.Source()}
 	before := s.ledger.Active()
-	if err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, source) }}); err != nil {
+	if err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, stored) }}); err != nil {
 		return err
 	}
 	if now := s.ledger.Active(); now != before {

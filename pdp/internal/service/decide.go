@@ -28,7 +28,7 @@ type question struct {
 
 	rounds   int
 	policy   *activePolicy
-	masked   *call.Call
+	masked   call.Masked
 	proposal *approval.Proposal
 	answer   *approval.Answer
 }

@@ -8,6 +8,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/watch"
 	"github.com/assent-pdp/assent/policies"
 )
@@ -39,18 +40,18 @@ func (s *Service) activateStarter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	source, err := policy.ReadFS(pack)
+	files, err := source.ReadFS(pack)
 	if err != nil {
 		return err
 	}
-	p, err := s.loadPolicy(source)
+	p, err := s.loadPolicy(files)
 	if err != nil {
 		s.config.Logger.Warn("the starter policy was refused, so every call is too until an admin pushes a policy", "error", err)
 		return nil
 	}
-	return s.activate(ctx, p, func(tx *ledger.Tx, source *assentv1.PolicySource) error {
+	return s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
 		if tx.Policy.Version == "" { // another server may have been quicker
-			tx.Activate(p.Version(), source, assentv1.PolicyOrigin_POLICY_ORIGIN_STARTER, "")
+			tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_STARTER, "")
 		}
 		return nil
 	})
@@ -70,18 +71,18 @@ func (s *Service) reloadFolder(ctx context.Context) error {
 func (s *Service) activateFolder(ctx context.Context) error {
 	s.folderTurn.Lock() // or an earlier reading could be committed after a later one
 	defer s.folderTurn.Unlock()
-	source, err := policy.ReadDir(s.config.PolicyDir)
+	files, err := source.ReadDir(s.config.PolicyDir)
 	var p *policy.Policy
 	if err == nil {
-		p, err = s.loadPolicy(source)
+		p, err = s.loadPolicy(files)
 	}
 	if err != nil {
 		return fmt.Errorf("the policy folder %s did not load: %w", s.config.PolicyDir, err)
 	}
-	return s.activate(ctx, p, func(tx *ledger.Tx, source *assentv1.PolicySource) error {
+	return s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
 		if tx.Head.GetFolderVersion() != p.Version() { // so that a restart does not undo a push
 			tx.EditHead().FolderVersion = p.Version()
-			tx.Activate(p.Version(), source, assentv1.PolicyOrigin_POLICY_ORIGIN_FOLDER, "")
+			tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_FOLDER, "")
 		}
 		return nil
 	})

@@ -17,21 +17,21 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 // numbered is a policy whose rules and data both carry a number, which its one reason gives away.
-func numbered(n int) policy.Source {
-	source := pdptest.Rego(fmt.Sprintf(`deny contains {"code": "n", "message": sprintf("%d %%d", [data.n])}`, n))
-	source["data.yaml"] = fmt.Append(nil, "n: ", n)
-	return source
+func numbered(n int) source.Files {
+	folder := pdptest.Rego(fmt.Sprintf(`deny contains {"code": "n", "message": sprintf("%d %%d", [data.n])}`, n))
+	folder["data.yaml"] = fmt.Append(nil, "n: ", n)
+	return folder
 }
 
-func save(t *testing.T, dir string, source policy.Source) {
+func save(t *testing.T, dir string, folder source.Files) {
 	require.NoError(t, os.MkdirAll(dir, 0o700))
-	for name, content := range source {
+	for name, content := range folder {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 }
@@ -77,7 +77,7 @@ func TestPolicyFolder_HalfSavedFile_OldPolicyServesUntilTheNewLoads(t *testing.T
 	g := start(t, said.capture, func(c *server.Config) { c.Service.PolicyDir = dir })
 	assert.Equal(t, "1 1", g.message())
 
-	save(t, dir, policy.Source{"policy.rego": []byte("package assent\ndeny contains {"), ".policy.rego.swp": {0}, "policy.rego~": []byte("old")})
+	save(t, dir, source.Files{"policy.rego": []byte("package assent\ndeny contains {"), ".policy.rego.swp": {0}, "policy.rego~": []byte("old")})
 	require.Eventually(t, func() bool { return g.policy().GetFolderError() != "" && said.String() != "" }, time.Minute, 5*time.Millisecond)
 	assert.Contains(t, g.policy().GetFolderError(), "policy.rego:2")
 	assert.Equal(t, "1 1", g.message())
@@ -127,12 +127,12 @@ func TestPolicyFolder_Restart_DoesNotUndoAPush(t *testing.T) {
 
 func TestActivatePolicy_InParts_AndOnlyOverTheExpectedVersion(t *testing.T) {
 	g := start(t)
-	push := func(source policy.Source, expected string) error {
+	push := func(folder source.Files, expected string) error {
 		stream, err := g.Admin().ActivatePolicy(t.Context())
 		require.NoError(t, err)
-		for name, content := range source {
+		for name, content := range folder {
 			for _, part := range [][]byte{content[:2], content[2:]} {
-				require.NoError(t, stream.Send(&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: policy.Source{name: part}}, ExpectedVersion: expected}))
+				require.NoError(t, stream.Send(&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: source.Files{name: part}}, ExpectedVersion: expected}))
 			}
 		}
 		_, err = stream.CloseAndRecv()
@@ -184,16 +184,16 @@ func TestVerify_AcrossAHundredActivations_NeverFailsOrMixes(t *testing.T) {
 func TestSecret_IsBound_AndReachesNothingThatIsKeptOrShown(t *testing.T) {
 	said := &output{}
 	g := start(t, said.capture)
-	source := pdptest.Rego(`
+	folder := pdptest.Rego(`
 allow := true
 review contains {"code": "c", "message": sprintf("%v with %v", [input.args, input.state])}
 editable contains {"field": "args.user"}`)
-	source["data.yaml"] = []byte(`
+	folder["data.yaml"] = []byte(`
 schemas:
   create_refund:
     args: {type: object, properties: {user: {type: string}, password: {type: string, minLength: 8, writeOnly: true}}}
     state: {type: object, properties: {key: {writeOnly: true}}}`)
-	g.Push(source)
+	g.Push(folder)
 	login := func(user, password string) *assentv1.Call {
 		return withState(withArgs(refund("r", 0), fmt.Sprintf(`{"user": %q, "password": %q}`, user, password)), `{"key": "hunter-key"}`)
 	}

@@ -113,7 +113,7 @@ func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *ass
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.approvedCall(r, req)
+	edited, err := s.editedCall(r, req)
 	if err != nil {
 		return nil, err
 	}
@@ -126,10 +126,10 @@ func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *ass
 		ballot := &approval.Ballot{
 			ReviewID: req.GetReviewId(), Digest: req.GetDigest(), Reviewer: asReviewer(who), Rationale: req.GetRationale(), PolicyVersion: p.version,
 		}
-		masked := c
-		if c.Digest() != r.Shown.GetDigest() {
+		masked := r.Call()
+		if edited != nil {
 			var verdict approval.Verdict
-			masked, verdict = p.evaluate(c, now)
+			masked, verdict = p.evaluate(edited, now)
 			if err := r.CheckEdit(masked.Args); err != nil { // masked, so that an edit can add no secret
 				return nil, err
 			}
@@ -148,15 +148,17 @@ func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *ass
 	return nil, errUnsettled
 }
 
-// approvedCall gives the review's call with the vote's args, if it has any.
-func (s *Service) approvedCall(r *approval.Review, req *assentv1.ApproveRequest) (*call.Call, error) {
-	c := r.Call()
+// editedCall gives the review's call with the vote's args, or nil if the vote does not change them.
+func (s *Service) editedCall(r *approval.Review, req *assentv1.ApproveRequest) (*call.Call, error) {
 	if req.GetArgs() == nil && req.GetArgsJson() == "" {
-		return c, nil
+		return nil, nil
 	}
-	c, err := c.Edited(req.GetArgs(), req.GetArgsJson(), s.config.CallLimits)
+	c, err := r.Call().Edited(req.GetArgs(), req.GetArgsJson(), s.config.CallLimits)
 	if err != nil {
 		return nil, BadRequest(err)
+	}
+	if call.Canonical(c.Args) == r.Shown.GetCall().GetArgsJson() {
+		return nil, nil
 	}
 	return c, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 )
 
@@ -34,7 +35,7 @@ type Config struct {
 	// PolicyDir is activated whenever it differs from the version last activated from a folder.
 	PolicyDir string
 	// AdmitPolicy may refuse a policy that is about to be activated, by whatever route.
-	AdmitPolicy func(policy.Source) error
+	AdmitPolicy func(source.Files) error
 	// Destinations says how notifications are getting on.
 	Destinations func(context.Context) ([]*assentv1.Destination, error)
 	// ReviewURL gives the page of the review with an id.

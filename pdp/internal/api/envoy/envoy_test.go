@@ -25,7 +25,7 @@ import (
 	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
@@ -51,14 +51,14 @@ func example(t *testing.T, name string) []byte {
 	return block[1]
 }
 
-func start(t *testing.T, source policy.Source) fixture {
+func start(t *testing.T, files source.Files) fixture {
 	s := pdptest.Start(t, func(config *server.Config) {
 		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
 			envoy.Register(s.GRPC, httpapi.Gate{Service: s.Service, Limits: call.DefaultLimits}, s.Service)
 			return nil
 		})
 	})
-	s.Push(source)
+	s.Push(files)
 	return fixture{s, t, authv3.NewAuthorizationClient(s.Conn(s.Token("envoy", identity.Runner)))}
 }
 
@@ -120,7 +120,7 @@ func (f fixture) review(a answer) *assentv1.Review {
 }
 
 func TestThePagesExample_LargeRefundGoesThroughOnceAfterApproval(t *testing.T) {
-	f := start(t, policy.Source{"data.yaml": example(t, "policies/data.yaml"), "refunds.rego": example(t, "policies/refunds.rego")})
+	f := start(t, source.Files{"data.yaml": example(t, "policies/data.yaml"), "refunds.rego": example(t, "policies/refunds.rego")})
 	assert.Zero(t, f.check(f.refund(`{"amount": 40}`)).httpStatus)
 	disguised := f.refund(`{"amount": 240}`)
 	disguised.Request.Http.Headers["content-type"] = "text/plain"

@@ -18,6 +18,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
 )
 
 // Rule is what came of one definition. One that ran many times has fired if it ever held.
@@ -39,8 +40,8 @@ type Stop struct {
 	Values []string `json:"values,omitempty"`
 }
 
-// Call explains a call, whose secrets are masked already. The rules come in the order of their files.
-func Call(ctx context.Context, p *policy.Policy, c *call.Call, now time.Time) ([]Rule, error) {
+// Call explains a call. The rules come in the order of their files.
+func Call(ctx context.Context, p *policy.Policy, c call.Masked, now time.Time) ([]Rule, error) {
 	compiler := ast.NewCompiler()
 	if compiler.Compile(p.Modules()); compiler.Failed() {
 		return nil, compiler.Errors
@@ -51,7 +52,7 @@ func Call(ctx context.Context, p *policy.Policy, c *call.Call, now time.Time) ([
 	}
 	store := inmem.NewFromObjectWithOpts(p.Data(), inmem.OptRoundTripOnWrite(false))
 	t := newTracer(p.Modules(), compiler.RewrittenVars, input)
-	for _, path := range policy.DecisionRules() {
+	for _, path := range analysis.DecisionPaths() {
 		query, err := rego.New(rego.Compiler(compiler), rego.Store(store), rego.Query(path.String())).PrepareForEval(ctx)
 		if err != nil {
 			return nil, err

@@ -9,7 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
 )
 
 const maxValueRunes = 100
@@ -155,7 +155,7 @@ func oneLine(text string) string {
 
 // rules gives those that were tried.
 func (t *tracer) rules() (rules []Rule) {
-	decisive := policy.DecisionRules()
+	decisive := analysis.DecisionPaths()
 	for at, p := range t.byPlace {
 		if p.compiled == nil {
 			continue

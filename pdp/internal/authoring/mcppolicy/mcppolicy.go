@@ -18,6 +18,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/scaffold"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 	"github.com/assent-pdp/assent/policies"
 )
@@ -116,7 +117,7 @@ func schemasFile(schemas map[string]any) ([]byte, error) {
 func loads(args map[string]any) bool {
 	file, err := schemasFile(map[string]any{"tool": map[string]any{"args": args}})
 	if err == nil {
-		_, err = policy.Load(policy.Source{"policy.rego": []byte("package assent\n\nallow := false\n"), "schemas.json": file}, policy.Options{})
+		_, err = policy.Load(source.Files{"policy.rego": []byte("package assent\n\nallow := false\n"), "schemas.json": file}, policy.Options{})
 	}
 	return err == nil
 }

@@ -11,7 +11,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/mcppolicy"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -26,7 +26,7 @@ func activate(t *testing.T, server *pdptest.Server, tools ...*mcp.Tool) (notes [
 	files, notes, err := mcppolicy.Files(tools)
 	require.NoError(t, err)
 	delete(files, ".regal/config.yaml")
-	server.Push(policy.Source(files))
+	server.Push(source.Files(files))
 	return notes
 }
 

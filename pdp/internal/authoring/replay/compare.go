@@ -20,7 +20,7 @@ type difference struct {
 
 // comparison gathers the differences for one call.
 type comparison struct {
-	call  *call.Call
+	call  call.Masked
 	found []difference
 }
 
@@ -43,7 +43,7 @@ var (
 	decisionWords = map[assentv1.Decision]string{approval.Deny: "deny", approval.NeedsReview: "needs-review", approval.Allow: "allow"}
 )
 
-func compare(subject *call.Call, before, after *answer) []difference {
+func compare(subject call.Masked, before, after *answer) []difference {
 	c := comparison{call: subject}
 	if before.decision != after.decision {
 		looser := slices.Index(decisions, after.decision) > slices.Index(decisions, before.decision)

@@ -108,9 +108,9 @@ type answer struct {
 // tries is how often a call must fail before that is put down to the policy, not to a busy machine.
 const tries = 3
 
-func evaluate(p *policy.Policy, c *call.Call, at time.Time) answer {
+func evaluate(p *policy.Policy, c call.Masked, at time.Time) answer {
 	for try := 1; ; try++ {
-		masked, verdict := p.Evaluate(c, at)
+		masked, verdict := p.Evaluate(c.Unchecked(), at)
 		a := answer{requirements: verdict.Requirements, budgets: budgetsOf(verdict.Summed()), hasBudgets: true, verdict: &verdict}
 		if a.decision, a.reasons = verdict.Alone(masked); !a.failed() || try == tries {
 			return a
@@ -137,7 +137,7 @@ func (a *answer) failed() bool {
 
 // lostFacts reports whether the call was denied over something that the log does not hold, such as
 // a secret that failed its schema. A mask passes any schema, so no policy can judge such a call again.
-func lostFacts(d *assentv1.Decided, c *call.Call) bool {
+func lostFacts(d *assentv1.Decided, c call.Masked) bool {
 	return slices.ContainsFunc(d.GetPolicyReasons(), func(r *assentv1.Reason) bool {
 		if r.GetCode() != approval.CodeInvalidArgs && r.GetCode() != approval.CodeInvalidState {
 			return false

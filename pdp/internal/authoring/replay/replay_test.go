@@ -13,6 +13,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/replay"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
@@ -24,9 +25,9 @@ type replayer struct {
 	options replay.Options
 }
 
-func (r replayer) run(t testing.TB, source policy.Source) *replay.Report {
+func (r replayer) run(t testing.TB, files source.Files) *replay.Report {
 	t.Helper()
-	candidate, err := policy.Load(source, policy.Options{Timeout: time.Minute})
+	candidate, err := policy.Load(files, policy.Options{Timeout: time.Minute})
 	require.NoError(t, err)
 	admin := r.Admin()
 	if !r.isAdmin {
@@ -55,7 +56,7 @@ func check(t testing.TB, s *pdptest.Server, c *assentv1.Call) *assentv1.CheckRes
 func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 	s := pdptest.Start(t, pdptest.Frozen)
 	s.Advance(-48 * time.Hour)
-	source := pdptest.Rego(fmt.Sprintf(`
+	files := pdptest.Rego(fmt.Sprintf(`
 		allow if "billing" in input.runner.groups
 		deny contains "closed" if time.now_ns() > %d
 		review contains {"code": "large", "message": "Large."} if input.args.amount > 100
@@ -63,9 +64,9 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 		budgets contains {"code": "daily", "key": "all", "amount": 0.5, "max": 1000.50, "window": "24h"}
 		budgets contains {"code": "daily", "key": "all", "amount": input.args.amount, "max": 1000.50, "window": "24h"}`,
 		time.Now().Add(time.Hour).UnixNano()))
-	source["data.yaml"] = []byte(`schemas: {create_refund: {args: {required: [amount], properties: {
+	files["data.yaml"] = []byte(`schemas: {create_refund: {args: {required: [amount], properties: {
   amount: {type: number}, pin: {type: string, pattern: "^[0-9]{4}$", writeOnly: true}}}}}`)
-	s.Push(source)
+	s.Push(files)
 
 	for i, amount := range []string{`40`, `"40"`, `40, "pin": "1234"`, `40, "pin": "bad"`, `null, "pin": "1234", "other": 1`} {
 		check(t, s, pdptest.Refund(fmt.Sprint(i), amount))
@@ -83,7 +84,7 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 	require.Equal(t, assentv1.Decision_DECISION_DENY, check(t, s, pdptest.Refund("late", 40)).GetDecision())
 
 	for _, isAdmin := range []bool{false, true} {
-		report := replayer{Server: s, isAdmin: isAdmin}.run(t, source)
+		report := replayer{Server: s, isAdmin: isAdmin}.run(t, files)
 		assert.Equal(t, replay.Counts{Decisions: 11, Unknown: 1}, report.Counts, "only the bad pin cannot be judged again")
 		assert.Empty(t, report.Groups)
 		assert.Empty(t, report.Voided.Reviews)
@@ -171,11 +172,11 @@ func TestRun_LogOfSeveralVersions_ShowsOnlyTheCandidatesEffect(t *testing.T) {
 
 func TestRun_RecordedTimeout_IsNoChange_UnlessThePolicyChanged(t *testing.T) {
 	s := pdptest.Start(t, func(config *server.Config) { config.Service.EvalTimeout = time.Nanosecond })
-	source := pdptest.Rego(`allow if count([x | some x in numbers.range(1, 300); some y in numbers.range(1, 300); x > y]) > 0`)
-	s.Push(source)
+	files := pdptest.Rego(`allow if count([x | some x in numbers.range(1, 300); some y in numbers.range(1, 300); x > y]) > 0`)
+	s.Push(files)
 	require.Equal(t, "policy_error", check(t, s, pdptest.Refund("r", 1)).GetReasons()[0].GetCode())
-	assert.Equal(t, replay.Counts{Decisions: 1, Unknown: 1}, replayer{Server: s}.run(t, source).Counts)
-	assert.Equal(t, replay.Counts{Decisions: 1}, replayer{Server: s, isAdmin: true}.run(t, source).Counts)
+	assert.Equal(t, replay.Counts{Decisions: 1, Unknown: 1}, replayer{Server: s}.run(t, files).Counts)
+	assert.Equal(t, replay.Counts{Decisions: 1}, replayer{Server: s, isAdmin: true}.run(t, files).Counts)
 	assert.Equal(t, []string{"looser deny -> allow (policy_error) 1"}, changes(replayer{Server: s}.run(t, pdptest.Rego("allow := true"))))
 }
 

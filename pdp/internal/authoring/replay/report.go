@@ -93,7 +93,7 @@ func (g grouping) of(kind Kind) *Group {
 }
 
 // note counts one decision's differences.
-func (t *tally) note(found []difference, earlier bool, entry *assentv1.LogEntry, c *call.Call) {
+func (t *tally) note(found []difference, earlier bool, entry *assentv1.LogEntry, c call.Masked) {
 	if len(found) == 0 {
 		return
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/scaffold"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/suite"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/policies"
 	"github.com/assent-pdp/assent/test/process"
 )
 
 func TestPacks_PassTheirTests_WhichRunEveryLine(t *testing.T) {
 	for _, name := range policies.Names() {
-		source, err := policy.ReadDir(name)
+		folder, err := source.ReadDir(name)
 		require.NoError(t, err)
-		loaded, err := eval.Load(source)
+		loaded, err := eval.Load(folder)
 		require.NoError(t, err)
 		tests, problems := suite.Read(loaded)
 		require.Empty(t, problems)

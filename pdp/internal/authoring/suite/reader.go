@@ -10,13 +10,13 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // reader takes a table apart strictly: a key that it skipped would be an expectation never checked.
 type reader struct {
-	table    *policy.Table
-	problems policy.Problems
+	table    *source.Table
+	problems source.Problems
 }
 
 // node is a value in a table, with the path that leads to it.
@@ -34,7 +34,7 @@ func (n node) child(key string) node {
 func (n node) name() string { return n.at[min(2, len(n.at)-1):].String() }
 
 func (r *reader) refuse(n node, format string, args ...any) {
-	r.problems = append(r.problems, policy.Problem{File: r.table.Name, Line: r.table.Line(n.at), Message: fmt.Sprintf(format, args...)})
+	r.problems = append(r.problems, source.Problem{File: r.table.Name, Line: r.table.Line(n.at), Message: fmt.Sprintf(format, args...)})
 }
 
 // as gives a node's value, or the zero value if it is absent or of another type.
@@ -75,13 +75,13 @@ func (r *reader) texts(n node) (texts []string) {
 func (r *reader) only(n node, keys ...string) {
 	for key := range r.object(n) {
 		if !slices.Contains(keys, key) {
-			r.refuse(n.child(key), "unknown key %q: %s", key, policy.Suggest(key, keys))
+			r.refuse(n.child(key), "unknown key %q: %s", key, source.Suggest(key, keys))
 		}
 	}
 }
 
 // dataPath gives where OPA, which reads every YAML file as data, puts a table's cases.
-func dataPath(table *policy.Table) call.Path {
+func dataPath(table *source.Table) call.Path {
 	return strings.Split(strings.TrimSuffix(table.Name, path.Ext(table.Name)), "/")
 }
 
@@ -111,7 +111,7 @@ func (r *reader) cases() (cases []*tableCase) {
 }
 
 // checkPlace refuses a table whose name is taken in OPA's data, where it would break `opa test`.
-func (r *reader) checkPlace(s *Suite, earlier []*policy.Table) {
+func (r *reader) checkPlace(s *Suite, earlier []*source.Table) {
 	at := dataPath(r.table)
 	var takers []string
 	if _, present := at.In(s.policy.Data()); present {
@@ -137,11 +137,11 @@ func (r *reader) checkPlace(s *Suite, earlier []*policy.Table) {
 }
 
 // misnamedTables finds cases that were loaded as data, and so would never run.
-func misnamedTables(at call.Path, data call.Object) (problems policy.Problems) {
+func misnamedTables(at call.Path, data call.Object) (problems source.Problems) {
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		here := node{value: data[key]}
 		if first := here.child("0"); first.child("call").child("tool").present && first.child("decision").present && first.child("name").present {
-			problems = append(problems, policy.Problem{Message: fmt.Sprintf("data.%v holds table tests that never run: make their file's name end in _test.yaml", append(at, key))})
+			problems = append(problems, source.Problem{Message: fmt.Sprintf("data.%v holds table tests that never run: make their file's name end in _test.yaml", append(at, key))})
 		} else if object, ok := here.value.(call.Object); ok && len(at) < maxTableDepth {
 			problems = append(problems, misnamedTables(append(at, key), object)...)
 		}

@@ -13,15 +13,15 @@ import (
 	"github.com/open-policy-agent/opa/v1/tester"
 	"github.com/open-policy-agent/opa/v1/topdown"
 
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
-func (s *Suite) checkCompiles() (problems policy.Problems) {
+func (s *Suite) checkCompiles() (problems source.Problems) {
 	compiler := ast.NewCompiler().SetErrorLimit(0).WithEnablePrintStatements(true)
 	compiler.Compile(s.modules)
 	for _, fault := range compiler.Errors {
 		at := cmp.Or(fault.Location, &ast.Location{})
-		problems = append(problems, policy.Problem{File: at.File, Line: at.Row, Message: fault.Message})
+		problems = append(problems, source.Problem{File: at.File, Line: at.Row, Message: fault.Message})
 	}
 	return problems
 }
@@ -67,7 +67,7 @@ func failuresOf(result *tester.Result) (failures []Failure) {
 	if result.Error != nil {
 		whole.Got = result.Error.Error()
 		if fault, ok := errors.AsType[*topdown.Error](result.Error); ok && fault.Location != nil {
-			whole.Got = policy.Problem{File: fault.Location.File, Line: fault.Location.Row, Message: fault.Message}.Error()
+			whole.Got = source.Problem{File: fault.Location.File, Line: fault.Location.Row, Message: fault.Message}.Error()
 		}
 		return []Failure{whole}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/cover"
 
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // Suite is a policy with its tests.
@@ -23,7 +24,7 @@ type Suite struct {
 }
 
 // Read finds a policy's tests. If there are problems, the suite must not be run.
-func Read(p *policy.Policy) (*Suite, policy.Problems) {
+func Read(p *policy.Policy) (*Suite, source.Problems) {
 	modules, tables, problems := p.Source().TestFiles()
 	maps.Copy(modules, p.Modules())
 	s := &Suite{policy: p, modules: modules}

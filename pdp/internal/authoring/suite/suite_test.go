@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 const rules = `package assent
@@ -22,13 +22,13 @@ budgets contains {"code": "cap", "key": "k", "amount": input.args.amount, "max":
 ineligible contains {"code": "intern"} if "interns" in input.reviewer.groups
 `
 
-func read(t *testing.T, files map[string]string) (*Suite, policy.Problems) {
+func read(t *testing.T, files map[string]string) (*Suite, source.Problems) {
 	t.Helper()
-	source := policy.Source{"p.rego": []byte(rules)}
+	folder := source.Files{"p.rego": []byte(rules)}
 	for name, text := range files {
-		source[name] = []byte(text)
+		folder[name] = []byte(text)
 	}
-	loaded, err := eval.Load(source)
+	loaded, err := eval.Load(folder)
 	require.NoError(t, err)
 	return Read(loaded)
 }

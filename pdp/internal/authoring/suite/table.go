@@ -16,13 +16,14 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 var decisionWords = map[assentv1.Decision]string{approval.Allow: "allow", approval.NeedsReview: "needs-review", approval.Deny: "deny"}
 
 // tableCase is one call and what is expected of it.
 type tableCase struct {
-	table *policy.Table
+	table *source.Table
 	node  node
 
 	name           string
@@ -51,7 +52,7 @@ func (r *reader) readCase(n node) *tableCase {
 	}
 	c.name, c.decision = r.text(n.child("name")), r.text(n.child("decision"))
 	if words := slices.Sorted(maps.Values(decisionWords)); n.child("decision").value == c.decision && !slices.Contains(words, c.decision) {
-		r.refuse(n.child("decision"), "%q is not a decision: %s", c.decision, policy.Suggest(c.decision, words))
+		r.refuse(n.child("decision"), "%q is not a decision: %s", c.decision, source.Suggest(c.decision, words))
 	}
 	r.readSetting(c, n)
 	for _, list := range lists {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 // Bounds on an unpacked archive, so that a small file cannot fill the memory.
@@ -25,24 +25,24 @@ const (
 var errTooLarge = fmt.Errorf("it unpacks to more than the limit of %d MiB", maxBytes>>20)
 
 // Open reads the policy in a folder or in a bundle file.
-func Open(name string) (policy.Source, error) {
+func Open(name string) (source.Files, error) {
 	file, err := os.Open(name) //nolint:gosec // the user names their own policy
 	if err != nil {
 		return nil, fmt.Errorf("%w: name a policy folder, or a bundle that `opa build` made", err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return policy.ReadDir(name)
+		return source.ReadDir(name)
 	}
-	source, err := Read(file)
+	folder, err := Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("bundle %s: %w", name, err)
 	}
-	return source, nil
+	return folder, nil
 }
 
-// Read gives the policy in a .tar.gz: the same files as policy.ReadDir would find in it, unpacked.
-func Read(packed io.Reader) (policy.Source, error) {
+// Read gives the policy in a .tar.gz: the same files as source.ReadDir would find in it, unpacked.
+func Read(packed io.Reader) (source.Files, error) {
 	unpacked, err := gzip.NewReader(packed)
 	if err != nil {
 		return nil, errors.New("it is not a .tar.gz file: name a policy folder, or a bundle that `opa build` made")
@@ -60,7 +60,7 @@ func Read(packed io.Reader) (policy.Source, error) {
 	case err != nil:
 		return nil, err
 	}
-	return policy.ReadFS(files)
+	return source.ReadFS(files)
 }
 
 func untar(archive *tar.Reader) (fstest.MapFS, error) {

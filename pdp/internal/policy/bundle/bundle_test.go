@@ -18,6 +18,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/bundle"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -38,10 +39,10 @@ func opa(t *testing.T, dir string, args ...string) {
 	require.NoError(t, err, "%s", output)
 }
 
-func folder(t *testing.T, source policy.Source) string {
+func folder(t *testing.T, files source.Files) string {
 	t.Helper()
 	dir := t.TempDir()
-	for name, content := range source {
+	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
@@ -49,18 +50,18 @@ func folder(t *testing.T, source policy.Source) string {
 }
 
 // build runs `opa build` in a folder with these files, and reads the bundle.
-func build(t *testing.T, source policy.Source, args ...string) policy.Source {
+func build(t *testing.T, files source.Files, args ...string) source.Files {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "bundle.tar.gz")
-	opa(t, folder(t, source), append([]string{"build", "-o", file}, args...)...)
+	opa(t, folder(t, files), append([]string{"build", "-o", file}, args...)...)
 	built, err := bundle.Open(file)
 	require.NoError(t, err)
 	return built
 }
 
-func versionOf(t *testing.T, source policy.Source) string {
+func versionOf(t *testing.T, files source.Files) string {
 	t.Helper()
-	p, err := policy.Load(source, policy.Options{})
+	p, err := policy.Load(files, policy.Options{})
 	require.NoError(t, err)
 	return p.Version()
 }
@@ -90,10 +91,10 @@ func pack(t *testing.T, headers ...tar.Header) []byte {
 }
 
 func TestRead_HandMadeArchive_SkipsWhatAFolderWould(t *testing.T) {
-	source, err := bundle.Read(bytes.NewReader(pack(t, tar.Header{Name: "./", Typeflag: tar.TypeDir},
+	files, err := bundle.Read(bytes.NewReader(pack(t, tar.Header{Name: "./", Typeflag: tar.TypeDir},
 		tar.Header{Name: "./a.rego", Size: 1}, tar.Header{Name: "./._a.rego"}, tar.Header{Name: "./README.md"})))
 	require.NoError(t, err)
-	assert.Equal(t, policy.Source{"a.rego": {0}}, source)
+	assert.Equal(t, source.Files{"a.rego": {0}}, files)
 }
 
 func TestRead_BadArchive_NamesTheCause(t *testing.T) {

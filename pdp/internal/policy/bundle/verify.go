@@ -15,6 +15,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/util"
 
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
 const (
@@ -23,26 +24,26 @@ const (
 )
 
 // Verify refuses a policy unless this key signed it: every file that it has, and no file that it lacks.
-func (k *Key) Verify(source policy.Source) error {
-	if err := k.verify(source); err != nil {
+func (k *Key) Verify(files source.Files) error {
+	if err := k.verify(files); err != nil {
 		return fmt.Errorf("%w\nonly a bundle signed by the policy key is accepted: `opa build -b . --signing-key private.pem --signing-alg %s` makes one",
 			err, k.algorithms[0])
 	}
 	return nil
 }
 
-func (k *Key) verify(source policy.Source) error {
-	signed, err := k.signedFiles(source[signaturesFile])
+func (k *Key) verify(files source.Files) error {
+	signed, err := k.signedFiles(files[signaturesFile])
 	if err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(signed)) {
-		if _, present := source[name]; !present && isLoaded(name) {
+		if _, present := files[name]; !present && isLoaded(name) {
 			return fmt.Errorf("%q was signed, but is missing", name)
 		}
 	}
-	restated := policy.Source{}
-	for _, name := range slices.Sorted(maps.Keys(source)) {
+	restated := source.Files{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if name == signaturesFile {
 			continue
 		}
@@ -50,17 +51,17 @@ func (k *Key) verify(source policy.Source) error {
 		if !listed {
 			return fmt.Errorf("%q is not covered by the signature", name)
 		}
-		value, err := checkHash(name, source[name], file)
+		value, err := checkHash(name, files[name], file)
 		if err != nil {
 			return err
 		}
-		if opa.IsStructuredDoc(name) && name != manifestFile && !isStrictJSON(name, source[name]) {
+		if opa.IsStructuredDoc(name) && name != manifestFile && !isStrictJSON(name, files[name]) {
 			if restated[name], err = json.Marshal(value); err != nil {
 				return err
 			}
 		}
 	}
-	return checkReadAlike(source, restated)
+	return checkReadAlike(files, restated)
 }
 
 // signedFiles checks the signature, and gives the files that it lists.
@@ -87,15 +88,15 @@ func (k *Key) signedFiles(signatures []byte) (map[string]opa.FileInfo, error) {
 	if claims.Scope != "" {
 		return nil, fmt.Errorf("the signature holds only for the scope %q, and Assent has none", claims.Scope)
 	}
-	files := make(map[string]opa.FileInfo, len(claims.Files))
+	listed := make(map[string]opa.FileInfo, len(claims.Files))
 	for _, file := range claims.Files {
 		name := cleanName(file.Name)
-		if _, twice := files[name]; twice {
+		if _, twice := listed[name]; twice {
 			return nil, fmt.Errorf("the signature lists %q twice", name)
 		}
-		files[name] = file
+		listed[name] = file
 	}
-	return files, nil
+	return listed, nil
 }
 
 // isLoaded tells a policy's files from others that a signature may list, such as a README.
@@ -134,11 +135,11 @@ func isStrictJSON(name string, content []byte) bool {
 
 // checkReadAlike makes sure that the loader finds the very values that were signed, which restated
 // holds as JSON. OPA rounds a YAML number before it hashes it, and the loader keeps every digit.
-func checkReadAlike(source, restated policy.Source) error {
+func checkReadAlike(files, restated source.Files) error {
 	if len(restated) == 0 {
 		return nil
 	}
-	asSigned := maps.Clone(source)
+	asSigned := maps.Clone(files)
 	for name, content := range restated {
 		delete(asSigned, name)
 		for name += ".json"; asSigned[name] != nil; {
@@ -146,7 +147,7 @@ func checkReadAlike(source, restated policy.Source) error {
 		}
 		asSigned[name] = content
 	}
-	loaded, err := policy.Load(source, policy.Options{})
+	loaded, err := policy.Load(files, policy.Options{})
 	if err != nil {
 		return err
 	}

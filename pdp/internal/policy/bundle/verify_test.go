@@ -23,8 +23,8 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/bundle"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
@@ -51,12 +51,12 @@ var key = must(bundle.ParseKey(publicPEM(edKey(1))))
 // signing gives OPA's arguments to sign the working folder.
 func signing(t *testing.T, secret []byte, algorithm string) []string {
 	t.Helper()
-	return []string{"-b", ".", "--signing-key", filepath.Join(folder(t, policy.Source{"key": secret}), "key"), "--signing-alg", algorithm}
+	return []string{"-b", ".", "--signing-key", filepath.Join(folder(t, source.Files{"key": secret}), "key"), "--signing-alg", algorithm}
 }
 
-func signed(t *testing.T, source policy.Source) policy.Source {
+func signed(t *testing.T, files source.Files) source.Files {
 	t.Helper()
-	return build(t, source, signing(t, privatePEM(edKey(1)), "EdDSA")...)
+	return build(t, files, signing(t, privatePEM(edKey(1)), "EdDSA")...)
 }
 
 func TestVerify_EachKindOfKey_AcceptsItsBundle(t *testing.T) {
@@ -64,31 +64,31 @@ func TestVerify_EachKindOfKey_AcceptsItsBundle(t *testing.T) {
 	for algorithm, private := range map[string]crypto.Signer{
 		"RS256": rsaKey, "PS512": rsaKey, "EdDSA": edKey(1), "ES256": must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)),
 	} {
-		source := build(t, pdptest.Starter(t), signing(t, privatePEM(private), algorithm)...)
-		assert.NoError(t, must(bundle.ParseKey(publicPEM(private))).Verify(source), algorithm)
+		files := build(t, pdptest.Starter(t), signing(t, privatePEM(private), algorithm)...)
+		assert.NoError(t, must(bundle.ParseKey(publicPEM(private))).Verify(files), algorithm)
 	}
 }
 
 func TestVerify_ChangedBundle_IsRefused(t *testing.T) {
 	good := signed(t, pdptest.Starter(t))
-	with := func(name string, content []byte) policy.Source {
-		source := maps.Clone(good)
-		if source[name] = content; content == nil {
-			delete(source, name)
+	with := func(name string, content []byte) source.Files {
+		files := maps.Clone(good)
+		if files[name] = content; content == nil {
+			delete(files, name)
 		}
-		return source
+		return files
 	}
-	edit := func(name, old, replacement string) policy.Source {
+	edit := func(name, old, replacement string) source.Files {
 		require.Contains(t, string(good[name]), old)
 		return with(name, bytes.Replace(good[name], []byte(old), []byte(replacement), 1))
 	}
 	none := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))
 	noAlgorithm := regexp.MustCompile(`ey[\w-]+(\.[\w-]+\.)[\w-]+`).ReplaceAll(good[".signatures.json"], []byte(none+"${1}"))
-	scope := filepath.Join(folder(t, policy.Source{"claims.json": []byte(`{"scope": "staging"}`)}), "claims.json")
+	scope := filepath.Join(folder(t, source.Files{"claims.json": []byte(`{"scope": "staging"}`)}), "claims.json")
 
 	for name, c := range map[string]struct {
-		source policy.Source
-		want   string
+		files source.Files
+		want  string
 	}{
 		"unsigned":         {build(t, pdptest.Starter(t), "-b", "."), "not signed"},
 		"another key":      {build(t, pdptest.Starter(t), signing(t, privatePEM(edKey(2)), "EdDSA")...), "not made by the policy key"},
@@ -105,21 +105,21 @@ func TestVerify_ChangedBundle_IsRefused(t *testing.T) {
 		"data altered":     {edit("data.json", `"max":1000`, `"max":9000`), `"data.json" has changed`},
 		"key repeated":     {edit("data.json", `"max":1000`, `"max":9000,"max":1000`), "data.json"},
 	} {
-		assert.ErrorContains(t, key.Verify(c.source), c.want, name)
+		assert.ErrorContains(t, key.Verify(c.files), c.want, name)
 	}
 }
 
 func TestVerify_YAMLThatOPAHashesAlikeButLoadsOtherwise_IsRefused(t *testing.T) {
-	source := pdptest.Rego("allow if input.args.amount <= data.limit")
-	source["data.yaml"] = []byte("limit: 0.1\n")
-	source["README.md"] = []byte("Signed, and never loaded.")
-	dir := folder(t, source)
+	files := pdptest.Rego("allow if input.args.amount <= data.limit")
+	files["data.yaml"] = []byte("limit: 0.1\n")
+	files["README.md"] = []byte("Signed, and never loaded.")
+	dir := folder(t, files)
 	opa(t, dir, append([]string{"sign"}, signing(t, privatePEM(edKey(1)), "EdDSA")...)...)
-	source = must(policy.ReadDir(dir))
-	require.NoError(t, key.Verify(source))
+	files = must(source.ReadDir(dir))
+	require.NoError(t, key.Verify(files))
 
-	source["data.yaml"] = []byte("limit: 0.100000000000000000001\n")
-	assert.ErrorContains(t, key.Verify(source), `reads other values in ["data.yaml"]`)
+	files["data.yaml"] = []byte("limit: 0.100000000000000000001\n")
+	assert.ErrorContains(t, key.Verify(files), `reads other values in ["data.yaml"]`)
 }
 
 func TestParseKey_AsPeopleSaveIt(t *testing.T) {
