@@ -64,14 +64,14 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], match[1])
 }
 
-// signs-in SECRET PERSON spends a sign-in link's secret, which must start a session for that person.
+// signs-in SECRET PERSON spends a sign-in link's secret, which must sign that person in.
 func signsIn(ts *testscript.TestScript, refused bool, args []string) {
 	service := ts.Value("server").(*pdptest.Server).Service
-	session, err := service.SignInWithLink(context.Background(), args[0])
+	signIn, err := service.SignIns().WithLink(context.Background(), args[0])
 	if refused != (err != nil) {
 		ts.Fatalf("signing in gave the error %v", err)
 	}
-	if who, _ := service.SignedIn(context.Background(), session.Secret); !refused && who.ID != args[1] {
+	if who, _ := service.SignIns().Person(context.Background(), signIn.Secret); !refused && who.ID != args[1] {
 		ts.Fatalf("%s is signed in", who.ID)
 	}
 }

@@ -71,7 +71,7 @@ func (d *door) identify(v *visit) error {
 		if d.join(v, cookie.Value); v.keyInLinks && !v.isPageKey(v.URL.Query().Get(pageKeyField)) {
 			continue
 		}
-		who, err := d.Service.SignedIn(v.Context(), cookie.Value)
+		who, err := d.Service.SignIns().Person(v.Context(), cookie.Value)
 		if err != nil && d.Service.StatusOf(err).Code() != codes.Unauthenticated {
 			return err
 		}

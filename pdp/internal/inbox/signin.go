@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/service"
+	"github.com/assent-pdp/assent/pdp/internal/signin"
 )
 
 // Provider is an outside place at which people sign in. Both methods are given the same secret,
@@ -57,29 +57,29 @@ func (d *door) signIn(v *visit) (*page, error) {
 	if err := v.readForm(maxSignInBytes); err != nil {
 		return nil, err
 	}
-	start, secret := d.Service.SignInWithToken, strings.TrimSpace(v.PostForm.Get("credential"))
+	start, secret := d.Service.SignIns().WithToken, strings.TrimSpace(v.PostForm.Get("credential"))
 	if secret == "" {
 		return d.signInPage(v.PostForm.Get("next"), &problem{status: http.StatusBadRequest, message: "Paste a token or a sign-in link."}), nil
 	}
 	if _, fragment, isLink := strings.Cut(secret, "#"); isLink {
-		start, secret = d.Service.SignInWithLink, fragment
+		start, secret = d.Service.SignIns().WithLink, fragment
 	}
 	session, err := start(v.Context(), secret)
 	return d.enter(v, v.PostForm.Get("next"), session, err), nil
 }
 
 // enter gives the browser its new session, or shows why there is none.
-func (d *door) enter(v *visit, next string, session service.Session, err error) *page {
+func (d *door) enter(v *visit, next string, session signin.SignIn, err error) *page {
 	if err != nil {
 		return d.signInPage(next, d.problemOf(err))
 	}
-	d.site.setCookie(v.w, sessionCookie, session.Secret, session.Life)
+	d.site.setCookie(v.w, sessionCookie, session.Secret, session.Lifetime)
 	d.join(v, session.Secret)
 	return &page{redirect: v.link(localAddress(next))}
 }
 
 func (d *door) signOut(v *visit) (*page, error) {
-	if err := d.Service.SignOut(v.Context(), v.session); err != nil {
+	if err := d.Service.SignIns().SignOut(v.Context(), v.session); err != nil {
 		return nil, err
 	}
 	d.site.setCookie(v.w, sessionCookie, "", forget)
@@ -114,6 +114,6 @@ func (d *door) returnFromProvider(v *visit) (*page, error) {
 	if err != nil {
 		return d.signInPage(next, providerProblem(http.StatusForbidden, err)), nil
 	}
-	session, err := d.Service.SignInVouchedFor(v.Context(), who)
+	session, err := d.Service.SignIns().WithProvider(v.Context(), who)
 	return d.enter(v, next, session, err), nil
 }

@@ -82,7 +82,7 @@ func TestLink_ExpiredOrStretchedOrUsedAsASession_IsRefused(t *testing.T) {
 	s := start(t)
 	link := linkFor(t, s, "lee")
 	_, secret, _ := strings.Cut(link, "#")
-	_, err := s.Service.SignedIn(t.Context(), secret)
+	_, err := s.Service.SignIns().Person(t.Context(), secret)
 	require.Error(t, err)
 	s.Advance(5 * time.Minute)
 	for _, late := range []string{link, strings.Replace(link, "#", "#9", 1), "#", "#-1.x"} {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/signin"
 )
 
 // failure is an error that is ready to be shown to a caller.
@@ -62,6 +63,10 @@ func (s *Service) StatusOf(err error) *status.Status {
 	case errors.As(err, &invalid):
 		invalid.Violations = invalid.Violations[:min(len(invalid.Violations), maxViolations)]
 		return newStatus(codes.InvalidArgument, "BAD_REQUEST", invalid.Error(), invalid.ToProto())
+	case errors.Is(err, signin.ErrSignedOut):
+		return newStatus(codes.Unauthenticated, "SIGNED_OUT", err.Error())
+	case errors.Is(err, signin.ErrLinkUsed):
+		return newStatus(codes.Unauthenticated, "BAD_CREDENTIAL", err.Error())
 	case errors.Is(err, ledger.ErrOverloaded):
 		return newStatus(codes.ResourceExhausted, "OVERLOADED", "the server is overloaded and did nothing: try again shortly")
 	case errors.Is(err, ledger.ErrUnavailable):

@@ -1,0 +1,125 @@
+package signin
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+// record locates the ledger note that holds the encrypted credential of a link or a sign-in.
+// Finding the note and decrypting it both take the secret and the root key.
+type record struct {
+	secret        string // the expiry in Unix seconds, a dot, and random text
+	expires       time.Time
+	noteKey       string
+	encryptionKey []byte
+}
+
+// kind goes into key derivation, so that a link's secret cannot be used as a sign-in's. Changing a
+// value would end every stored link or sign-in.
+type kind string
+
+const (
+	linkKind   kind = "sign-in link"
+	signInKind kind = "session"
+)
+
+const notePrefix = "sign-in/"
+
+// expiryPrefix sorts notes by expiry, so that the expired ones form one range.
+func expiryPrefix(at time.Time) string { return fmt.Sprintf("%s%020d/", notePrefix, at.Unix()) }
+
+func (s *Store) newRecord(k kind, lifetime time.Duration) record {
+	return s.recordOf(k, fmt.Sprintf("%d.%s", s.ledger.Now().Add(lifetime).Unix(), rand.Text()))
+}
+
+func (s *Store) recordOf(k kind, secret string) record {
+	digits, _, _ := strings.Cut(secret, ".")
+	seconds, _ := strconv.ParseInt(digits, 10, 64) // a malformed secret matches no note
+	expires := time.Unix(seconds, 0)
+	return record{
+		secret:        secret,
+		expires:       expires,
+		noteKey:       fmt.Sprintf("%s%x", expiryPrefix(expires), s.key.Derive(string(k)+" name "+secret)),
+		encryptionKey: s.key.Derive(string(k) + " key " + secret),
+	}
+}
+
+func (r record) cipher() (cipher.AEAD, error) {
+	block, err := aes.NewCipher(r.encryptionKey)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// expiredPerPut is how many expired records each put deletes, so that they cannot pile up.
+const expiredPerPut = 64
+
+// put stores a credential. If link is not nil, the same commit uses that link up.
+func (s *Store) put(ctx context.Context, r record, credential Credential, link *record) error {
+	plain, err := json.Marshal(credential)
+	if err != nil {
+		return err
+	}
+	aead, err := r.cipher()
+	if err != nil {
+		return err
+	}
+	encrypted := aead.Seal(nil, nil, plain, nil)
+	expired, err := s.ledger.ScanNotes(ctx, notePrefix, expiryPrefix(s.ledger.Now()), expiredPerPut)
+	if err != nil {
+		return err
+	}
+	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
+		if link != nil {
+			if tx.Notes.Get(link.noteKey) == nil || !tx.Now.Before(link.expires) {
+				return ErrLinkUsed
+			}
+			tx.Notes.Put(link.noteKey, nil)
+		}
+		for _, row := range expired {
+			tx.Notes.Put(row.Key, nil)
+		}
+		tx.Notes.Put(r.noteKey, wrapperspb.Bytes(encrypted))
+		return nil
+	}})
+}
+
+// get gives nil for a record that has expired, has been deleted, or never existed.
+func (s *Store) get(ctx context.Context, r record) (*Credential, error) {
+	if !s.ledger.Now().Before(r.expires) {
+		return nil, nil
+	}
+	encrypted, err := s.ledger.Note(ctx, r.noteKey)
+	if err != nil || encrypted == nil {
+		return nil, err
+	}
+	aead, err := r.cipher()
+	if err != nil {
+		return nil, err
+	}
+	plain, err := aead.Open(nil, nil, encrypted, nil)
+	if err != nil {
+		return nil, fmt.Errorf("a sign-in's record is damaged: %w", err)
+	}
+	credential := new(Credential)
+	return credential, json.Unmarshal(plain, credential)
+}
+
+func (s *Store) delete(ctx context.Context, r record) error {
+	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
+		tx.Notes.Put(r.noteKey, nil)
+		return nil
+	}})
+}
