@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
@@ -103,22 +102,14 @@ func assign(args call.Object, assignment string) error {
 	if !found || err != nil || len(path) < 2 || path[0] != "args" {
 		return errors.New("write it as args.FIELD=VALUE")
 	}
-	current, present := path[1:].In(args)
+	current, _ := path[1:].In(args)
 	value, err := typedLike(current, text)
 	if err != nil {
 		return err
 	}
-	key := path[len(path)-1]
-	parent, _ := path[1 : len(path)-1].In(args)
-	if object, ok := parent.(call.Object); ok {
-		object[key] = value
-		return nil
-	}
-	if !present {
+	if !path[1:].Set(args, value) {
 		return fmt.Errorf("the call has no such place: use --args to add %s", path)
 	}
-	index, _ := strconv.Atoi(key) // it is present, and not in an object, so it is in an array
-	parent.([]any)[index] = value
 	return nil
 }
 

@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/newfile"
 )
 
 type auditExportCmd struct {
@@ -34,7 +34,7 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 		if c.File == "-" {
 			return export(os.Stdout)
 		}
-		return newfile.Make(c.File, func(draft string) error { return newfile.Write(draft, export) })
+		return atomicfile.Build(c.File, func(temp string) error { return atomicfile.WriteTemp(temp, export) })
 	})
 	switch {
 	case err != nil:

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/privatefile"
 	"github.com/assent-pdp/assent/pdp/internal/runner/claudecode"
 )
 
@@ -72,7 +72,7 @@ func (c *hookInstallCmd) Run() error {
 		if err := os.MkdirAll(tokens, 0o700); err != nil {
 			return err
 		}
-		if err := privatefile.Change(tokenFile, func() ([]byte, error) { return []byte(token + "\n"), nil }); err != nil {
+		if err := atomicfile.UpdatePrivate(tokenFile, func() ([]byte, error) { return []byte(token + "\n"), nil }); err != nil {
 			return err
 		}
 	}

@@ -3,17 +3,16 @@ package cli
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
@@ -49,28 +48,7 @@ func (c *policyPullCmd) Run(ctx context.Context) error {
 // savePulled writes the files in a hidden folder and then moves them into place, since part of a
 // policy may allow what the whole denies.
 func savePulled(dir string, files source.Files) error {
-	dir = filepath.Clean(dir)
-	entries, err := os.ReadDir(dir)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	switch {
-	case err != nil && !isNew:
-		return err
-	case len(entries) > 0:
-		return errors.New("it is not empty, and old files must not mix with new: name a new folder")
-	}
-	parent := dir
-	if isNew {
-		parent = filepath.Dir(dir)
-	}
-	draft := filepath.Join(parent, ".pull-"+rand.Text())
-	defer os.RemoveAll(draft) //nolint:errcheck // it is hidden, so nothing loads it
-	if err := writePulled(draft, files); err != nil {
-		return err
-	}
-	if isNew {
-		return os.Rename(draft, dir)
-	}
-	return moveEntries(draft, dir) // the folder itself may be a mount, or the working folder
+	return atomicfile.BuildFolder(dir, func(temp string) error { return writePulled(temp, files) })
 }
 
 //nolint:gosec // a policy is source code: the umask says who may read it
@@ -96,17 +74,4 @@ func writePulled(dir string, files source.Files) error {
 		return errors.Join(errors.New("the server's files do not read back as the same policy: some are no policy files, or have names that this disk cannot tell apart"), err)
 	}
 	return nil
-}
-
-func moveEntries(from, to string) error {
-	entries, err := os.ReadDir(from)
-	for i, entry := range entries {
-		if err := os.Rename(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
-			for _, moved := range entries[:i] {
-				err = errors.Join(err, os.RemoveAll(filepath.Join(to, moved.Name())))
-			}
-			return err
-		}
-	}
-	return err
 }

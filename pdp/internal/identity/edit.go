@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/assent-pdp/assent/pdp/internal/privatefile"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 )
 
 const header = `# Who may call Assent. A running server loads each change at once.
@@ -145,7 +145,7 @@ func appendTo(mapping *yaml.Node, key string, item *yaml.Node) {
 // edit changes the file under a lock, so that edits at the same time lose nothing.
 func edit(dataDir string, change func(*file) error) error {
 	path := filepath.Join(dataDir, FileName)
-	return privatefile.Change(path, func() ([]byte, error) { return edited(path, change) })
+	return atomicfile.UpdatePrivate(path, func() ([]byte, error) { return edited(path, change) })
 }
 
 func edited(path string, change func(*file) error) ([]byte, error) {

@@ -113,7 +113,7 @@ func (e edit) value() (any, error) {
 
 // editedArgs gives all of the args with the edits made, or "" if there are none.
 func editedArgs(argsJSON string, edits []edit) (string, error) {
-	args, changed := valueOf(argsJSON), false
+	root, changed := call.Object{"args": valueOf(argsJSON)}, false
 	for _, e := range edits {
 		if e.entered == e.proposed {
 			continue
@@ -122,28 +122,13 @@ func editedArgs(argsJSON string, edits []edit) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if args, changed = put(args, e.path[1:], value); !changed {
+		if !e.path.Set(root, value) {
 			return "", badAnswer(fmt.Sprintf("These arguments have no place for %s.", e.label()))
 		}
+		changed = true
 	}
 	if !changed {
 		return "", nil
 	}
-	return call.Canonical(args), nil
-}
-
-// put sets the value at a path, if there is a place for it.
-func put(root any, path call.Path, value any) (_ any, ok bool) {
-	if len(path) == 0 {
-		return value, true
-	}
-	switch parent := root.(type) {
-	case call.Object:
-		parent[path[0]], ok = put(parent[path[0]], path[1:], value)
-	case []any:
-		if i, err := strconv.Atoi(path[0]); err == nil && i >= 0 && i < len(parent) {
-			parent[i], ok = put(parent[i], path[1:], value)
-		}
-	}
-	return root, ok
+	return call.Canonical(root["args"]), nil
 }

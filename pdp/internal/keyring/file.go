@@ -16,7 +16,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/assent-pdp/assent/pdp/internal/privatefile"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 )
 
 // FileName is the keys' file in the data folder.
@@ -51,7 +51,7 @@ func List(dataDir string) ([]Key, error) {
 
 // Rotate makes a new key sign, and gives its id. Permits that are live stay valid.
 func Rotate(dataDir string, now time.Time) (id string, err error) {
-	err = privatefile.Change(filepath.Join(dataDir, FileName), func() (content []byte, _ error) {
+	err = atomicfile.UpdatePrivate(filepath.Join(dataDir, FileName), func() (content []byte, _ error) {
 		older, err := List(dataDir)
 		if err == nil {
 			older[0].RetiredAt = now.UTC().Truncate(time.Second)
@@ -66,7 +66,7 @@ func Rotate(dataDir string, now time.Time) (id string, err error) {
 
 // Revoke replaces all keys with a new one, and gives its id. No earlier permit checks any more.
 func Revoke(dataDir string, now time.Time) (id string, err error) {
-	err = privatefile.Change(filepath.Join(dataDir, FileName), func() (content []byte, err error) {
+	err = atomicfile.UpdatePrivate(filepath.Join(dataDir, FileName), func() (content []byte, err error) {
 		id, content, err = withNewKey(now, nil)
 		return content, err
 	})
@@ -75,7 +75,7 @@ func Revoke(dataDir string, now time.Time) (id string, err error) {
 
 // create makes the first key if there is none.
 func create(dataDir string, now time.Time) error {
-	return privatefile.Create(filepath.Join(dataDir, FileName), func() ([]byte, error) {
+	return atomicfile.EnsurePrivate(filepath.Join(dataDir, FileName), func() ([]byte, error) {
 		_, content, err := withNewKey(now, nil)
 		return content, err
 	})

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 
-	"github.com/assent-pdp/assent/pdp/internal/privatefile"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 )
 
 // FileName is the key's name in the data folder. It holds an Ed25519 key as PKCS #8 PEM.
@@ -41,7 +41,7 @@ func Read(dataDir string) (*Key, error) {
 
 // ReadOrCreate makes the key if there is none. Servers that start together get the same one.
 func ReadOrCreate(dataDir string) (*Key, error) {
-	if err := privatefile.Create(filepath.Join(dataDir, FileName), generate); err != nil {
+	if err := atomicfile.EnsurePrivate(filepath.Join(dataDir, FileName), generate); err != nil {
 		return nil, err
 	}
 	return Read(dataDir)

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
-	"github.com/assent-pdp/assent/pdp/internal/privatefile"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
@@ -64,7 +64,7 @@ func (s *Server) checkOrigin(ctx context.Context) error {
 }
 
 func (s *Server) noteOrigin(ctx context.Context) {
-	err := privatefile.Create(filepath.Join(s.config.DataDir, originFile), func() ([]byte, error) {
+	err := atomicfile.EnsurePrivate(filepath.Join(s.config.DataDir, originFile), func() ([]byte, error) {
 		head, err := s.Ledger.Head(ctx)
 		return []byte(ledger.Lineage(head) + "\n"), err
 	})

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
-	"github.com/assent-pdp/assent/pdp/internal/newfile"
 )
 
 // Snapshot is a ledger at one commit.
@@ -23,7 +23,7 @@ func Save(ctx context.Context, from Place, file string, progress ledger.Progress
 	if err := from.holdsLedger(ctx); err != nil {
 		return saved, err
 	}
-	err := newfile.Make(file, func(draft string) error {
+	err := atomicfile.Build(file, func(draft string) error {
 		return from.open(ctx, func(source ledger.Store) error {
 			return openDraft(ctx, draft, func(to ledger.Store) error {
 				head, err := ledger.Backup(ctx, source, to, progress)

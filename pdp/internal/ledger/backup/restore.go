@@ -14,10 +14,9 @@ import (
 
 	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
-	"github.com/assent-pdp/assent/pdp/internal/newfile"
-	"github.com/assent-pdp/assent/pdp/internal/privatefile"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 )
 
@@ -99,7 +98,7 @@ func (p Place) hasNoFiles() error {
 
 // openCopy opens a copy of a backup, because opening writes: it may bring the format up to date.
 func openCopy(ctx context.Context, file, dir string, use func(ledger.Store) error) error {
-	return newfile.Scratch(dir, func(scratch string) error {
+	return atomicfile.WithTemp(dir, func(scratch string) error {
 		if err := copyFile(file, scratch); err != nil {
 			return err
 		}
@@ -120,7 +119,7 @@ func copyFile(from, to string) error {
 		return err
 	}
 	defer source.Close()
-	return newfile.Write(to, func(file *os.File) error {
+	return atomicfile.WriteTemp(to, func(file *os.File) error {
 		_, err := io.Copy(file, source)
 		return err
 	})
@@ -130,9 +129,9 @@ func (p Place) create(ctx context.Context, fill func(ledger.Store) error) error 
 	if p.Database != "" {
 		return p.open(ctx, fill)
 	}
-	return newfile.Make(p.file(), func(draft string) error {
+	return atomicfile.Build(p.file(), func(draft string) error {
 		// This gives the file to the folder's owner, so that a restore under sudo does not lock the server out.
-		if err := privatefile.Create(draft, func() ([]byte, error) { return []byte{}, nil }); err != nil {
+		if err := atomicfile.EnsurePrivate(draft, func() ([]byte, error) { return []byte{}, nil }); err != nil {
 			return err
 		}
 		return openDraft(ctx, draft, fill)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 )
 
@@ -172,24 +173,8 @@ func (s *Settings) Save() error {
 	if !s.Changed {
 		return nil
 	}
-	path, mode := s.path, fs.FileMode(0o644)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o755); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".assent-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(append(s.text, '\n'))
-	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
+	return atomicfile.Replace(s.path, append(s.text, '\n'), 0o644)
 }

@@ -1,13 +1,13 @@
 //go:build unix
 
-package privatefile
+package atomicfile
 
 import (
 	"os"
 	"syscall"
 )
 
-// giveToOwner gives path to the owner of like, so that an edit under sudo does not lock the server out.
+// giveToOwner gives path the same owner as like, so that an edit under sudo does not lock the server out.
 func giveToOwner(path, like string) error {
 	if os.Geteuid() != 0 {
 		return nil
@@ -21,11 +21,4 @@ func giveToOwner(path, like string) error {
 }
 
 // syncFolder makes a rename durable.
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
-}
+func syncFolder(dir string) error { return syncFile(dir, os.O_RDONLY) }

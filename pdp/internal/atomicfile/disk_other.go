@@ -1,0 +1,9 @@
+//go:build !unix
+
+package atomicfile
+
+// giveToOwner does nothing: on these systems a new file inherits its folder's permissions.
+func giveToOwner(_, _ string) error { return nil }
+
+// syncFolder does nothing: on these systems a folder cannot be synced.
+func syncFolder(string) error { return nil }
