@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -29,7 +29,7 @@ func failureOf(t *testing.T, s *pdptest.Server, args ...string) string {
 // loseLedger stops a server and takes its SQLite ledger away.
 func loseLedger(t *testing.T, s *pdptest.Server) {
 	require.NoError(t, s.Close())
-	require.NoError(t, os.Remove(filepath.Join(s.Config.DataDir, server.LedgerFile)))
+	require.NoError(t, os.Remove(filepath.Join(s.Config.DataDir, sqlstore.LedgerFile)))
 }
 
 func TestLedgerRestore_ThenServed_ShowsInTheLogAndVerifies(t *testing.T) {
@@ -66,7 +66,7 @@ func TestServe_LedgerFromANewerRelease_IsRefusedByName(t *testing.T) {
 	t.Parallel()
 	s := pdptest.Start(t)
 	require.NoError(t, s.Close())
-	file := filepath.Join(s.Config.DataDir, server.LedgerFile)
+	file := filepath.Join(s.Config.DataDir, sqlstore.LedgerFile)
 	changeSQLite(t, file, "INSERT INTO migrations (version_id, is_applied) VALUES (999, 1)")
 	assert.Contains(t, failureOf(t, s, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"), file+": it has format 999, from a newer release of Assent")
 }

@@ -13,9 +13,11 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/identity/oidc"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/internal/service"
+	"github.com/assent-pdp/assent/pdp/internal/telemetry"
 )
 
 type serveCmd struct {
@@ -23,18 +25,20 @@ type serveCmd struct {
 	Database       string `placeholder:"URL" help:"Keep the ledger in this PostgreSQL database, which replicas may share, and not in the data folder."`
 	Policies       string `placeholder:"DIR" help:"A policy folder, activated whenever it changes. Without it the ledger's policy holds, or on a new ledger the starter."`
 	Listen         string `default:"127.0.0.1:7410" help:"The gRPC address."`
-	HTTP           string `default:"127.0.0.1:7411" name:"http" help:"The HTTP address: the inbox and the other HTTP doors."`
+	HTTP           string `default:"127.0.0.1:7411" name:"http" help:"The HTTP address: the inbox, the JSON API and the metrics."`
 	PublicURL      string `name:"public-url" placeholder:"URL" help:"Where people reach the HTTP address, for links. Default: that address."`
 	AllowPlaintext bool   `help:"Serve an address other than loopback without TLS."`
 	LogFormat      string `default:"text" enum:"text,json" help:"The form of the server's own output: text or json."`
 
-	TLS       serveTLS       `embed:"" group:"TLS" prefix:"tls-"`
-	Limits    serveLimits    `embed:"" group:"Limits"`
-	Inbox     serveInbox     `embed:"" group:"Inbox"`
-	Notify    serveNotify    `embed:"" group:"Notifications"`
-	PolicyKey servePolicyKey `embed:"" group:"Signed policies"`
-	Observe   serveObserve   `embed:"" group:"Metrics and traces"`
-	Doors     serveDoors     `embed:"" group:"Other protocols"`
+	TLS    serveTLS    `embed:"" group:"TLS" prefix:"tls-"`
+	Limits serveLimits `embed:"" group:"Limits"`
+	OIDC   serveOIDC   `embed:"" group:"Inbox"`
+
+	Notify       string  `group:"Notifications" placeholder:"FILE" help:"A YAML file of webhooks and Slack channels to tell about reviews. It is read at the start."`
+	PolicyKey    *string `group:"Signed policies" placeholder:"FILE" help:"Activate only OPA bundles that are signed by this PEM public key."`
+	OTLPEndpoint string  `group:"Metrics and traces" name:"otlp-endpoint" placeholder:"URL" help:"Send traces to this OpenTelemetry collector. The standard OTEL_ variables work too."`
+	AuthZEN      bool    `group:"Other protocols" name:"authzen" help:"Answer OpenID AuthZEN evaluations on the HTTP address."`
+	Envoy        bool    `group:"Other protocols" help:"Answer Envoy's external authorisation on the gRPC address."`
 }
 
 type serveTLS struct {
@@ -53,10 +57,47 @@ type serveLimits struct {
 }
 
 func (l *serveLimits) Validate() error {
-	if min(int64(l.MaxCallBytes), int64(l.MaxDepth), int64(l.EvalTimeout), l.MaxPendingPerActor, l.MaxPendingPerRunner, int64(l.PermitTTL)) <= 0 {
+	if min(l.MaxCallBytes, l.MaxDepth) <= 0 || min(l.EvalTimeout, l.PermitTTL) <= 0 ||
+		min(l.MaxPendingPerActor, l.MaxPendingPerRunner) <= 0 {
 		return errors.New("every limit must be above zero")
 	}
 	return nil
+}
+
+type serveOIDC struct {
+	Issuer         string   `name:"oidc-issuer" placeholder:"URL" help:"Let people sign in at this OpenID Connect provider."`
+	ClientID       string   `name:"oidc-client-id" placeholder:"ID" help:"Assent's client there. Its redirect URL is the public URL with /sign-in/callback."`
+	ClientSecret   string   `name:"oidc-client-secret" placeholder:"TEXT" help:"That client's secret, if any. Prefer the variable: other users can see flags."`
+	Audience       string   `name:"oidc-audience" placeholder:"TEXT" help:"The audience of bearer tokens on the API. Default: the client id."`
+	Scopes         []string `name:"oidc-scopes" placeholder:"SCOPE" help:"Scopes to ask for beside openid and email, such as groups."`
+	IDClaim        string   `name:"oidc-id-claim" placeholder:"NAME" help:"The claim that is a person's id. Default: email, which must be verified."`
+	GroupsClaim    string   `name:"oidc-groups-claim" placeholder:"NAME" help:"The claim that lists their groups. Default: groups."`
+	Reviewers      []string `name:"oidc-reviewers" placeholder:"GROUP" help:"The groups whose members are reviewers; * is everyone."`
+	Auditors       []string `name:"oidc-auditors" placeholder:"GROUP" help:"The groups whose members are auditors."`
+	Admins         []string `name:"oidc-admins" placeholder:"GROUP" help:"The groups whose members are admins."`
+	LocalReviewers []string `name:"oidc-local-reviewers" placeholder:"ID" help:"Reviewers in the principals file who have no other id at the provider."`
+}
+
+// config returns nil if OIDC is off.
+func (o *serveOIDC) config() *oidc.Config {
+	if o.Issuer == "" && o.ClientID == "" {
+		return nil
+	}
+	return &oidc.Config{
+		Issuer:         o.Issuer,
+		ClientID:       o.ClientID,
+		ClientSecret:   o.ClientSecret,
+		Audience:       o.Audience,
+		Scopes:         o.Scopes,
+		IDClaim:        o.IDClaim,
+		GroupsClaim:    o.GroupsClaim,
+		LocalReviewers: o.LocalReviewers,
+		Roles: map[identity.Role][]string{
+			identity.Reviewer: o.Reviewers,
+			identity.Auditor:  o.Auditors,
+			identity.Admin:    o.Admins,
+		},
+	}
 }
 
 func (*serveCmd) Help() string {
@@ -67,8 +108,8 @@ func (*serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
-	server.PaceCollector()
-	config, err := c.config(ctx)
+	server.TuneGC()
+	config, err := c.config()
 	if err != nil {
 		return err
 	}
@@ -76,7 +117,11 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.welcome(os.Stdout, s.Addr); err != nil {
+	first, err := s.AddFirstPrincipals()
+	if len(first) > 0 {
+		err = errors.Join(err, c.welcome(os.Stdout, s.Addr, first))
+	}
+	if err != nil {
 		return errors.Join(err, s.Close())
 	}
 	config.Logger.Info("serving", "grpc", s.Addr, "http", s.HTTPAddr, "policy", s.Ledger.Active().Version)
@@ -89,7 +134,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	return errors.Join(err, s.Close())
 }
 
-func (c *serveCmd) config(ctx context.Context) (server.Config, error) {
+func (c *serveCmd) config() (server.Config, error) {
 	var output slog.Handler = slog.NewTextHandler(os.Stderr, nil)
 	if c.LogFormat == "json" {
 		output = slog.NewJSONHandler(os.Stderr, nil)
@@ -102,6 +147,11 @@ func (c *serveCmd) config(ctx context.Context) (server.Config, error) {
 		HTTP:           c.HTTP,
 		PublicURL:      c.PublicURL,
 		AllowPlaintext: c.AllowPlaintext,
+		AuthZEN:        c.AuthZEN,
+		Envoy:          c.Envoy,
+		OIDC:           c.OIDC.config(),
+		NotifyFile:     c.Notify,
+		Traces:         &telemetry.Traces{Endpoint: c.OTLPEndpoint},
 		Logger:         slog.New(output),
 		Ledger: ledger.Config{Limits: approval.Limits{
 			PendingPerActor:  c.Limits.MaxPendingPerActor,
@@ -114,42 +164,30 @@ func (c *serveCmd) config(ctx context.Context) (server.Config, error) {
 			EvalTimeout: c.Limits.EvalTimeout,
 		},
 	}
-	err := c.Limits.Validate()
-	for _, part := range []interface {
-		configure(context.Context, *server.Config) error
-	}{&c.Inbox, &c.Notify, &c.PolicyKey, &c.Observe} {
-		err = errors.Join(err, part.configure(ctx, &config))
+	if c.PolicyKey != nil {
+		if *c.PolicyKey == "" { // an unset shell variable must not turn the check off
+			return config, errors.New(
+				"--policy-key is empty: name the key's file, or drop the flag and ASSENT_POLICY_KEY")
+		}
+		config.PolicyKeyFile = *c.PolicyKey
 	}
-	c.Doors.configure(&config, c.Observe.observer)
-	return config, err
+	return config, c.Limits.Validate()
 }
 
 const firstCall = `{"call": {"request_id": "req-1", "actor": {"id": "agent-a", "roles": ["support"]}, ` +
-	`"tool": "create_refund", "resource": "invoice-42", "args": {"amount": 240}, "state": {"status": "paid", "dispute_hold": false}}}`
+	`"tool": "create_refund", "resource": "invoice-42", "args": {"amount": 240}, ` +
+	`"state": {"status": "paid", "dispute_hold": false}}}`
 
-// welcome gives a data folder with no principals one of each role, and prints their tokens.
-func (c *serveCmd) welcome(out io.Writer, addr string) error {
-	if principals, err := identity.List(c.Data); err != nil || len(principals) > 0 {
-		return err
-	}
+// welcome prints the first principals' tokens, and a first call to try.
+func (c *serveCmd) welcome(out io.Writer, addr string, first []server.FirstPrincipal) error {
 	fmt.Fprint(out, "There were no principals, so here are the first. Their tokens are shown only this once.\n\n")
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	tokens := map[identity.Role]string{}
-	for _, roles := range [][]identity.Role{
-		{identity.Runner},
-		{identity.Reviewer},
-		{identity.Auditor},
-		{identity.Admin, identity.Auditor}, // to see from the log what a policy would change
-	} {
-		if roles[0] == identity.Reviewer && c.Inbox.Issuer != "" {
-			continue // whoever held its token could vote a second time by signing in
+	var runnerToken string
+	for _, principal := range first {
+		fmt.Fprintf(table, "  %s\t%s\n", principal.Role, principal.Token)
+		if principal.Role == identity.Runner {
+			runnerToken = principal.Token
 		}
-		token, err := identity.AddToken(c.Data, string(roles[0]), roles, nil)
-		if err != nil {
-			return errors.Join(err, table.Flush())
-		}
-		tokens[roles[0]] = token
-		fmt.Fprintf(table, "  %s\t%s\n", roles[0], token)
 	}
 	if err := table.Flush(); err != nil {
 		return err
@@ -167,6 +205,6 @@ Or with any gRPC client:
 
   grpcurl %[6]s-H 'authorization: Bearer %[2]s' -d '%[1]s' %[4]s assent.v1.PolicyService/Check
 
-`, firstCall, tokens[identity.Runner], os.Args[0], addr, useTLS, plaintext)
+`, firstCall, runnerToken, os.Args[0], addr, useTLS, plaintext)
 	return err
 }

@@ -1,4 +1,5 @@
-// Package pdptest runs the real server, on the real store, for tests.
+// Package pdptest runs the real server, on the real store, for tests. It is also how the tests and
+// benchmarks outside pdp reach the few internals that they need.
 package pdptest
 
 import (
@@ -23,10 +24,13 @@ import (
 	"github.com/assent-pdp/assent/policies"
 )
 
+// Config holds a server's settings.
+type Config = server.Config
+
 // Server is a server that stops when its test ends.
 type Server struct {
 	*server.Server
-	Config server.Config
+	Config Config
 
 	t     testing.TB
 	ahead atomic.Int64
@@ -40,10 +44,10 @@ type tokens struct {
 
 // Start starts a server with the starter policy, a new data folder and no principals.
 // Options change its settings first.
-func Start(t testing.TB, options ...func(*server.Config)) *Server {
+func Start(t testing.TB, options ...func(*Config)) *Server {
 	t.Helper()
 	s := &Server{t: t, tokens: &tokens{known: map[string]string{}}}
-	s.Config = server.Config{
+	s.Config = Config{
 		DataDir: t.TempDir(),
 		Listen:  "127.0.0.1:0",
 		HTTP:    "127.0.0.1:0",
@@ -64,7 +68,7 @@ func Start(t testing.TB, options ...func(*server.Config)) *Server {
 }
 
 // Frozen is an option that stops the clock, except for Advance.
-func Frozen(config *server.Config) {
+func Frozen(config *Config) {
 	now := time.Now()
 	config.Ledger.Clock = func() time.Time { return now }
 }
@@ -82,9 +86,9 @@ func (s *Server) Restart() {
 
 // Another starts a second server with this one's settings, clock and principals. Unless options
 // say otherwise, it is a replica: it shares the ledger too.
-func (s *Server) Another(options ...func(*server.Config)) *Server {
+func (s *Server) Another(options ...func(*Config)) *Server {
 	s.t.Helper()
-	other := Start(s.t, append([]func(*server.Config){func(config *server.Config) {
+	other := Start(s.t, append([]func(*Config){func(config *Config) {
 		*config = s.Config
 		config.Listen, config.HTTP = "127.0.0.1:0", "127.0.0.1:0"
 	}}, options...)...)
@@ -94,19 +98,6 @@ func (s *Server) Another(options ...func(*server.Config)) *Server {
 
 // Advance moves the server's clock on.
 func (s *Server) Advance(by time.Duration) { s.ahead.Add(int64(by)) }
-
-// Token gives the token of a principal, who is added if new.
-func (s *Server) Token(id string, role identity.Role, groups ...string) string {
-	s.t.Helper()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.known[id] == "" {
-		token, err := identity.AddToken(s.Config.DataDir, id, []identity.Role{role}, groups)
-		require.NoError(s.t, err)
-		s.known[id] = token
-	}
-	return s.known[id]
-}
 
 type bearer string
 

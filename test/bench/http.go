@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 // poster gives a function that posts JSON, and keeps a connection open for each caller.
@@ -97,7 +96,7 @@ func askJSON(method, member string) work {
 }
 
 func askAuthZEN(dryRun bool) work {
-	return overHTTP(pdptest.AuthZENPath, func(s *sample) []byte {
+	return overHTTP("/access/v1/evaluation", func(s *sample) []byte {
 		return fmt.Appendf(nil, `{"subject":{"type":"agent","id":%q,"properties":{"roles":%s}},"action":{"name":%q,"properties":%s},`+
 			`"resource":{"type":"record","id":%q,"properties":%s},"context":{"request_id":%q,"dry_run":%t}}`,
 			nextActor(), toJSON(s.roles), s.tool, s.argsJSON, s.resource, s.stateJSON, uuid.NewString(), dryRun)

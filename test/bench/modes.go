@@ -11,8 +11,6 @@ import (
 	"runtime/pprof"
 	"strings"
 
-	"google.golang.org/grpc"
-
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
@@ -24,7 +22,7 @@ var modes = map[string]func(ctx context.Context, config pdptest.Config, profile 
 }
 
 func runMode(ctx context.Context, mode string, args []string) error {
-	pdptest.PaceCollector() // as `assent serve` does
+	pdptest.TuneGC() // as `assent serve` does
 	var config pdptest.Config
 	flags := flag.NewFlagSet(mode, flag.ExitOnError)
 	flags.StringVar(&config.Listen, "listen", anyPort, "the gRPC address")
@@ -59,7 +57,7 @@ func serveNoOp(ctx context.Context, config pdptest.Config, _ string) error {
 	if err != nil {
 		return err
 	}
-	s := grpc.NewServer(pdptest.Transport(pdptest.DefaultLimits.Bytes)...)
+	s := pdptest.NewBareGRPCServer()
 	assentv1.RegisterPolicyServiceServer(s, noOpService{})
 	context.AfterFunc(ctx, s.Stop)
 	return s.Serve(listener)

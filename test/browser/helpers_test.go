@@ -23,14 +23,6 @@ import (
 // patience is how long a page may take on a busy machine.
 const patience = 30 * time.Second
 
-func withInbox(provider pdptest.InboxProvider) func(*pdptest.Config) {
-	return func(config *pdptest.Config) {
-		config.Doors = append(config.Doors, func(_ context.Context, s *pdptest.RunningServer) error {
-			return pdptest.MountInbox(s.Mux, pdptest.InboxConfig{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL, Provider: provider})
-		})
-	}
-}
-
 func propose(t *testing.T, s *pdptest.Server, c *assentv1.Call) *assentv1.Review {
 	t.Helper()
 	resp, err := s.Runner("runner").Check(t.Context(), &assentv1.CheckRequest{Call: c})

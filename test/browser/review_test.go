@@ -27,7 +27,7 @@ func ticket(priority string) *assentv1.Call {
 }
 
 func TestApprove_ByKeyboard_AllowsTheCallOnce(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	refund := pdptest.Refund("req-1", 1240)
 	refund.Note = "Charged twice."
 	b := signedIn(t, s, propose(t, s, refund).GetUrl(), "lee")
@@ -48,7 +48,7 @@ func TestApprove_ByKeyboard_AllowsTheCallOnce(t *testing.T) {
 }
 
 func TestReject_WithoutJavaScript_EndsTheRequest(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	propose(t, s, ticket("high"))
 	b := newTab(t)
 	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
@@ -66,7 +66,7 @@ func TestReject_WithoutJavaScript_EndsTheRequest(t *testing.T) {
 }
 
 func TestChoose_OfferedValue_ApprovesThatCallOnly(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	b := signedIn(t, s, propose(t, s, ticket("high")).GetUrl(), "dana")
 	b.fill("#rationale", "The whole region is down.")
 	b.click(".option:nth-of-type(2)")
@@ -81,7 +81,7 @@ func TestChoose_OfferedValue_ApprovesThatCallOnly(t *testing.T) {
 }
 
 func TestQuorum_OtherVoteArrivesLive_MovesNothingAndNeedsBoth(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	s.Push(pdptest.Starter(t, "above: {amount: 100}", "above: {amount: 100}\n      quorum: 2\n      approvers: [\"group:finance\"]"))
 	refund := pdptest.Refund("req-1", 240)
 	address := propose(t, s, refund).GetUrl()
@@ -103,7 +103,7 @@ func TestQuorum_OtherVoteArrivesLive_MovesNothingAndNeedsBoth(t *testing.T) {
 }
 
 func TestCard_GoesStale_SaysSoAndLinksToItsSuccessor(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	first := propose(t, s, pdptest.Refund("req-1", 240))
 	b := signedIn(t, s, first.GetUrl(), "lee")
 	b.fill("#rationale", "Fine at 240.")
@@ -126,7 +126,7 @@ func TestCard_GoesStale_SaysSoAndLinksToItsSuccessor(t *testing.T) {
 }
 
 func TestCard_SomeoneElsesReview_ShowsNothingOfIt(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	b := signedIn(t, s, propose(t, s, ticket("high")).GetUrl(), "lee")
 	b.sees("h1", "This is not yours to answer")
 	assert.NotContains(t, eval[string](b, "document.documentElement.outerHTML"), "ticket")
@@ -136,7 +136,7 @@ func TestCard_SomeoneElsesReview_ShowsNothingOfIt(t *testing.T) {
 }
 
 func TestCard_HostileText_StaysVisibleText(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	s.Push(pdptest.Rego(`allow := true
 review contains {"code": "always", "message": sprintf("Check %s.", [input.resource])}
 editable contains {"field": "args.to"}`))
@@ -160,7 +160,7 @@ editable contains {"field": "args.to"}`))
 }
 
 func TestInbox_ReviewsComeAndGo_UpdatesWithoutMovingRows(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	s.Push(pdptest.Starter(t, "above: {amount: 100}", "above: {amount: 100}\n      review_ttl: 10m"))
 	b := signedIn(t, s, s.PublicURL, "sam")
 	b.sees("#list", "Nothing is waiting for you")
@@ -186,13 +186,13 @@ func TestInbox_ReviewsComeAndGo_UpdatesWithoutMovingRows(t *testing.T) {
 	b.submit(".filters button")
 	assert.Equal(t, 1, eval[int](b, `document.querySelectorAll(".rows li").length`))
 
-	require.NoError(t, pdptest.RemovePrincipal(s.Config.DataDir, "sam"))
+	s.RemovePrincipal("sam")
 	s.Restart()
 	b.sees("#news", "Your session has ended.")
 }
 
 func TestCard_WithheldThenErased_SaysWhatIsMissing(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	s.Push(pdptest.Rego(`allow := true
 review contains {"code": "large", "message": "Large.", "approvers": ["group:board"]} if input.args.amount > 1000
 review contains "Small." if input.args.amount <= 1000`))

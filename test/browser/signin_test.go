@@ -3,7 +3,6 @@
 package browser_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,7 +17,7 @@ import (
 )
 
 func TestSignIn_Link_WorksOnceAndLeadsToTheReview(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	review := propose(t, s, pdptest.Refund("req-1", 240))
 	link, err := assentv1.NewSignInServiceClient(s.Conn(s.Token("lee", pdptest.Reviewer))).
 		CreateSignInLink(t.Context(), &assentv1.CreateSignInLinkRequest{ReviewId: review.GetId()})
@@ -43,27 +42,18 @@ func TestSignIn_Link_WorksOnceAndLeadsToTheReview(t *testing.T) {
 }
 
 func TestSignIn_Provider_LeadsBackToTheReview(t *testing.T) {
-	idp := pdptest.StartOIDC(t)
-	provider, err := pdptest.NewOIDC(pdptest.OIDCConfig{
-		Issuer: idp.URL, ClientID: pdptest.OIDCClientID, ClientSecret: pdptest.OIDCClientSecret, Roles: map[pdptest.Role][]string{pdptest.Reviewer: {"finance"}},
-	})
-	require.NoError(t, err)
-	s := pdptest.Start(t, withInbox(provider), func(config *pdptest.Config) {
-		config.Service.Provider = provider
-		config.Doors = append(config.Doors, func(_ context.Context, s *pdptest.RunningServer) error {
-			return provider.Bind(s.Directory, s.PublicURL+pdptest.CallbackPath)
-		})
-	})
+	idp := pdptest.StartOIDC(t, "finance")
+	s := pdptest.Start(t, idp.Configure)
 	refund := pdptest.Refund("req-1", 240)
 	b := newTab(t)
 	b.open(propose(t, s, refund).GetUrl())
 	b.audit("provider")
 
-	idp.SignsIn(pdptest.OIDCPerson("sam@example.com", "sales"))
+	idp.SignsIn("sam@example.com", "sales")
 	b.submit("#provider")
 	b.sees("[role=alert]", "is in no group that has a role")
 
-	idp.SignsIn(pdptest.OIDCPerson("lee@example.com", "finance"))
+	idp.SignsIn("lee@example.com", "finance")
 	b.submit("#provider")
 	b.answer("approve", "Checked.")
 	b.sees("#votes", "lee@example.com")
@@ -71,7 +61,7 @@ func TestSignIn_Provider_LeadsBackToTheReview(t *testing.T) {
 }
 
 func TestSession_ServerOnAnotherPort_CannotUseTheCookieOrPostAForm(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil))
+	s := pdptest.Start(t)
 	review := propose(t, s, pdptest.Refund("req-1", 240))
 	b := signedIn(t, s, review.GetUrl(), "lee")
 

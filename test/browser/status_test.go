@@ -15,7 +15,7 @@ import (
 )
 
 func TestStatus_AfterADaysWork_IsAccessibleOnEveryScreen(t *testing.T) {
-	s := pdptest.Start(t, withInbox(nil), func(config *pdptest.Config) {
+	s := pdptest.Start(t, func(config *pdptest.Config) {
 		config.Service.Destinations = func(context.Context) ([]*assentv1.Destination, error) {
 			return []*assentv1.Destination{{Name: "finance-channel", Undelivered: 3, LastError: "it answered 502 Bad Gateway"}}, nil
 		}

@@ -39,14 +39,14 @@ func listingItsRoutes(t *testing.T) string {
 	lister, err := os.ReadFile("testdata/patterns.go")
 	require.NoError(t, err)
 	program, err := process.Variant(t.TempDir(),
-		process.Change{File: "cmd/assent/patterns.go", Becomes: string(lister)},
-		process.Change{File: "cmd/assent/serve.go", Was: `Info("serving",`, Becomes: `Info("serving", "routes", patternsOf(s.Mux),`})
+		process.Change{File: "pdp/cli/patterns.go", Becomes: string(lister)},
+		process.Change{File: "pdp/cli/serve.go", Was: `Info("serving",`, Becomes: `Info("serving", "routes", patternsOf(s.Mux),`})
 	require.NoError(t, err)
 	return program
 }
 
 func start(t *testing.T, program string, doors []string) *gate {
-	g := &gate{open: map[string]bool{}, tokens: map[pdptest.Role]string{forger: pdptest.TokenPrefix + "unknown"}}
+	g := &gate{open: map[string]bool{}, tokens: map[pdptest.Role]string{forger: "assent_unknown"}}
 	config := process.Config{Program: program}
 	for _, door := range doors {
 		g.open[door], config.Flags = true, append(config.Flags, optionalDoors[door](t)...)

@@ -29,7 +29,7 @@ var optionalDoors = map[string]func(*testing.T) []string{
 	"authzen": func(*testing.T) []string { return []string{"--authzen"} },
 	"envoy":   func(*testing.T) []string { return []string{"--envoy"} },
 	"oidc": func(t *testing.T) []string {
-		return []string{"--oidc-issuer", pdptest.StartOIDC(t).URL, "--oidc-client-id", pdptest.OIDCClientID, "--oidc-client-secret", pdptest.OIDCClientSecret, "--oidc-reviewers", "finance"}
+		return pdptest.StartOIDC(t, "finance").Flags()
 	},
 }
 

@@ -30,7 +30,6 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/process"
 )
 
@@ -162,7 +161,7 @@ func startTLS(t *testing.T) (addr, dir string) {
 	}
 	certFile := write("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}))
 	keyFile := write("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
-	write(pdptest.PrincipalsFile, []byte("principals: [{id: bot, roles: [runner], certificates: [localhost]}]"))
+	write("principals.yaml", []byte("principals: [{id: bot, roles: [runner], certificates: [localhost]}]"))
 	server := process.Start(t, process.Config{DataDir: dir, Flags: []string{
 		"--policies", "testdata/policy", "--tls-cert", certFile, "--tls-key", keyFile, "--tls-client-ca", certFile,
 	}})

@@ -17,7 +17,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -100,7 +100,7 @@ func (g *gate) verifyBoth() []*audit.Report {
 
 // tamper changes the log as one who can write the database would.
 func (g *gate) tamper(statement string, args ...any) {
-	db, err := sql.Open("sqlite", filepath.Join(g.Config.DataDir, server.LedgerFile)+"?_pragma=busy_timeout(5000)")
+	db, err := sql.Open("sqlite", filepath.Join(g.Config.DataDir, sqlstore.LedgerFile)+"?_pragma=busy_timeout(5000)")
 	require.NoError(g.t, err)
 	defer db.Close()
 	_, err = db.Exec("DROP TRIGGER IF EXISTS log_refuses_update; DROP TRIGGER IF EXISTS log_refuses_delete")

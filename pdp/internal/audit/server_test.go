@@ -18,6 +18,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 )
@@ -52,7 +53,7 @@ func (g *gate) rewrite(size int64, change func(*ledger.Entry)) {
 	}
 	g.tamper("DELETE FROM log WHERE idx >= ?", size)
 
-	store, err := server.OpenStore(g.t.Context(), g.Config.DataDir, "")
+	store, err := sqlstore.Open(g.t.Context(), g.Config.DataDir, "")
 	require.NoError(g.t, err)
 	defer store.Close()
 	record, err := proto.Marshal(head)

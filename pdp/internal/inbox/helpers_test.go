@@ -1,7 +1,6 @@
 package inbox_test
 
 import (
-	"context"
 	"html"
 	"io"
 	"net/http"
@@ -15,17 +14,12 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/inbox"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func start(t testing.TB, options ...func(*server.Config)) *pdptest.Server {
-	return pdptest.Start(t, append(options, func(config *server.Config) {
-		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
-			return inbox.Mount(s.Mux, inbox.Config{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL})
-		})
-	})...)
+	return pdptest.Start(t, options...)
 }
 
 func propose(t testing.TB, s *pdptest.Server, c *assentv1.Call) *assentv1.Review {

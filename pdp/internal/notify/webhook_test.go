@@ -1,4 +1,4 @@
-package notify
+package notify_test
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/notify"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
@@ -32,7 +33,7 @@ review contains {"code": "odd", "review_ttl": "100h"} if input.args.amount == 1`
 )
 
 type received struct {
-	message
+	notify.Message
 	header http.Header
 	body   string
 }
@@ -49,7 +50,7 @@ func listen(t *testing.T, answer func(http.ResponseWriter, *http.Request, receiv
 	e.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
 		r := received{header: req.Header, body: string(body)}
-		assert.NoError(t, json.Unmarshal(body, &r.message))
+		assert.NoError(t, json.Unmarshal(body, &r.Message))
 		e.got <- r
 		if answer != nil {
 			answer(w, req, r)
@@ -81,17 +82,8 @@ func write(t *testing.T, text string) string {
 }
 
 func notifying(t *testing.T, items ...string) func(*server.Config) {
-	destinations, err := ReadFile(write(t, "destinations:\n"+strings.Join(items, "")))
-	require.NoError(t, err)
-	return func(config *server.Config) {
-		config.Doors = []server.Door{func(ctx context.Context, s *server.Server) error {
-			n, err := Start(ctx, s.Ledger, destinations, s.PublicURL, s.Logger)
-			if err == nil {
-				s.OnClose(n.Close)
-			}
-			return err
-		}}
-	}
+	file := write(t, "destinations:\n"+strings.Join(items, ""))
+	return func(config *server.Config) { config.NotifyFile = file }
 }
 
 func start(t *testing.T, items ...string) *pdptest.Server {
@@ -109,10 +101,10 @@ func check(t *testing.T, s *pdptest.Server, requestID string, amount int) *assen
 	return resp.GetReview()
 }
 
-func await(t *testing.T, s *pdptest.Server, reached func(Status) bool) (status Status) {
+func await(t *testing.T, s *pdptest.Server, reached func(notify.Status) bool) (status notify.Status) {
 	t.Helper()
 	require.Eventually(t, func() bool {
-		all, err := Statuses(t.Context(), s.Ledger)
+		all, err := notify.Statuses(t.Context(), s.Ledger)
 		if err != nil {
 			return false
 		}
@@ -122,8 +114,8 @@ func await(t *testing.T, s *pdptest.Server, reached func(Status) bool) (status S
 	return status
 }
 
-func delivered(s Status) bool { return s.Undelivered == 0 }
-func failed(s Status) bool    { return s.LastError != "" }
+func delivered(s notify.Status) bool { return s.Undelivered == 0 }
+func failed(s notify.Status) bool    { return s.LastError != "" }
 
 func TestNotify_LifeOfAReview_IsSignedAndHasNoContent(t *testing.T) {
 	e := listen(t, nil)
@@ -164,7 +156,7 @@ func TestNotify_Routes_TakeTheirOwnAndCommitNothingElse(t *testing.T) {
 	check(t, s, "big", 240)
 	assert.Equal(t, "big", finance.next().Data.RequestID)
 	assert.Equal(t, "odd", anyone.next().Data.RequestID)
-	p, err := readProgress(t.Context(), s.Ledger, "c")
+	p, err := notify.ReadProgress(t.Context(), s.Ledger, "c")
 	require.NoError(t, err)
 	assert.Empty(t, p.Sender, "it never had cause to take the lease")
 	require.NoError(t, s.Close())
@@ -188,7 +180,7 @@ func TestNotify_Restart_KeepsTheMessageItsIDAndRetryAfter(t *testing.T) {
 	status := await(t, s, failed)
 	assert.EqualValues(t, 2, status.Undelivered)
 	assert.WithinDuration(t, review.GetCreatedAt().AsTime(), status.OldestUndelivered, 0)
-	p, err := readProgress(t.Context(), s.Ledger, "a")
+	p, err := notify.ReadProgress(t.Context(), s.Ledger, "a")
 	require.NoError(t, err)
 	assert.Equal(t, 2*time.Minute, p.PauseEnd.Sub(s.Ledger.Now()))
 
@@ -238,25 +230,13 @@ func TestNotify_RefusedMessage_IsGivenUpOnAndCounted(t *testing.T) {
 	s := start(t, e.as("a", ""))
 	check(t, s, "bad", 240)
 	check(t, s, "good", 240)
-	for range maxRefusals {
+	for range notify.MaxRefusals {
 		assert.Equal(t, "bad", e.next().Data.RequestID)
-		await(t, s, func(status Status) bool { return status.LastErrorAt.Equal(s.Ledger.Now()) })
-		s.Advance(maxRetryWait)
+		await(t, s, func(status notify.Status) bool { return status.LastErrorAt.Equal(s.Ledger.Now()) })
+		s.Advance(notify.MaxRetryWait)
 	}
 	assert.Equal(t, "good", e.next().Data.RequestID)
 	assert.EqualValues(t, 1, await(t, s, delivered).GivenUp)
-}
-
-func TestSettle_Failures_BackOffLetOthersByAndEndAfterADay(t *testing.T) {
-	p, logged := &progress{}, time.Now()
-	now := logged
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		require.False(t, p.settle(7, logged, &failure{}, now))
-		assert.Equal(t, min(seconds*time.Second, maxPause), p.PauseEnd.Sub(now))
-		assert.Equal(t, seconds*time.Second, p.Retries[0].At.Sub(now))
-		now = p.Retries[0].At
-	}
-	assert.True(t, p.settle(7, logged, &failure{}, logged.Add(giveUpAfter)))
 }
 
 func TestNotify_TwoServers_SendEachOnceAndOneTakesOver(t *testing.T) {
@@ -277,59 +257,11 @@ func TestNotify_TwoServers_SendEachOnceAndOneTakesOver(t *testing.T) {
 	await(t, s, delivered)
 
 	// What a killed server leaves behind.
-	require.NoError(t, editProgress(t.Context(), s.Ledger, "a", func(p *progress, tx *ledger.Tx) { p.Sender, p.LeaseEnd = "dead", tx.Now.Add(leaseFor) }))
+	require.NoError(t, notify.EditProgress(t.Context(), s.Ledger, "a", func(p *notify.Progress, tx *ledger.Tx) { p.Sender, p.LeaseEnd = "dead", tx.Now.Add(notify.LeaseFor) }))
 	check(t, s, "orphan", 240)
-	assert.Never(t, func() bool { return len(e.got) > 0 }, 2*pollEvery, pollEvery/4)
-	s.Advance(leaseFor)
+	assert.Never(t, func() bool { return len(e.got) > 0 }, 2*notify.PollEvery, notify.PollEvery/4)
+	s.Advance(notify.LeaseFor)
 	assert.Equal(t, "orphan", e.next().Data.RequestID)
-}
-
-func TestSlack_HostileText_StaysPlain(t *testing.T) {
-	e := listen(t, nil)
-	d := Destination{url: e.URL, slack: true}
-	m := message{Type: "review.opened", Data: summary{URL: "https://a.example/reviews/r", Tool: "<!channel> *x*\u202e\nBy: lee"}}
-	require.Nil(t, d.post(t.Context(), newClient(), 0, m))
-	assert.JSONEq(t, `{"text": "Review needed: <https://a.example/reviews/r|Open the review>", "unfurl_links": false, "unfurl_media": false, "blocks": [
-		{"type": "section", "text": {"type": "mrkdwn", "verbatim": true, "text": "*Review needed* · <https://a.example/reviews/r|Open the review>"}},
-		{"type": "section", "text": {"type": "plain_text", "emoji": false, "text": "Tool: &lt;!channel&gt; *x*&lt;U+202E&gt;\\nBy: lee"}}]}`, e.next().body)
-}
-
-func TestPost_BrokenConnection_DoesNotQuoteTheURL(t *testing.T) {
-	e := listen(t, func(http.ResponseWriter, *http.Request, received) { panic(http.ErrAbortHandler) })
-	d := Destination{url: e.URL + "/hidden-path"}
-	assert.NotRegexp(t, `hidden|127`, d.post(t.Context(), newClient(), 0, message{}).cause)
-}
-
-func TestReadFile_EnvironmentAndFile_GiveTheValues(t *testing.T) {
-	t.Setenv("HOOK_URL", "https://a.example/x\n")
-	path := write(t, "\uFEFFdestinations:\r\n- {name: a, format: webhook, url_env: HOOK_URL, secret_file: key}\r\n")
-	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "key"), []byte(secret+"\r\n"), 0o600))
-	got, err := ReadFile(path)
-	require.NoError(t, err)
-	assert.Equal(t, []Destination{{name: "a", url: "https://a.example/x", secret: []byte("secret-secret-secret-secret")}}, got)
-}
-
-func TestReadFile_Mistake_NamesTheLineAndNoSecret(t *testing.T) {
-	const slack = "format: slack, url: 'https://a.example/hidden', "
-	for keys, want := range map[string]string{
-		slack + "event: [due]":                                            `unknown key "event"`,
-		slack + "events: [open]":                                          "one of opened",
-		slack + "approvers: [finance]":                                    "group:NAME",
-		slack + "approvers: []":                                           "leave it out",
-		slack + "name: b":                                                 "duplicate key",
-		slack + "secret:whsec_hidden":                                     "unknown key",
-		"format: slack, url: 'http://a.example/hidden'":                   "use https",
-		"format: slack, url: a.example/hidden":                            "must be like",
-		"format: slack, url_env: 'https://a.example/hidden'":              "variable's name",
-		"format: slack, url_file: 'https://a.example/hidden'":             "cannot be read",
-		"format: webhook, url: 'https://a.example'":                       "exactly one of secret",
-		"format: webhook, url: 'https://a.example', secret: whsec_hidden": "at least 24",
-	} {
-		_, err := ReadFile(write(t, "destinations:\n- {name: a, "+keys+"}"))
-		require.ErrorContains(t, err, want)
-		assert.Contains(t, err.Error(), "notify.yaml:2: ")
-		assert.NotContains(t, err.Error(), "hidden")
-	}
 }
 
 func TestNotify_Idle_CommitsNothing(t *testing.T) {
@@ -344,6 +276,6 @@ func TestNotify_Idle_CommitsNothing(t *testing.T) {
 	}
 	require.NoError(t, s.Ledger.Flush(t.Context()))
 	before := commits()
-	s.Advance(2 * leaseFor)
-	assert.Never(t, func() bool { return commits() != before }, 2*pollEvery, pollEvery/4)
+	s.Advance(2 * notify.LeaseFor)
+	assert.Never(t, func() bool { return commits() != before }, 2*notify.PollEvery, notify.PollEvery/4)
 }

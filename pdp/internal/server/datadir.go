@@ -11,25 +11,12 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
-	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-const (
-	// LedgerFile is the SQLite ledger's name in the data folder.
-	LedgerFile = "ledger.db"
-	// originFile names the ledger that the data folder serves.
-	originFile = "ledger.origin"
-)
-
-// OpenStore opens the store in a database, or without one in a data folder.
-func OpenStore(ctx context.Context, dataDir, database string) (ledger.Store, error) {
-	if database != "" {
-		return sqlstore.OpenPostgres(ctx, database)
-	}
-	return sqlstore.OpenSQLite(ctx, filepath.Join(dataDir, LedgerFile))
-}
+// originFile names the ledger that the data folder serves.
+const originFile = "ledger.origin"
 
 // readKey makes a key only for a ledger that has none, as any other would be the wrong one.
 func (s *Server) readKey(ctx context.Context) (*rootkey.Key, error) {

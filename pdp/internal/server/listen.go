@@ -29,7 +29,7 @@ func (s *Server) listen(flag, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: stop what is using that address, or choose another with %s", err, flag)
 	}
-	s.OnClose(func() error { _ = listener.Close(); return nil }) // its server may have closed it
+	s.onClose(func() error { _ = listener.Close(); return nil }) // its server may have closed it
 	return listener, nil
 }
 
@@ -57,7 +57,7 @@ func (s *Server) serveGRPC(listener net.Listener) {
 			s.fail(err)
 		}
 	}()
-	s.OnClose(func() error {
+	s.onClose(func() error {
 		defer time.AfterFunc(drainFor, s.GRPC.Stop).Stop() // a health watch never ends by itself
 		s.GRPC.GracefulStop()
 		return nil
@@ -80,7 +80,7 @@ func (s *Server) serveHTTP(listener net.Listener) {
 			s.fail(err)
 		}
 	}()
-	s.OnClose(func() error {
+	s.onClose(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), drainFor)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {

@@ -1,4 +1,5 @@
-// Package server puts a whole server together: data folder, ledger, service and doors.
+// Package server puts a whole server together: data folder, ledger, service, APIs, inbox, notifications and
+// telemetry. The binary, the demo and the tests all start this same server.
 package server
 
 import (
@@ -14,45 +15,17 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 
-	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/identity/oidc"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
+	"github.com/assent-pdp/assent/pdp/internal/notify"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
-
-// Config holds a server's settings.
-type Config struct {
-	DataDir string
-	// Database is the URL of a PostgreSQL database for the ledger. Without it, the ledger is a file in DataDir.
-	Database string
-	// Listen is the gRPC address. Port 0 picks a free one.
-	Listen string
-	// HTTP is the address of the inbox and the other HTTP doors.
-	HTTP string
-	// PublicURL is where people reach the HTTP address, if not directly.
-	PublicURL string
-	// Doors are opened once the service is up, before the first call is served.
-	Doors []Door
-	// GRPCOptions are added to the gRPC server's own. Their interceptors run outside authentication.
-	GRPCOptions []grpc.ServerOption
-	// TLS holds on both addresses.
-	TLS TLSFiles
-	// AllowPlaintext lets an address other than loopback be served without TLS.
-	AllowPlaintext bool
-
-	Ledger ledger.Config
-	// Service has its first three fields filled in by Start.
-	Service service.Config
-	Logger  *slog.Logger
-}
-
-// Door adds routes, gRPC services or background work to a server that is starting.
-type Door func(context.Context, *Server) error
 
 // Server is a running server.
 type Server struct {
@@ -60,22 +33,24 @@ type Server struct {
 	Ledger    *ledger.Ledger
 	Key       *rootkey.Key
 	Directory *identity.Directory
+	OIDC      *oidc.Provider // nil unless configured
 	Logger    *slog.Logger
 	// Addr and HTTPAddr are the addresses that it is listening on.
 	Addr, HTTPAddr string
-	// PublicURL starts every link, and has no slash at its end.
+	// PublicURL is the start of every link. It has no trailing slash.
 	PublicURL string
 
-	// GRPC and Mux are for doors to add to.
+	// GRPC and Mux hold all that is served on Addr and HTTPAddr.
 	GRPC *grpc.Server
 	Mux  *http.ServeMux
 
-	config  Config
-	tls     *tls.Config // nil without TLS
-	health  *health.Server
-	failed  chan error
-	closers []func() error // in order of opening
-	closing sync.Once
+	config       Config
+	tls          *tls.Config // nil without TLS
+	destinations []notify.Destination
+	health       *health.Server
+	failed       chan error
+	closers      []func() error // in order of opening
+	closing      sync.Once
 }
 
 // Start makes the data folder if need be, and returns once the server is listening.
@@ -91,6 +66,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
+	if err := errors.Join(s.configureOIDC(), s.readNotifyFile(), s.readPolicyKey()); err != nil {
+		return err
+	}
 	if s.tls, err = s.watchTLS(ctx); err != nil {
 		return err
 	}
@@ -107,35 +85,33 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if s.PublicURL, err = s.publicURL(); err != nil {
 		return err
 	}
-	s.config.Service.ReviewURL = func(id string) string { return s.PublicURL + "/reviews/" + id }
 
 	if err := s.openService(ctx); err != nil {
 		return err
 	}
-	options := append(grpcapi.Transport(s.config.Service.CallLimits.Bytes), s.config.GRPCOptions...)
-	if s.tls != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
+	if err := s.mountInbox(); err != nil {
+		return err
 	}
-	s.GRPC = grpcapi.NewServer(s.Service, s.health, options...)
-	for _, open := range s.config.Doors {
-		if err := open(ctx, s); err != nil {
-			return err
-		}
+	if err := s.startNotifier(ctx); err != nil {
+		return err
+	}
+	if err := s.mountAPIs(ctx); err != nil {
+		return err
 	}
 	s.followHealth()
 	s.serveGRPC(grpcListener)
 	s.serveHTTP(httpListener)
-	s.OnClose(func() error { s.Service.Drain(); return nil })
+	s.onClose(func() error { s.Service.Drain(); return nil })
 	return nil
 }
 
-// OnClose adds a step to Close, to run before the steps that were added earlier.
-func (s *Server) OnClose(closer func() error) { s.closers = append(s.closers, closer) }
+// onClose adds a step to Close. The steps run in reverse order.
+func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, closer) }
 
-// Failed yields the error that has stopped a door.
+// Failed receives the error if the gRPC or HTTP listener stops by itself.
 func (s *Server) Failed() <-chan error { return s.failed }
 
-// Close ends long polls, finishes the calls under way, and writes what the log is owed.
+// Close ends long polls, finishes the calls under way, and writes the log entries that are still pending.
 func (s *Server) Close() (err error) {
 	s.closing.Do(func() {
 		for _, closer := range slices.Backward(s.closers) {
@@ -153,14 +129,14 @@ func (s *Server) openService(ctx context.Context) (err error) {
 	if config.Directory, err = identity.Open(dir); err != nil {
 		return err
 	}
-	store, err := OpenStore(ctx, dir, s.config.Database)
+	store, err := sqlstore.Open(ctx, dir, s.config.Database)
 	if err != nil {
 		return err
 	}
 	if s.Ledger, err = ledger.Open(ctx, store, s.config.Ledger); err != nil {
 		return err
 	}
-	s.OnClose(s.Ledger.Close)
+	s.onClose(s.Ledger.Close)
 	config.Ledger = s.Ledger
 	if err := s.checkOrigin(ctx); err != nil {
 		return err
@@ -172,10 +148,14 @@ func (s *Server) openService(ctx context.Context) (err error) {
 	if err := s.openPermitKeys(ctx); err != nil {
 		return err
 	}
+	config.ReviewURL = func(id string) string { return s.PublicURL + "/reviews/" + id }
+	if config.Destinations == nil {
+		config.Destinations = s.destinationStatuses
+	}
 	if s.Service, err = service.New(ctx, *config); err != nil {
 		return err
 	}
-	s.OnClose(func() error { s.Service.Close(); return nil })
+	s.onClose(func() error { s.Service.Close(); return nil })
 	s.noteOrigin(ctx)
 	return nil
 }

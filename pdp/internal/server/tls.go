@@ -79,7 +79,7 @@ func (s *Server) watchTLS(ctx context.Context) (*tls.Config, error) {
 	}
 
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.OnClose(func() error { stop(); return nil })
+	s.onClose(func() error { stop(); return nil })
 	paths := []string{files.Cert, files.Key}
 	if files.ClientCA != "" {
 		paths = append(paths, files.ClientCA)

@@ -23,6 +23,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 )
 
@@ -107,7 +108,7 @@ func TestPruneLog_ErasesPayloads_AndChangesNoDecision(t *testing.T) {
 	assert.Subset(t, kinds(events[before.GetSize():]), []string{"decided", "pruned"})
 	assert.True(t, g.reread(used).GetErased())
 
-	files, _ := filepath.Glob(filepath.Join(g.Config.DataDir, server.LedgerFile+"*"))
+	files, _ := filepath.Glob(filepath.Join(g.Config.DataDir, sqlstore.LedgerFile+"*"))
 	for _, file := range files {
 		content, err := os.ReadFile(file)
 		require.NoError(t, err)
@@ -132,7 +133,7 @@ func (g *gate) elsewhere() (func(*server.Config), ledger.Store) {
 }
 
 func (g *gate) openStore(dir, database string) ledger.Store {
-	store, err := server.OpenStore(g.t.Context(), dir, database)
+	store, err := sqlstore.Open(g.t.Context(), dir, database)
 	require.NoError(g.t, err)
 	g.t.Cleanup(func() { _ = store.Close() })
 	return store
@@ -311,7 +312,7 @@ func TestStart_OnAnotherStoreThanBefore_Refuses(t *testing.T) {
 	g := start(t)
 	require.NoError(t, g.Close())
 	g.Config.Database = ""
-	require.NoError(t, os.RemoveAll(filepath.Join(g.Config.DataDir, server.LedgerFile)))
+	require.NoError(t, os.RemoveAll(filepath.Join(g.Config.DataDir, sqlstore.LedgerFile)))
 	for range 2 {
 		_, err := server.Start(t.Context(), g.Config)
 		require.ErrorContains(t, err, "has served a ledger that is not in this store")

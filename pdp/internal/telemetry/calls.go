@@ -11,6 +11,9 @@ import (
 	"google.golang.org/grpc/status"
 )
 
+// protocolLabel tells gRPC from HTTP. Users' dashboards know it by this name.
+const protocolLabel = "door"
+
 var processStart = time.Now()
 
 // sinceStart reads one clock, where time.Now reads two.
@@ -25,19 +28,19 @@ func newCallMetrics(registry prometheus.Registerer) *callMetrics {
 	return &callMetrics{
 		answered: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 			Name: "assent_rpcs_total", Help: "RPCs that this server has answered.",
-		}, []string{"door", "method", "code"}),
+		}, []string{protocolLabel, "method", "code"}),
 		seconds: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 			Name: "assent_rpc_duration_seconds", Help: "How long this server took over an RPC.",
 			Buckets: []float64{25e-6, 50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5},
-		}, []string{"door", "method"}),
+		}, []string{protocolLabel, "method"}),
 	}
 }
 
-// doorMetrics keeps each method's series at hand, as finding one by its labels costs more than using it.
-type doorMetrics struct {
+// protocolMetrics keeps each method's series at hand, as finding one by its labels costs more than using it.
+type protocolMetrics struct {
 	*callMetrics
-	door    string
-	methods sync.Map // of *methodMetrics, by full name
+	protocol string
+	methods  sync.Map // of *methodMetrics, by full name
 }
 
 type methodMetrics struct {
@@ -46,18 +49,18 @@ type methodMetrics struct {
 	seconds prometheus.Observer
 }
 
-func (m *callMetrics) ofDoor(door string) *doorMetrics {
-	return &doorMetrics{callMetrics: m, door: door}
+func (m *callMetrics) forProtocol(protocol string) *protocolMetrics {
+	return &protocolMetrics{callMetrics: m, protocol: protocol}
 }
 
-func (d *doorMetrics) get(fullMethod string) *methodMetrics {
-	if known, ok := d.methods.Load(fullMethod); ok {
+func (p *protocolMetrics) get(fullMethod string) *methodMetrics {
+	if known, ok := p.methods.Load(fullMethod); ok {
 		return known.(*methodMetrics)
 	}
-	labels := prometheus.Labels{"door": d.door, "method": strings.TrimPrefix(fullMethod, "/")}
-	m := &methodMetrics{byCode: d.answered.MustCurryWith(labels), seconds: d.seconds.With(labels)}
+	labels := prometheus.Labels{protocolLabel: p.protocol, "method": strings.TrimPrefix(fullMethod, "/")}
+	m := &methodMetrics{byCode: p.answered.MustCurryWith(labels), seconds: p.seconds.With(labels)}
 	m.ok = m.byCode.WithLabelValues(codes.OK.String())
-	d.methods.Store(fullMethod, m)
+	p.methods.Store(fullMethod, m)
 	return m
 }
 

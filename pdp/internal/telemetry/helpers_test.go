@@ -12,8 +12,6 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/server"
-	"github.com/assent-pdp/assent/pdp/internal/telemetry"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -21,11 +19,6 @@ const (
 	patience = 30 * time.Second
 	often    = 20 * time.Millisecond
 )
-
-func start(t testing.TB, options ...func(*server.Config)) *pdptest.Server {
-	t.Setenv("OTEL_SDK_DISABLED", "true")
-	return pdptest.Start(t, append(options, func(config *server.Config) { telemetry.Attach(config, telemetry.Traces{}) })...)
-}
 
 func get(t testing.TB, s *pdptest.Server, path, token string) (status int, body string) {
 	t.Helper()

@@ -21,13 +21,14 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/internal/telemetry"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func TestMetrics_AreForAuditorsAlone(t *testing.T) {
-	s := start(t)
+	s := pdptest.Start(t)
 	for token, want := range map[string]int{
 		"": http.StatusUnauthorized, "wrong": http.StatusUnauthorized,
 		s.Token("bot", identity.Runner): http.StatusForbidden, s.Token("lee", identity.Reviewer): http.StatusForbidden,
@@ -39,7 +40,7 @@ func TestMetrics_AreForAuditorsAlone(t *testing.T) {
 }
 
 func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
-	s := start(t, pdptest.Frozen)
+	s := pdptest.Start(t, pdptest.Frozen)
 	runner := s.Runner("bot")
 	verify(t, runner, pdptest.Refund("small", 40))
 	verify(t, runner, pdptest.Refund("large", 240))
@@ -76,7 +77,7 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 }
 
 func TestMetrics_NamesThatCallersMakeUp_AddNoSeries(t *testing.T) {
-	s := start(t)
+	s := pdptest.Start(t)
 	s.Push(pdptest.Rego(`allow := true` + "\n" + `deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`))
 	seriesAfter := func(from, to int) []string {
 		for i := from; i < to; i++ {
@@ -95,7 +96,7 @@ func TestMetrics_PolicyFolderBreaksAndIsMended_TheGaugeFollows(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "policy.rego")
 	save := func(rules string) { require.NoError(t, os.WriteFile(file, []byte("package assent\n"+rules), 0o600)) }
 	save("allow := true")
-	s := start(t, func(config *server.Config) { config.Service.PolicyDir = filepath.Dir(file) })
+	s := pdptest.Start(t, func(config *server.Config) { config.Service.PolicyDir = filepath.Dir(file) })
 	save("allow if {")
 	require.Eventually(t, func() bool { return scrape(t, s)["assent_policy_reload_failing"] == 1 }, patience, often)
 	save("allow := false")
@@ -103,10 +104,10 @@ func TestMetrics_PolicyFolderBreaksAndIsMended_TheGaugeFollows(t *testing.T) {
 }
 
 func TestProbes_StoreFailsAndRecovers_ReadinessFollowsAndLivenessDoesNot(t *testing.T) {
-	s := start(t)
+	s := pdptest.Start(t)
 	runner := s.Runner("bot")
 	verify(t, runner, pdptest.Refund("before", 1))
-	db, err := sql.Open("sqlite", filepath.Join(s.Config.DataDir, server.LedgerFile)+"?_pragma=busy_timeout(30000)")
+	db, err := sql.Open("sqlite", filepath.Join(s.Config.DataDir, sqlstore.LedgerFile)+"?_pragma=busy_timeout(30000)")
 	require.NoError(t, err)
 	defer db.Close()
 	probe := func(path string) int { status, _ := get(t, s, path, ""); return status }
@@ -128,7 +129,7 @@ func TestProbes_StoreFailsAndRecovers_ReadinessFollowsAndLivenessDoesNot(t *test
 }
 
 func TestDocs_NameOnlySeriesThatAreServed_AndEveryMetric(t *testing.T) {
-	s := start(t, func(config *server.Config) {
+	s := pdptest.Start(t, func(config *server.Config) {
 		config.Service.Destinations = func(context.Context) ([]*assentv1.Destination, error) {
 			return []*assentv1.Destination{{Name: "pager"}}, nil
 		}
@@ -154,7 +155,9 @@ func TestDocs_NameOnlySeriesThatAreServed_AndEveryMetric(t *testing.T) {
 
 // BenchmarkInterceptor measures what the default metrics add to a call.
 func BenchmarkInterceptor(b *testing.B) {
-	watch := telemetry.Attach(&server.Config{}, telemetry.Traces{}).Interceptor("grpc")
+	observer, err := telemetry.New(b.Context(), nil, nil)
+	require.NoError(b, err)
+	watch := observer.Interceptor("grpc")
 	info := &grpc.UnaryServerInfo{FullMethod: assentv1.PolicyService_Check_FullMethodName}
 	request, reply := &assentv1.CheckRequest{}, &assentv1.CheckResponse{Decision: approval.Allow}
 	handle := func(context.Context, any) (any, error) { return reply, nil }

@@ -5,16 +5,19 @@ package telemetry
 
 import (
 	"context"
+	"log/slog"
+	"net/http"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"google.golang.org/grpc"
 
-	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Observer watches one server.
+// Observer records the metrics and traces of one server.
 type Observer struct {
 	registry  *prometheus.Registry
 	calls     *callMetrics
@@ -22,50 +25,70 @@ type Observer struct {
 	tracer    *tracer // nil when traces are off
 }
 
-// Attach has a server that is about to start observed, and gives it the probes and /metrics.
-func Attach(config *server.Config, traces Traces) *Observer {
+// New returns an observer, which the caller must close. If traces is nil, it records only metrics.
+func New(ctx context.Context, traces *Traces, logger *slog.Logger) (_ *Observer, err error) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	o := &Observer{registry: registry, calls: newCallMetrics(registry), decisions: newDecisionMetrics(registry)}
-
-	watch := o.Interceptor("grpc")
-	config.GRPCOptions = append(config.GRPCOptions, grpc.ChainUnaryInterceptor(watch), grpc.ChainStreamInterceptor(forStreams(watch)))
-	config.Doors = append(config.Doors, func(ctx context.Context, s *server.Server) (err error) {
-		mountProbes(s)
-		s.Mux.Handle("GET /metrics", o.scrapeHandler(s))
-		o.tracer, err = startTracer(ctx, s, traces)
-		return err
-	})
-	return o
+	if traces != nil {
+		if o.tracer, err = startTracer(ctx, *traces, logger); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
 }
 
-// Interceptor watches the calls that come through a door. Their errors must be gRPC statuses, and
-// their methods' names the server's own.
-func (o *Observer) Interceptor(door string) grpc.UnaryServerInterceptor {
-	methods := o.calls.ofDoor(door)
-	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
+// Close sends the spans that are still buffered.
+func (o *Observer) Close() {
+	if o.tracer != nil {
+		o.tracer.close()
+	}
+}
+
+// Mount adds the probes and /metrics.
+func (o *Observer) Mount(mux *http.ServeMux, s *service.Service, l *ledger.Ledger) {
+	mountProbes(mux, s, l)
+	mux.Handle("GET /metrics", o.scrapeHandler(s, l))
+}
+
+// GRPCOptions returns the options that have a gRPC server's calls observed. Put them before the
+// interceptor that authenticates, so that refused calls are counted too.
+func (o *Observer) GRPCOptions() []grpc.ServerOption {
+	observe := o.Interceptor("grpc")
+	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(observe), grpc.ChainStreamInterceptor(forStreams(observe))}
+}
+
+// Interceptor observes the calls of one protocol, "grpc" or "http". Their errors must be gRPC statuses.
+// Method names become labels, so they must come from the server's routes and never from the caller.
+func (o *Observer) Interceptor(protocol string) grpc.UnaryServerInterceptor {
+	methods := o.calls.forProtocol(protocol)
+	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 		if strings.HasPrefix(info.FullMethod, "/grpc.") { // health and reflection
-			return handle(ctx, request)
+			return handle(ctx, req)
 		}
+		var (
+			reply any
+			err   error
+		)
 		began := sinceStart()
 		if o.tracer == nil {
-			reply, err = handle(ctx, request)
+			reply, err = handle(ctx, req)
 		} else {
-			reply, err = o.tracer.trace(ctx, door, info.FullMethod, request, handle)
+			reply, err = o.tracer.trace(ctx, protocol, info.FullMethod, req, handle)
 		}
 		methods.get(info.FullMethod).record(err, sinceStart()-began)
 		if err == nil {
-			o.decisions.record(request, reply)
+			o.decisions.record(req, reply)
 		}
 		return reply, err
 	}
 }
 
-func forStreams(watch grpc.UnaryServerInterceptor) grpc.StreamServerInterceptor {
-	return func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-		_, err := watch(stream.Context(), nil, &grpc.UnaryServerInfo{FullMethod: info.FullMethod}, func(context.Context, any) (any, error) {
-			return nil, handle(service, stream)
-		})
+func forStreams(observe grpc.UnaryServerInterceptor) grpc.StreamServerInterceptor {
+	return func(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+		run := func(context.Context, any) (any, error) { return nil, handle(server, stream) }
+		_, err := observe(stream.Context(), nil, &grpc.UnaryServerInfo{FullMethod: info.FullMethod}, run)
 		return err
 	}
 }

@@ -4,23 +4,24 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
 // mountProbes adds the two routes that need no credential. A failing store makes a server unready
 // but not dead: it recovers unaided, and a restart would not mend the store.
-func mountProbes(s *server.Server) {
-	s.Mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, "") })
-	s.Mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, whyUnready(s)) })
+func mountProbes(mux *http.ServeMux, s *service.Service, l *ledger.Ledger) {
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, "") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, whyUnready(s, l)) })
 }
 
-func whyUnready(s *server.Server) string {
+func whyUnready(s *service.Service, l *ledger.Ledger) string {
 	select {
-	case <-s.Service.Draining():
+	case <-s.Draining():
 		return "the server is stopping"
 	default:
 	}
-	if !s.Ledger.Healthy() {
+	if !l.Healthy() {
 		return "the ledger's store is unavailable"
 	}
 	return ""

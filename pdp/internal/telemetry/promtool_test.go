@@ -29,7 +29,7 @@ func TestAlerts_AreSilentWhileAllIsWell_AndEachFiresOnItsSignal(t *testing.T) {
 }
 
 func TestMetrics_PassPromtoolsLint(t *testing.T) {
-	s := start(t)
+	s := pdptest.Start(t)
 	verify(t, s.Runner("bot"), pdptest.Refund("r", 1))
 	_, body := get(t, s, "/metrics", s.Token("auditor", identity.Auditor))
 	promtool(t, body, "check", "metrics")

@@ -11,7 +11,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
@@ -19,10 +19,10 @@ import (
 const readTime = 4 * time.Second
 
 // scrapeHandler serves auditors, since the metrics hold what GetStatus does.
-func (o *Observer) scrapeHandler(s *server.Server) http.Handler {
+func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		who, err := s.Service.Authenticate(r.Context(), r.Header.Get("Authorization"))
+		who, err := s.Authenticate(r.Context(), r.Header.Get("Authorization"))
 		if err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, err.Error(), http.StatusUnauthorized)
@@ -35,7 +35,7 @@ func (o *Observer) scrapeHandler(s *server.Server) http.Handler {
 		ctx, cancel := context.WithTimeout(r.Context(), readTime)
 		defer cancel()
 		now := prometheus.NewRegistry()
-		now.MustRegister(prometheus.CollectorFunc(readGauges(ctx, s, who).collect))
+		now.MustRegister(prometheus.CollectorFunc(readGauges(ctx, s, l, who).collect))
 		promhttp.HandlerFor(prometheus.Gatherers{o.registry, now}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	})
 }
@@ -56,14 +56,14 @@ func (g gauges) collect(to chan<- prometheus.Metric) {
 // self lets a scrape learn whether the policy folder loads, which the API tells only admins.
 var self = &identity.Principal{ID: "metrics", Roles: []identity.Role{identity.Admin}}
 
-func readGauges(ctx context.Context, s *server.Server, who *identity.Principal) (g gauges) {
-	g.add("assent_queue_depth", "Commands that wait for this server's next commit.", float64(s.Ledger.Waiting()), nil)
-	g.add("assent_policy_info", "The active policy, as this server last saw it.", 1, prometheus.Labels{"version": s.Ledger.Active().Version})
-	if policy, err := s.Service.GetPolicy(ctx, self, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
+func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger, who *identity.Principal) (g gauges) {
+	g.add("assent_queue_depth", "Commands that wait for this server's next commit.", float64(l.Waiting()), nil)
+	g.add("assent_policy_info", "The active policy, as this server last saw it.", 1, prometheus.Labels{"version": l.Active().Version})
+	if policy, err := s.GetPolicy(ctx, self, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
 		g.add("assent_policy_reload_failing", "1 while this server's policy folder does not load.", flag(policy.GetFolderError() != ""), nil)
 	}
-	reply, err := s.Service.GetStatus(ctx, who, &assentv1.GetStatusRequest{})
-	g.add("assent_store_healthy", "1 while this server can read and write its store.", flag(err == nil && s.Ledger.Healthy()), nil)
+	reply, err := s.GetStatus(ctx, who, &assentv1.GetStatusRequest{})
+	g.add("assent_store_healthy", "1 while this server can read and write its store.", flag(err == nil && l.Healthy()), nil)
 	if err == nil {
 		g.addStatus(reply.GetStatus())
 	}

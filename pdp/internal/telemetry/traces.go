@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -20,16 +21,19 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
-	"github.com/assent-pdp/assent/pdp/internal/server"
 )
 
 // flushTime bounds how long a collector can keep the server from stopping.
 const flushTime = 3 * time.Second
 
-type tracer struct{ trace.Tracer }
+type tracer struct {
+	trace.Tracer
+	provider *sdktrace.TracerProvider
+	warn     func(error)
+}
 
 // startTracer gives nil if traces are off.
-func startTracer(ctx context.Context, s *server.Server, traces Traces) (*tracer, error) {
+func startTracer(ctx context.Context, traces Traces, logger *slog.Logger) (*tracer, error) {
 	exporter, err := traces.exporter(ctx)
 	if exporter == nil {
 		return nil, err
@@ -38,27 +42,27 @@ func startTracer(ctx context.Context, s *server.Server, traces Traces) (*tracer,
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
-	warn := func(err error) { s.Logger.Warn("some traces were not sent", "error", err) }
+	warn := func(err error) { logger.Warn("some traces were not sent", "error", err) }
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(origin))
-	s.OnClose(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), flushTime)
-		defer cancel()
-		if err := provider.Shutdown(ctx); err != nil {
-			warn(err)
-		}
-		return nil
-	})
-	return &tracer{provider.Tracer("github.com/assent-pdp/assent")}, nil
+	return &tracer{provider.Tracer("github.com/assent-pdp/assent"), provider, warn}, nil
 }
 
-func (t *tracer) trace(ctx context.Context, door, fullMethod string, request any, handle grpc.UnaryHandler) (any, error) {
+func (t *tracer) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), flushTime)
+	defer cancel()
+	if err := t.provider.Shutdown(ctx); err != nil {
+		t.warn(err)
+	}
+}
+
+func (t *tracer) trace(ctx context.Context, protocol, fullMethod string, request any, handle grpc.UnaryHandler) (any, error) {
 	if parents := metadata.ValueFromIncomingContext(ctx, "traceparent"); len(parents) == 1 {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parents[0]})
 	}
 	method := strings.TrimPrefix(fullMethod, "/")
 	ctx, span := t.Start(ctx, method, trace.WithSpanKind(trace.SpanKindServer),
-		trace.WithAttributes(attribute.String("rpc.method", method), attribute.String("assent.door", door)))
+		trace.WithAttributes(attribute.String("rpc.method", method), attribute.String("assent.door", protocol)))
 	defer span.End()
 
 	reply, err := handle(ctx, request)

@@ -71,7 +71,7 @@ func newCollector(t *testing.T) *collector {
 }
 
 func traced(t *testing.T, endpoint string) *pdptest.Server {
-	return pdptest.Start(t, func(config *server.Config) { telemetry.Attach(config, telemetry.Traces{Endpoint: endpoint}) })
+	return pdptest.Start(t, func(config *server.Config) { config.Traces = &telemetry.Traces{Endpoint: endpoint} })
 }
 
 func attributes(span *tracepb.Span) map[string]string {
@@ -148,7 +148,7 @@ func TestTraces_BadSetting_StopsTheServerAndIsNamed(t *testing.T) {
 			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", c.httpURL)
 			t.Setenv(name, value)
 			config := server.Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"}
-			telemetry.Attach(&config, telemetry.Traces{})
+			config.Traces = &telemetry.Traces{}
 			_, err := server.Start(t.Context(), config)
 			assert.ErrorContains(t, err, name)
 		})

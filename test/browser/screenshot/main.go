@@ -7,7 +7,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"log"
 	"os"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 	"github.com/assent-pdp/assent/test/browser"
 )
@@ -36,16 +36,14 @@ func retake(file string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	config := pdptest.Config{DataDir: dir, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Doors: []pdptest.Door{func(_ context.Context, s *pdptest.RunningServer) error {
-		return pdptest.MountInbox(s.Mux, pdptest.InboxConfig{Service: s.Service, Key: s.Key, PublicURL: s.PublicURL})
-	}}}
+	config := pdptest.Config{DataDir: dir, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"}
 	config.Service.EvalTimeout = time.Minute
 	s, err := pdptest.Serve(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	link, err := linkToRefund(ctx, s, dir)
+	link, err := linkToRefund(ctx, s.Addr, dir)
 	if err != nil {
 		return err
 	}
@@ -66,22 +64,40 @@ func retake(file string) error {
 }
 
 // linkToRefund opens a review under the starter policy, with some of its budget already spent.
-func linkToRefund(ctx context.Context, s *pdptest.RunningServer, dir string) (string, error) {
-	runner := &pdptest.Principal{ID: "support-runner", Roles: []pdptest.Role{pdptest.Runner}}
+func linkToRefund(ctx context.Context, addr, dir string) (string, error) {
+	runner, err := connect(addr, dir, "support-runner", pdptest.Runner)
+	if err != nil {
+		return "", err
+	}
+	defer runner.Close()
+	reviewer, err := connect(addr, dir, "lee", pdptest.Reviewer)
+	if err != nil {
+		return "", err
+	}
+	defer reviewer.Close()
+
 	for _, amount := range []int{95, 80, 100, 45} {
 		earlier := pdptest.Refund("", amount)
 		earlier.Resource = "invoice-17"
-		if _, err := s.Service.Verify(ctx, runner, &assentv1.VerifyRequest{Call: earlier}); err != nil {
+		if _, err := runner.Policy.Verify(ctx, &assentv1.VerifyRequest{Call: earlier}); err != nil {
 			return "", err
 		}
 	}
 	refund := pdptest.Refund("req-1", 240)
-	refund.ArgsJson, refund.Note = `{"amount": 240, "currency": "EUR"}`, "The customer was charged twice for March, so I am refunding the second payment."
-	checked, checkErr := s.Service.Check(ctx, runner, &assentv1.CheckRequest{Call: refund})
-	token, tokenErr := pdptest.AddToken(dir, "lee", []pdptest.Role{pdptest.Reviewer}, nil)
-	if err := errors.Join(checkErr, tokenErr); err != nil {
+	refund.ArgsJson = `{"amount": 240, "currency": "EUR"}`
+	refund.Note = "The customer was charged twice for March, so I am refunding the second payment."
+	checked, err := runner.Policy.Check(ctx, &assentv1.CheckRequest{Call: refund})
+	if err != nil {
 		return "", err
 	}
-	link, err := s.Service.CreateSignInLink(ctx, "Bearer "+token, &assentv1.CreateSignInLinkRequest{ReviewId: checked.GetReview().GetId()})
+	link, err := reviewer.SignIn.CreateSignInLink(ctx, &assentv1.CreateSignInLinkRequest{ReviewId: checked.GetReview().GetId()})
 	return link.GetUrl(), err
+}
+
+func connect(addr, dir, id string, role pdptest.Role) (*client.Client, error) {
+	token, err := pdptest.AddToken(dir, id, []pdptest.Role{role}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return client.Dial(addr, client.Options{Token: token})
 }

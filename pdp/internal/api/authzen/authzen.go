@@ -31,18 +31,18 @@ type Decider interface {
 }
 
 type door struct {
-	gate    httpapi.Gate
-	decider Decider
+	middleware httpapi.Middleware
+	decider    Decider
 }
 
 // Mount adds the door's routes. Discovery alone needs no credential, and tells only publicURL.
-func Mount(mux *http.ServeMux, gate httpapi.Gate, decider Decider, publicURL string) {
-	d := &door{gate, decider}
+func Mount(mux *http.ServeMux, middleware httpapi.Middleware, decider Decider, publicURL string) {
+	d := &door{middleware, decider}
 	mux.Handle("POST "+EvaluationPath, d.route(EvaluationPath, d.single))
 	mux.Handle("POST "+EvaluationsPath, d.route(EvaluationsPath, d.batch))
 	mux.HandleFunc("GET "+DiscoveryPath, func(w http.ResponseWriter, r *http.Request) {
 		echoRequestID(w, r)
-		gate.Begin(w, r).Answer(json.Marshal(map[string]string{
+		middleware.Begin(w, r).Answer(json.Marshal(map[string]string{
 			"policy_decision_point":       publicURL,
 			"access_evaluation_endpoint":  publicURL + EvaluationPath,
 			"access_evaluations_endpoint": publicURL + EvaluationsPath,
@@ -59,7 +59,7 @@ func echoRequestID(w http.ResponseWriter, r *http.Request) {
 func (d *door) route(path string, answer func(ctx context.Context, body []byte) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		echoRequestID(w, r)
-		x := d.gate.Begin(w, r)
+		x := d.middleware.Begin(w, r)
 		reply, err := x.Run(path, nil, func(ctx context.Context, _ any) (any, error) {
 			if err := service.Require(identity.From(ctx), identity.Runner); err != nil {
 				return nil, err
@@ -67,7 +67,7 @@ func (d *door) route(path string, answer func(ctx context.Context, body []byte) 
 			if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 				return nil, service.BadRequest(errors.New(`send the header "content-type: application/json"`))
 			}
-			body, err := x.Body(ctx, d.gate.BodyBytes())
+			body, err := x.Body(ctx, d.middleware.BodyBytes())
 			if err != nil {
 				return nil, err
 			}
@@ -90,7 +90,7 @@ func (d *door) single(ctx context.Context, body []byte) (any, error) {
 }
 
 func (d *door) evaluate(ctx context.Context, asked evaluation) (*decision, error) {
-	c, options, err := asked.call(d.gate.Limits)
+	c, options, err := asked.call(d.middleware.Limits)
 	if err != nil {
 		return nil, service.BadRequest(err)
 	}
@@ -127,7 +127,7 @@ func (d *door) batch(ctx context.Context, body []byte) (any, error) {
 		return nil, service.BadRequest(fmt.Errorf("options.evaluations_semantic is %.200q: "+
 			"it must be execute_all, deny_on_first_deny or permit_on_first_permit", asked.Options.Semantic))
 	}
-	evaluations, err := asked.expand(d.gate.BodyBytes())
+	evaluations, err := asked.expand(d.middleware.BodyBytes())
 	if err != nil {
 		return nil, service.BadRequest(err)
 	}
@@ -141,7 +141,7 @@ func (d *door) batch(ctx context.Context, body []byte) (any, error) {
 		}
 		answer, err := d.evaluate(ctx, one)
 		if err != nil {
-			answer = ofRefusal(d.gate.RefusalOf(err))
+			answer = ofRefusal(d.middleware.RefusalOf(err))
 		}
 		if decisions = append(decisions, answer); stop(answer.Decision) {
 			break

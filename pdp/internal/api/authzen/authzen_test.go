@@ -1,7 +1,6 @@
 package authzen_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -13,8 +12,6 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/api/authzen"
-	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
-	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
@@ -27,12 +24,7 @@ type fixture struct {
 }
 
 func start(t *testing.T) fixture {
-	s := pdptest.Start(t, func(config *server.Config) {
-		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
-			authzen.Mount(s.Mux, httpapi.Gate{Service: s.Service, Limits: call.DefaultLimits}, s.Service, s.PublicURL)
-			return nil
-		})
-	})
+	s := pdptest.Start(t, func(config *server.Config) { config.AuthZEN = true })
 	return fixture{s, t, s.Token("gateway", identity.Runner), "application/json; charset=utf-8"}
 }
 

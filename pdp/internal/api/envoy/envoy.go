@@ -28,13 +28,13 @@ type Verifier interface {
 }
 
 type door struct {
-	gate     httpapi.Gate // for its limit and its wording of errors
-	verifier Verifier
+	middleware httpapi.Middleware // for its limit and its wording of errors
+	verifier   Verifier
 }
 
 // Register adds the service to a server whose interceptors put each call's caller in its context.
-func Register(server grpc.ServiceRegistrar, gate httpapi.Gate, verifier Verifier) {
-	d := &door{gate, verifier}
+func Register(server grpc.ServiceRegistrar, middleware httpapi.Middleware, verifier Verifier) {
+	d := &door{middleware, verifier}
 	info := &grpc.UnaryServerInfo{Server: d, FullMethod: "/" + serviceName + "/Check"}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{{
 		MethodName: "Check",
@@ -51,12 +51,12 @@ func Register(server grpc.ServiceRegistrar, gate httpapi.Gate, verifier Verifier
 
 // check answers a fault with a denial, since Envoy can be set to let a request pass on an error.
 func (d *door) check(ctx context.Context, request *envoyv1.CheckRequest) *envoyv1.CheckResponse {
-	room, err := grpcapi.Read(ctx, request, d.gate.BodyBytes())
+	room, err := grpcapi.Read(ctx, request, d.middleware.BodyBytes())
 	if err != nil {
 		return d.refused(err)
 	}
 	defer room.GiveBack()
-	asked, err := translate(request.GetAttributes(), d.gate.Limits)
+	asked, err := translate(request.GetAttributes(), d.middleware.Limits)
 	if err != nil {
 		return d.refused(service.BadRequest(err))
 	}
@@ -109,7 +109,7 @@ func notAllowed(reply *assentv1.VerifyResponse) *envoyv1.CheckResponse {
 }
 
 func (d *door) refused(err error) *envoyv1.CheckResponse {
-	refusal := d.gate.RefusalOf(err)
+	refusal := d.middleware.RefusalOf(err)
 	return denied(refusal.HTTPStatus, denial{Reasons: []*assentv1.Reason{{Code: cmp.Or(refusal.Reason, refusal.Code), Message: refusal.Message}}})
 }
 

@@ -1,7 +1,6 @@
 package envoy_test
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"os"
@@ -21,9 +20,6 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/api/admission"
-	"github.com/assent-pdp/assent/pdp/internal/api/envoy"
-	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
-	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
@@ -52,12 +48,7 @@ func example(t *testing.T, name string) []byte {
 }
 
 func start(t *testing.T, files source.Files) fixture {
-	s := pdptest.Start(t, func(config *server.Config) {
-		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
-			envoy.Register(s.GRPC, httpapi.Gate{Service: s.Service, Limits: call.DefaultLimits}, s.Service)
-			return nil
-		})
-	})
+	s := pdptest.Start(t, func(config *server.Config) { config.Envoy = true })
 	s.Push(files)
 	return fixture{s, t, authv3.NewAuthorizationClient(s.Conn(s.Token("envoy", identity.Runner)))}
 }

@@ -15,11 +15,13 @@ import (
 )
 
 // Mount adds a route for each RPC that the gRPC door has.
-func Mount(mux *http.ServeMux, gate Gate) { grpcapi.Register(registrar{mux, gate}, gate.Service) }
+func Mount(mux *http.ServeMux, middleware Middleware) {
+	grpcapi.Register(registrar{mux, middleware}, middleware.Service)
+}
 
 type registrar struct {
-	mux  *http.ServeMux
-	gate Gate
+	mux        *http.ServeMux
+	middleware Middleware
 }
 
 // RegisterService routes to the generated handlers, so that both doors run the same code.
@@ -30,7 +32,7 @@ func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
 			leaveEmpty := func(any) error { return nil }
 			return method.Handler(server, x.r.Context(), leaveEmpty, func(_ context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 				return x.Run(name, request, func(ctx context.Context, request any) (any, error) {
-					if err := x.decode(ctx, request.(proto.Message), r.gate.BodyBytes()); err != nil {
+					if err := x.decode(ctx, request.(proto.Message), r.middleware.BodyBytes()); err != nil {
 						return nil, err
 					}
 					return handle(ctx, request)
@@ -55,7 +57,7 @@ func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
 func (r registrar) route(service *grpc.ServiceDesc, method string, run func(x *Exchange, name string) (any, error)) {
 	name := "/" + service.ServiceName + "/" + method
 	r.mux.HandleFunc("POST "+name, func(w http.ResponseWriter, request *http.Request) {
-		x := r.gate.Begin(w, request)
+		x := r.middleware.Begin(w, request)
 		reply, err := run(x, name)
 		if err != nil {
 			x.Answer(nil, err)

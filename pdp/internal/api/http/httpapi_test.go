@@ -2,7 +2,6 @@ package httpapi_test
 
 import (
 	"bufio"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -21,7 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/server"
@@ -34,13 +32,8 @@ type fixture struct {
 	runner string
 }
 
-func start(t *testing.T, transferTime time.Duration, options ...func(*server.Config)) fixture {
-	s := pdptest.Start(t, append(options, func(config *server.Config) {
-		config.Doors = append(config.Doors, func(_ context.Context, s *server.Server) error {
-			httpapi.Mount(s.Mux, httpapi.Gate{Service: s.Service, Limits: call.DefaultLimits, TransferTime: transferTime})
-			return nil
-		})
-	})...)
+func start(t *testing.T, bodyTimeout time.Duration, options ...func(*server.Config)) fixture {
+	s := pdptest.Start(t, append(options, func(config *server.Config) { config.BodyTimeout = bodyTimeout })...)
 	return fixture{s, t, s.Token("bot", identity.Runner)}
 }
 
@@ -189,7 +182,7 @@ func TestUnfinishedBody_OfAStrangerOrOverTheLimit_IsNotWaitedFor(t *testing.T) {
 	assert.Equal(t, http.StatusRequestEntityTooLarge, f.stalled(f.runner, "Transfer-Encoding: chunked", "300000\r\n"+strings.Repeat(" ", 2<<20+1)))
 }
 
-func TestTransferTime_EndsASlowBody_ButNoLongPoll(t *testing.T) {
+func TestBodyTimeout_EndsASlowBody_ButNoLongPoll(t *testing.T) {
 	f := start(t, 300*time.Millisecond)
 	assert.Equal(t, http.StatusRequestTimeout, f.stalled(f.runner, "Content-Length: 100", "{"))
 	id := f.post(f.runner, "PolicyService/Check", refund(`"args": {"amount": 240}`)).at("review.id")

@@ -35,7 +35,7 @@ func (x *Exchange) decode(ctx context.Context, request proto.Message, limit int)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
 	}
-	values, err := inspect(body, x.gate.Limits.Depth)
+	values, err := inspect(body, x.middleware.Limits.Depth)
 	if err != nil {
 		return service.BadRequest(err)
 	}

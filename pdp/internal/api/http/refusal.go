@@ -73,13 +73,13 @@ func badRequest(httpStatus int, format string, args ...any) error {
 }
 
 // RefusalOf gives what a caller is told of an error.
-func (g Gate) RefusalOf(err error) *Refusal {
+func (m Middleware) RefusalOf(err error) *Refusal {
 	if ready, ok := errors.AsType[*Refusal](err); ok {
 		return ready
 	}
 	s, isStatus := status.FromError(err)
 	if !isStatus {
-		s = g.Service.StatusOf(err)
+		s = m.Service.StatusOf(err)
 	}
 	chosen, _ := errors.AsType[withStatus](err)
 	r := &Refusal{

@@ -1,7 +1,6 @@
 package oidc_test
 
 import (
-	"context"
 	"net/http"
 	"net/url"
 	"testing"
@@ -35,14 +34,8 @@ func start(t *testing.T, options ...func(*oidc.Config)) fixture {
 	for _, option := range options {
 		option(&config)
 	}
-	provider, err := oidc.New(config)
-	require.NoError(t, err)
-	return fixture{idp: idp, provider: provider, Server: pdptest.Start(t, func(c *server.Config) {
-		c.Service.Provider = provider
-		c.Doors = append(c.Doors, func(_ context.Context, s *server.Server) error {
-			return provider.Bind(s.Directory, s.PublicURL+"/back")
-		})
-	})}
+	s := pdptest.Start(t, func(c *server.Config) { c.OIDC = &config })
+	return fixture{Server: s, idp: idp, provider: s.OIDC}
 }
 
 var lee = oidctest.Person("Lee@Example.com", "finance")

@@ -15,13 +15,12 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
-	"github.com/assent-pdp/assent/pdp/internal/server"
 )
 
 // Place is where a server keeps its ledger: in the database if there is one, or else in the data folder.
 type Place struct{ DataDir, Database string }
 
-func (p Place) file() string { return filepath.Join(p.DataDir, server.LedgerFile) }
+func (p Place) file() string { return filepath.Join(p.DataDir, sqlstore.LedgerFile) }
 
 // holdsLedger looks without opening the store, which would make an empty ledger in a mistyped place.
 func (p Place) holdsLedger(ctx context.Context) error {
@@ -55,7 +54,7 @@ func (p Place) databaseHoldsLedger(ctx context.Context) error {
 }
 
 func (p Place) open(ctx context.Context, use func(ledger.Store) error) error {
-	store, err := server.OpenStore(ctx, p.DataDir, p.Database)
+	store, err := sqlstore.Open(ctx, p.DataDir, p.Database)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
@@ -24,7 +25,7 @@ import (
 var update = flag.Bool("update", false, "write the present format's ledger to testdata")
 
 const (
-	packedLedger   = server.LedgerFile + ".gz"
+	packedLedger   = sqlstore.LedgerFile + ".gz"
 	checkpointFile = "checkpoint"
 )
 
@@ -112,7 +113,7 @@ func unpack(t *testing.T, folder string) (dataDir string) {
 	ledger, err := io.ReadAll(zip)
 	require.NoError(t, err)
 	dataDir = t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dataDir, server.LedgerFile), ledger, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dataDir, sqlstore.LedgerFile), ledger, 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600))
 	return dataDir
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/journal"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
-	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -44,7 +44,7 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 	// A restore writes the tables, and what follows it stays in the journal.
 	require.NoError(t, g.Close())
 	dir, saved, silent := g.Config.DataDir, filepath.Join(t.TempDir(), "backup.db"), func(int64, int64) {}
-	file := filepath.Join(dir, server.LedgerFile)
+	file := filepath.Join(dir, sqlstore.LedgerFile)
 	_, err = backup.Save(ctx, backup.Place{DataDir: dir}, saved, silent)
 	require.NoError(t, errors.Join(err, os.Remove(file)))
 	_, err = backup.Restore(ctx, saved, backup.Place{DataDir: dir}, silent)

@@ -8,10 +8,10 @@ import (
 // floor is counted by the collector, but never touched, so it takes no memory.
 var floor [][]byte
 
-// PaceCollector lets garbage grow to 28 MiB and a quarter of what is in use. By Go's own rule, as much
+// TuneGC lets garbage grow to 28 MiB and a quarter of what is in use. By Go's own rule, as much
 // as is in use, a small heap is collected hundreds of times a second and an overloaded one doubles.
 // It is for a process that is only a server.
-func PaceCollector() {
+func TuneGC() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return // the operator's rule holds
 	}

@@ -20,14 +20,13 @@ import (
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
-// serveWith starts a server with the doors that these flags open.
+// serveWith starts a server with the optional APIs that these flags turn on.
 func serveWith(t *testing.T, flags ...string) *pdptest.Server {
-	t.Setenv("OTEL_SDK_DISABLED", "true")
 	command, err := newParser(t.Context()).Parse(append([]string{"serve"}, flags...))
 	require.NoError(t, err)
-	given, err := command.Selected().Target.Addr().Interface().(*serveCmd).config(t.Context())
+	given, err := command.Selected().Target.Addr().Interface().(*serveCmd).config()
 	require.NoError(t, err)
-	return pdptest.Start(t, func(config *server.Config) { config.Doors, config.GRPCOptions = given.Doors, given.GRPCOptions })
+	return pdptest.Start(t, func(config *server.Config) { config.AuthZEN, config.Envoy = given.AuthZEN, given.Envoy })
 }
 
 func fetch(t *testing.T, client *http.Client, method, address, token, body string) (int, string) {
@@ -47,7 +46,7 @@ func fetch(t *testing.T, client *http.Client, method, address, token, body strin
 
 const envoyCheck = "/envoy.service.auth.v3.Authorization/Check"
 
-func TestDoors_ThatAreOff_HaveNoRoute(t *testing.T) {
+func TestAPIs_ThatAreOff_HaveNoRoute(t *testing.T) {
 	s := serveWith(t)
 	runner := s.Token("bot", identity.Runner)
 	for path, method := range map[string]string{authzen.EvaluationPath: "POST", authzen.EvaluationsPath: "POST", authzen.DiscoveryPath: "GET"} {
@@ -57,7 +56,7 @@ func TestDoors_ThatAreOff_HaveNoRoute(t *testing.T) {
 	assert.Equal(t, codes.Unimplemented, status.Code(s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{}, &envoyv1.CheckResponse{})))
 }
 
-func TestDoors_EachCountsItsDecisionsOnce(t *testing.T) {
+func TestAPIs_EachCountsItsDecisionsOnce(t *testing.T) {
 	s := serveWith(t, "--authzen", "--envoy")
 	runner := s.Token("bot", identity.Runner)
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+"/assent.v1.PolicyService/Check", runner, `{"call": {"actor": {"id": "a"}, "tool": "t"}}`)
@@ -78,7 +77,7 @@ func TestDoors_EachCountsItsDecisionsOnce(t *testing.T) {
 	})
 }
 
-func TestInboxSession_IsNoCredentialForTheAPIOrTheMetrics(t *testing.T) {
+func TestInboxSignIn_IsNoCredentialForTheAPIOrTheMetrics(t *testing.T) {
 	s := serveWith(t)
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)

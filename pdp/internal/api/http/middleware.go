@@ -22,36 +22,36 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Gate does what every JSON route must: it authenticates, bounds the body, and words errors.
-type Gate struct {
+// Middleware does what every JSON route must: it authenticates, bounds the body, and words errors.
+type Middleware struct {
 	Service *service.Service
 	// Limits are the service's limits on a call.
 	Limits call.Limits
 	// Observe, if set, sees each exchange as it would an RPC.
 	Observe grpc.UnaryServerInterceptor
-	// TransferTime bounds the sending of a body, either way. The default is 30 seconds.
-	TransferTime time.Duration
+	// BodyTimeout bounds the sending of a body, either way. The default is 30 seconds.
+	BodyTimeout time.Duration
 }
 
 // BodyBytes is twice a call's limit, as on gRPC, so that a call a little over it is told why.
-func (g Gate) BodyBytes() int { return max(2*g.Limits.Bytes, 1<<20) }
+func (m Middleware) BodyBytes() int { return max(2*m.Limits.Bytes, 1<<20) }
 
 // Exchange is one HTTP request and its answer.
 type Exchange struct {
-	gate     Gate
-	w        http.ResponseWriter
-	r        *http.Request
-	bodyRead bool
-	room     admission.Share
+	middleware Middleware
+	w          http.ResponseWriter
+	r          *http.Request
+	bodyRead   bool
+	room       admission.Share
 }
 
 // Begin starts the clock for a request's body. Answer must follow.
-func (g Gate) Begin(w http.ResponseWriter, r *http.Request) *Exchange {
-	if g.TransferTime == 0 {
-		g.TransferTime = 30 * time.Second
+func (m Middleware) Begin(w http.ResponseWriter, r *http.Request) *Exchange {
+	if m.BodyTimeout == 0 {
+		m.BodyTimeout = 30 * time.Second
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(g.TransferTime)) // not every writer has one
-	return &Exchange{gate: g, w: w, r: r}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(m.BodyTimeout)) // not every writer has one
+	return &Exchange{middleware: m, w: w, r: r}
 }
 
 // A browser adds a client certificate to any site's request, as it does a cookie.
@@ -68,13 +68,13 @@ func (x *Exchange) Run(method string, request any, handle grpc.UnaryHandler) (an
 				err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 			}
 			if err != nil {
-				err = x.gate.RefusalOf(err)
+				err = x.middleware.RefusalOf(err)
 			}
 		}()
 		var who *identity.Principal
 		if len(authorization) > 0 {
-			who, err = x.gate.Service.Authenticate(ctx, strings.Join(authorization, ",")) // two headers make no one token
-		} else if who, err = x.gate.Service.AuthenticateConnection(x.r.TLS); err == nil && sameOrigin.Check(x.r) != nil {
+			who, err = x.middleware.Service.Authenticate(ctx, strings.Join(authorization, ",")) // two headers make no one token
+		} else if who, err = x.middleware.Service.AuthenticateConnection(x.r.TLS); err == nil && sameOrigin.Check(x.r) != nil {
 			err = badRequest(http.StatusForbidden, "a page on another site cannot use your client certificate")
 		}
 		if err != nil {
@@ -82,10 +82,10 @@ func (x *Exchange) Run(method string, request any, handle grpc.UnaryHandler) (an
 		}
 		return handle(identity.With(ctx, who), request)
 	}
-	if x.gate.Observe == nil {
+	if x.middleware.Observe == nil {
 		return guarded(ctx, request)
 	}
-	return x.gate.Observe(ctx, request, &grpc.UnaryServerInfo{FullMethod: method}, guarded)
+	return x.middleware.Observe(ctx, request, &grpc.UnaryServerInfo{FullMethod: method}, guarded)
 }
 
 // Body reads the request's body, which must be UTF-8 and no longer than limit. It takes room until Run returns.
@@ -107,7 +107,7 @@ func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
 			return nil, err
 		}
 		defer turn.GiveBack()
-		body.Grow(min(expected, x.gate.BodyBytes()))
+		body.Grow(min(expected, x.middleware.BodyBytes()))
 		if err := x.readUpTo(&body, limit+1); err != nil {
 			return nil, err
 		}
@@ -127,7 +127,7 @@ func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
 func (x *Exchange) readUpTo(body *bytes.Buffer, size int) error {
 	_, err := body.ReadFrom(io.LimitReader(x.r.Body, int64(size-body.Len())))
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return badRequest(http.StatusRequestTimeout, "the body did not arrive within %s", x.gate.TransferTime)
+		return badRequest(http.StatusRequestTimeout, "the body did not arrive within %s", x.middleware.BodyTimeout)
 	}
 	if err != nil {
 		return badRequest(http.StatusBadRequest, "the body could not be read: %v", err)
@@ -143,7 +143,7 @@ func tooLarge(limit int) error {
 func (x *Exchange) Answer(reply []byte, err error) {
 	header, code := x.w.Header(), http.StatusOK
 	if err != nil {
-		refusal := x.gate.RefusalOf(err)
+		refusal := x.middleware.RefusalOf(err)
 		reply, code = refusal.body(), refusal.HTTPStatus
 	}
 	if code == http.StatusUnauthorized {
@@ -155,7 +155,7 @@ func (x *Exchange) Answer(reply []byte, err error) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(x.gate.TransferTime))
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(x.middleware.BodyTimeout))
 	x.w.WriteHeader(code)
 	_, _ = x.w.Write(append(reply, '\n')) // fails only if the caller has gone
 }

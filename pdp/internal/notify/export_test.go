@@ -1,0 +1,20 @@
+package notify
+
+// The tests that run a server are in another package, because the server imports this one.
+
+type (
+	Message  = message
+	Progress = progress
+)
+
+const (
+	MaxRefusals  = maxRefusals
+	MaxRetryWait = maxRetryWait
+	LeaseFor     = leaseFor
+	PollEvery    = pollEvery
+)
+
+var (
+	ReadProgress = readProgress
+	EditProgress = editProgress
+)
