@@ -13,6 +13,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type reviewApproveCmd struct {
@@ -135,7 +136,7 @@ func confirm(ctx context.Context, review *assentv1.Review, edits []string, reque
 	p.field("Your edits", edits...)
 	p.line("")
 	if review.GetEnding() != nil {
-		return errors.Join(p.print(), fmt.Errorf("the review is %s, so it takes no more votes", word(review.GetStatus())))
+		return errors.Join(p.print(), fmt.Errorf("the review is %s, so it takes no more votes", words.Flag(review.GetStatus())))
 	}
 	input := bufio.NewReader(os.Stdin)
 	ask := func(question string) (string, error) {

@@ -15,6 +15,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type auditCmd struct {
@@ -69,7 +70,7 @@ func (c *auditListCmd) list(ctx context.Context, server *client.Client) error {
 		Until:      c.Until.at,
 		Actor:      c.Actor,
 		Tool:       c.Tool,
-		Decision:   fromWord[assentv1.Decision](assentv1.Decision_value, "DECISION_", c.Decision),
+		Decision:   words.FromFlag[assentv1.Decision](c.Decision),
 		Reason:     c.Reason,
 	}
 	var printed uint

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type auditExportCmd struct {
@@ -43,14 +43,7 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 		remark("The export is written, but the log does not verify: %v", report.Fault)
 		return exitFault
 	case c.File != "-":
-		remark("Exported %s to %s.", entryCount(report.Checkpoint.Size), c.File)
+		remark("Exported %s to %s.", words.Count(report.Checkpoint.Size, "entry"), c.File)
 	}
 	return nil
-}
-
-func entryCount(n int64) string {
-	if n == 1 {
-		return "1 entry"
-	}
-	return fmt.Sprintf("%d entries", n)
 }

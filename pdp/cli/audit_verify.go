@@ -11,6 +11,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // exitFault tells a log that is at fault from one that could not be checked.
@@ -111,13 +112,13 @@ func drawAuditReport(p *page, report *audit.Report) {
 	drawTree(p, report.Checkpoint)
 	p.field("key", report.Key)
 	if report.Erased > 0 {
-		p.field("erased", entryCount(report.Erased)+", under logged prunes")
+		p.field("erased", words.Count(report.Erased, "entry")+", under logged prunes")
 	}
 	p.field("restored", each(report.Restores, func(r audit.Restore) string {
 		return fmt.Sprintf("at entry %d, from a backup of %s", r.Index, r.BackupTime.Format(time.RFC3339))
 	})...)
 	if report.Earlier != nil {
-		p.field("extends", "the earlier checkpoint, of "+entryCount(report.Earlier.Size))
+		p.field("extends", "the earlier checkpoint, of "+words.Count(report.Earlier.Size, "entry"))
 	} else {
 		p.field("unchecked", "whether it was cut back or signed anew: that takes an earlier --checkpoint")
 	}

@@ -10,6 +10,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // drawCard shows all that a vote would approve. Nothing is shortened.
@@ -74,15 +75,12 @@ func describeStanding(review *assentv1.Review) string {
 	case assentv1.ReviewStatus_REVIEW_STATUS_APPROVED:
 		return "approved for one use, expires " + fromNow(review.GetExpiresAt())
 	default:
-		return word(review.GetStatus())
+		return words.Flag(review.GetStatus())
 	}
 }
 
 func votesNeeded(n int32) string {
-	if n == 1 {
-		return "needs 1 more vote"
-	}
-	return fmt.Sprintf("needs %d more votes", n)
+	return "needs " + words.Count(n, "more vote")
 }
 
 // describeArgs gives an argument a line, with its value as JSON so that 240 and "240" differ.

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 const exitStatusHelp = "Exit status: 0 allow, 3 needs review, 4 deny, 1 error.\n\n"
@@ -36,7 +37,7 @@ func (o output) showDecision(reply answer, permit *assentv1.Permit) error {
 			drawPermit(p, permit)
 		}
 		if used := reply.GetUsedPermit(); used != nil {
-			p.field("Used by", "permit "+used.GetId()+", "+strings.Replace(word(used.GetOutcome()), "unspecified", "not reported yet", 1))
+			p.field("Used by", "permit "+used.GetId()+", "+strings.Replace(words.Flag(used.GetOutcome()), "unspecified", "not reported yet", 1))
 		}
 		p.field("Digest", reply.GetDigest())
 		p.field("Policy", reply.GetPolicyVersion())
@@ -45,7 +46,7 @@ func (o output) showDecision(reply answer, permit *assentv1.Permit) error {
 }
 
 func drawDecision(p *page, decision assentv1.Decision, reasons []*assentv1.Reason) {
-	p.write(decisionStyle(decision), "%s", strings.ToUpper(strings.ReplaceAll(word(decision), "-", " ")))
+	p.write(decisionStyle(decision), "%s", strings.ToUpper(words.Phrase(decision)))
 	p.line("")
 	p.field("Why", each(reasons, describeReason)...)
 }

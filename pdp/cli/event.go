@@ -7,6 +7,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // drawEvent shows one entry of the log: a line for what happened, and its details beneath.
@@ -45,13 +46,13 @@ func describeEvent(event *assentv1.Event) (title string, s style, subject string
 		return "review due", yellow, event.GetReviewId(), []string{"expires at " + timestamp(what.ReviewDue.GetExpiresAt())}
 	case *assentv1.Event_ReviewEnded:
 		status := what.ReviewEnded.GetStatus()
-		return "review " + word(status), statusStyle(status), event.GetReviewId(), describeEnding(what.ReviewEnded.GetEnding())
+		return "review " + words.Flag(status), statusStyle(status), event.GetReviewId(), describeEnding(what.ReviewEnded.GetEnding())
 	case *assentv1.Event_Reported:
-		return "report: " + word(what.Reported.GetOutcome()), bold, "permit " + event.GetPermitId(), []string{quoted(what.Reported.GetDetail())}
+		return "report: " + words.Flag(what.Reported.GetOutcome()), bold, "permit " + event.GetPermitId(), []string{quoted(what.Reported.GetDetail())}
 	case *assentv1.Event_PolicyActivated:
 		policy := what.PolicyActivated
 		return "policy activated", bold, policy.GetVersion(), []string{
-			"origin: " + word(policy.GetOrigin()) + prefixed(", by ", policy.GetBy()), prefixed("replaces ", policy.GetPreviousVersion())}
+			"origin: " + words.Flag(policy.GetOrigin()) + prefixed(", by ", policy.GetBy()), prefixed("replaces ", policy.GetPreviousVersion())}
 	case *assentv1.Event_PrincipalsChanged:
 		return "principals changed", bold, "", each(what.PrincipalsChanged.GetPrincipals(), func(p *assentv1.Principal) string {
 			return p.GetId() + ": " + strings.Join(p.GetRoles(), ", ") + prefixed("; in ", strings.Join(p.GetGroups(), ", "))
@@ -77,7 +78,7 @@ func describeDecided(event *assentv1.Event, decided *assentv1.Decided) (title st
 	if decided.GetVerify() {
 		title = "verify: "
 	}
-	title, s = title+word(decided.GetDecision()), decisionStyle(decided.GetDecision())
+	title, s = title+words.Flag(decided.GetDecision()), decisionStyle(decided.GetDecision())
 	if c == nil {
 		return title, s, "a call that was not put to you", each(decided.GetReasons(), (*assentv1.Reason).GetCode)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/keyring"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type ledgerCmd struct {
@@ -78,7 +79,7 @@ func (c *ledgerRestoreCmd) Run(ctx context.Context) error {
 		return err
 	}
 	return c.showValue(restored, func(p *page) {
-		p.write(green, "Restored %s from %s.", entryCount(restored.Backup.Size), c.File)
+		p.write(green, "Restored %s from %s.", words.Count(restored.Backup.Size, "entry"), c.File)
 		p.line("")
 		p.field("origin", restored.Origin, "replaces "+restored.Backup.Origin)
 		p.field("voided", voidedCounts{Pending: restored.VoidedPending, Approved: restored.VoidedApprovals}.String())

@@ -151,20 +151,6 @@ func remark(format string, args ...any) {
 	_ = p.print() // there is nowhere left to say that it failed
 }
 
-// word gives an enum's value as people write it: OUTCOME_NOT_EXECUTED is not-executed.
-func word(value fmt.Stringer) string {
-	name := value.String()
-	for _, prefix := range []string{"DECISION_", "OUTCOME_", "REVIEW_STATUS_", "POLICY_ORIGIN_"} {
-		name = strings.TrimPrefix(name, prefix)
-	}
-	return strings.ReplaceAll(strings.ToLower(name), "_", "-")
-}
-
-// fromWord is word's inverse. Kong has checked the word; an empty one gives the zero value.
-func fromWord[E ~int32](values map[string]int32, prefix, word string) E {
-	return E(values[prefix+strings.ReplaceAll(strings.ToUpper(word), "-", "_")])
-}
-
 func timestamp(t *timestamppb.Timestamp) string {
 	return t.AsTime().Format(time.RFC3339)
 }

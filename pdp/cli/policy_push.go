@@ -15,6 +15,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/policy/bundle"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/service"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // pushPartBytes leaves room for a path within the 512 KiB that ActivatePolicy takes at once.
@@ -143,13 +144,5 @@ func (r pushed) draw(p *page) {
 }
 
 func (v voidedCounts) String() string {
-	return numbered(v.Pending, "pending review") + " and " + numbered(v.Approved, "unused approval")
-}
-
-// numbered gives "1 decision" or "2 decisions".
-func numbered(n int64, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprintf("%d %s", n, thing)
+	return words.Count(v.Pending, "pending review") + " and " + words.Count(v.Approved, "unused approval")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/replay"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // voidedShown is how many pending reviews are named on a page, and how many approved ones.
@@ -15,7 +16,7 @@ func printReplay(o output, r *replay.Report) error {
 		return printJSON(r)
 	}
 	p := newPage()
-	p.write(bold, "Replayed %s:", numbered(r.Decisions, "decision"))
+	p.write(bold, "Replayed %s:", words.Count(r.Decisions, "decision"))
 	switch {
 	case r.Decisions == 0:
 		p.line(" the log has none in this range, so nothing is known of the candidate's effect.")
@@ -45,7 +46,7 @@ func drawReplayGroup(p *page, g *replay.Group) {
 	if g.Reason != "" {
 		p.write(plain, " (%s)", g.Reason)
 	}
-	p.write(plain, "  %s", numbered(g.Count, "decision"))
+	p.write(plain, "  %s", words.Count(g.Count, "decision"))
 	if g.Earlier {
 		p.write(faint, " of an earlier policy")
 	}
@@ -65,13 +66,13 @@ func drawReplayGroup(p *page, g *replay.Group) {
 func drawReplayGaps(p *page, r *replay.Report) {
 	var gaps []string
 	if r.Unknown > 0 {
-		gaps = append(gaps, numbered(r.Unknown, "decision")+" could not be judged: denied over a secret's value, which the log does not hold, or a failure that does not recur.")
+		gaps = append(gaps, words.Count(r.Unknown, "decision")+" could not be judged: denied over a secret's value, which the log does not hold, or a failure that does not recur.")
 	}
 	if r.Pruned > 0 {
 		gaps = append(gaps, fmt.Sprintf("The log is pruned: %d of its entries could not be replayed.", r.Pruned))
 	}
 	if r.Earlier > 0 {
-		gaps = append(gaps, numbered(r.Earlier, "decision")+" came from an earlier policy, so a change shown for those may be active already.")
+		gaps = append(gaps, words.Count(r.Earlier, "decision")+" came from an earlier policy, so a change shown for those may be active already.")
 	}
 	if r.Baseline == replay.BaselineRecorded && r.Candidate != r.Active {
 		gaps = append(gaps, "The baseline is the log, which omits bound facts, editable fields, who is ineligible and what going over a budget does.",

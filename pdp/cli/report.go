@@ -7,6 +7,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type reportCmd struct {
@@ -30,14 +31,14 @@ func (c *reportCmd) Run(ctx context.Context) error {
 		reply, err := server.Policy.Report(ctx, &assentv1.ReportRequest{
 			PermitId:  c.PermitID,
 			AttemptId: c.AttemptID,
-			Outcome:   fromWord[assentv1.Outcome](assentv1.Outcome_value, "OUTCOME_", c.Outcome),
+			Outcome:   words.FromFlag[assentv1.Outcome](c.Outcome),
 			Detail:    c.Detail,
 		})
 		if err != nil {
 			return err
 		}
 		return c.show(reply, func(p *page) {
-			p.line("Reported permit %s as %s.", reply.GetPermit().GetId(), word(reply.GetPermit().GetOutcome()))
+			p.line("Reported permit %s as %s.", reply.GetPermit().GetId(), words.Flag(reply.GetPermit().GetOutcome()))
 		})
 	})
 }

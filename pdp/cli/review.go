@@ -7,6 +7,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type reviewCmd struct {
@@ -49,7 +50,7 @@ func (c *reviewListCmd) Run(ctx context.Context) error {
 
 func (c *reviewListCmd) fetch(ctx context.Context, server *client.Client) (reviews []*assentv1.Review, more bool, err error) {
 	request := &assentv1.ListReviewsRequest{
-		Status: fromWord[assentv1.ReviewStatus](assentv1.ReviewStatus_value, "REVIEW_STATUS_", c.Status),
+		Status: words.FromFlag[assentv1.ReviewStatus](c.Status),
 		Tool:   c.Tool,
 		Actor:  c.Actor,
 	}

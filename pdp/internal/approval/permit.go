@@ -2,7 +2,6 @@ package approval
 
 import (
 	"bytes"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -10,6 +9,7 @@ import (
 	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // Permit is leave to run one call, once.
@@ -131,7 +131,7 @@ func outcomeName(outcome assentv1.Outcome) string {
 	if outcome == assentv1.Outcome_OUTCOME_UNSPECIFIED {
 		return "not reported"
 	}
-	return strings.ToLower(strings.TrimPrefix(outcome.String(), "OUTCOME_"))
+	return words.Name(outcome)
 }
 
 // Report records what came of one of a runner's permits.

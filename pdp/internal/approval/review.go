@@ -12,6 +12,7 @@ import (
 	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // A review's statuses.
@@ -191,7 +192,7 @@ func (r *Review) hasEnded() error {
 	if id := r.Shown.GetNextReviewId(); id != "" {
 		next = "; its successor is " + id
 	}
-	status := strings.ToLower(strings.TrimPrefix(r.status().String(), "REVIEW_STATUS_"))
+	status := words.Name(r.status())
 	return refuse(ReviewEnded, "review %s has ended: it is %s (%s)%s", r.Shown.GetId(), status, strings.Join(slices.Compact(why), ", "), next)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // rehearsal is a stage whose script is kept, and whose clock moves only when told to.
@@ -62,11 +63,11 @@ func (r *rehearsal) plot(requestID string) (steps []string) {
 	for _, event := range r.trace(requestID) {
 		switch {
 		case event.GetDecided() != nil:
-			steps = append(steps, word(event.GetDecided().GetDecision()))
+			steps = append(steps, words.Phrase(event.GetDecided().GetDecision()))
 		case event.GetVoted() != nil:
 			steps = append(steps, "vote")
 		case event.GetReported() != nil:
-			steps = append(steps, word(event.GetReported().GetOutcome()))
+			steps = append(steps, words.Phrase(event.GetReported().GetOutcome()))
 		}
 	}
 	return steps

@@ -13,6 +13,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // style is a terminal's code for a look.
@@ -110,7 +111,7 @@ func (n *narrator) overhear(ctx context.Context, method string, request, reply a
 	}
 	switch reply := reply.(type) {
 	case *assentv1.VerifyResponse:
-		who, decision := "assent", strings.ToUpper(word(reply.GetDecision()))
+		who, decision := "assent", strings.ToUpper(words.Phrase(reply.GetDecision()))
 		for _, reason := range reply.GetReasons() {
 			fmt.Fprintf(n.out, "   %s %s %s %s\n", n.paint(faint, fmt.Sprintf("%-8s", who)),
 				n.paint(decisionStyles[reply.GetDecision()], fmt.Sprintf("%-13s", decision)),
@@ -118,14 +119,7 @@ func (n *narrator) overhear(ctx context.Context, method string, request, reply a
 			who, decision = "", ""
 		}
 	case *assentv1.ReportResponse:
-		n.say("runner", plain, "reports: %s", word(reply.GetPermit().GetOutcome()))
+		n.say("runner", plain, "reports: %s", words.Phrase(reply.GetPermit().GetOutcome()))
 	}
 	return nil
 }
-
-// word gives DECISION_NEEDS_REVIEW as "needs review".
-func word(value fmt.Stringer) string {
-	return strings.ToLower(enumPrefixes.Replace(value.String()))
-}
-
-var enumPrefixes = strings.NewReplacer("DECISION_", "", "REVIEW_STATUS_", "", "OUTCOME_", "", "_", " ")

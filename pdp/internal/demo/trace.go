@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // showTrace prints what the log holds about one request, as an auditor gets it.
@@ -31,7 +32,7 @@ func describe(event *assentv1.Event) (what string, look style, details []string)
 		if event.GetPermitId() != "" && happened.Decided.GetDecision() == assentv1.Decision_DECISION_ALLOW {
 			details = append(details, "permit "+event.GetPermitId())
 		}
-		return word(happened.Decided.GetDecision()), decisionStyles[happened.Decided.GetDecision()], details
+		return words.Phrase(happened.Decided.GetDecision()), decisionStyles[happened.Decided.GetDecision()], details
 	case *assentv1.Event_ReviewOpened:
 		details = []string{happened.ReviewOpened.GetCall().GetArgsJson()}
 		for _, fact := range happened.ReviewOpened.GetFacts() {
@@ -48,9 +49,9 @@ func describe(event *assentv1.Event) (what string, look style, details []string)
 		if details == nil {
 			details = reasonCodes(happened.ReviewEnded.GetEnding().GetReasons())
 		}
-		return "review " + word(happened.ReviewEnded.GetStatus()), plain, details
+		return "review " + words.Phrase(happened.ReviewEnded.GetStatus()), plain, details
 	case *assentv1.Event_Reported:
-		details = []string{word(happened.Reported.GetOutcome())}
+		details = []string{words.Phrase(happened.Reported.GetOutcome())}
 		if detail := happened.Reported.GetDetail(); detail != "" {
 			details = append(details, detail)
 		}

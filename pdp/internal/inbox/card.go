@@ -10,6 +10,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type cardView struct {
@@ -135,7 +136,7 @@ func (c *cardView) standing() (headline, detail string) {
 		return "This card is out of date.", "Something that it depended on has changed, so it can no longer be approved or used."
 	}
 	if c.voted {
-		return "Your approval is recorded.", "It needs " + count(int(c.GetVotesNeeded()), "more approval") + "."
+		return "Your approval is recorded.", "It needs " + words.Count(c.GetVotesNeeded(), "more approval") + "."
 	}
 	return "", ""
 }

@@ -6,6 +6,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // moment is one entry of a request's timeline.
@@ -66,18 +67,18 @@ func momentOf(reviewID string, event *assentv1.Event) moment {
 		return moment{tone: "wait", title: "The deadline drew near"}
 	case *assentv1.Event_ReviewEnded:
 		status, ending := what.ReviewEnded.GetStatus(), what.ReviewEnded.GetEnding()
-		m := moment{tone: tone(status), title: capital(review) + " ended: " + word(status), quote: ending.GetRationale(), changes: ending.GetChanges()}
+		m := moment{tone: tone(status), title: capital(review) + " ended: " + words.Phrase(status), quote: ending.GetRationale(), changes: ending.GetChanges()}
 		switch {
 		case ending.GetBy() == "":
 			m.details, m.byDecision = messages(ending.GetReasons()), true
 		case status == approval.Superseded:
 			m.title = ending.GetBy() + " edited the call"
 		default:
-			m.title = ending.GetBy() + " " + word(status) + " " + review
+			m.title = ending.GetBy() + " " + words.Phrase(status) + " " + review
 		}
 		return m
 	case *assentv1.Event_Reported:
-		return moment{title: "The runner reported: " + word(what.Reported.GetOutcome()), quote: what.Reported.GetDetail()}
+		return moment{title: "The runner reported: " + words.Phrase(what.Reported.GetOutcome()), quote: what.Reported.GetDetail()}
 	case nil:
 		return moment{title: "An entry that has been erased"}
 	default:

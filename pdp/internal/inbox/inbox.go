@@ -12,6 +12,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 const pageSize = 25
@@ -32,7 +33,7 @@ func (d *door) inbox(v *visit) (*page, error) {
 		return &page{title: "Inbox", body: noInbox(v)}, nil
 	}
 	query := v.URL.Query()
-	i := slices.IndexFunc(statuses, func(s assentv1.ReviewStatus) bool { return word(s) == cmp.Or(query.Get("status"), "pending") })
+	i := slices.IndexFunc(statuses, func(s assentv1.ReviewStatus) bool { return words.Phrase(s) == cmp.Or(query.Get("status"), "pending") })
 	if i < 0 {
 		return nil, &problem{http.StatusBadRequest, "There is no such status", "Go to the inbox and choose one there."}
 	}
@@ -49,7 +50,7 @@ func (d *door) inbox(v *visit) (*page, error) {
 
 // address gives a page of the inbox with the same filters.
 func (view inboxView) address(status assentv1.ReviewStatus, from string) string {
-	query := url.Values{"status": {word(status)}, "tool": {view.tool}, "actor": {view.actor}, "from": {from}}
+	query := url.Values{"status": {words.Phrase(status)}, "tool": {view.tool}, "actor": {view.actor}, "from": {from}}
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
 	return "/?" + query.Encode()
 }

@@ -353,8 +353,8 @@ func pageKey(v *visit) templ.Component {
 	})
 }
 
-// message shows the service's words, in which commands stand between backquotes.
-func message(words string) templ.Component {
+// message shows text from the service, in which commands are between backquotes.
+func message(s string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -371,7 +371,7 @@ func message(words string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		for i, part := range strings.Split(sentence(words), "`") {
+		for i, part := range strings.Split(sentence(s), "`") {
 			if i%2 == 1 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<code>")
 				if templ_7745c5c3_Err != nil {

@@ -11,6 +11,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/present"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 const (
@@ -61,7 +62,7 @@ func chartOf(signal present.Signal, status *assentv1.Status) chart {
 	points, hoursEach := signal.Series(status, maxBars)
 	peak, each := slices.Max(points), time.Duration(hoursEach)*time.Hour
 	if peak > 0 {
-		c.peak = "Peak " + present.Number(peak) + " in " + count(hoursEach, "hour")
+		c.peak = "Peak " + present.Number(peak) + " in " + words.Count(hoursEach, "hour")
 	}
 	if total > 0 && signal.Trouble {
 		c.tone = "wait"
@@ -69,7 +70,7 @@ func chartOf(signal present.Signal, status *assentv1.Status) chart {
 	end := status.GetTime().AsTime().Truncate(time.Hour).Add(time.Hour)
 	for i, n := range points {
 		until := end.Add(-time.Duration(len(points)-1-i) * each)
-		b := bar{x: 10 * int64(i), label: fmt.Sprintf("%s in the %s to %s UTC", present.Number(n), count(hoursEach, "hour"), until.Format("2 Jan 15:04"))}
+		b := bar{x: 10 * int64(i), label: fmt.Sprintf("%s in the %s to %s UTC", present.Number(n), words.Count(hoursEach, "hour"), until.Format("2 Jan 15:04"))}
 		if n > 0 {
 			b.height = max(n*chartHeight/peak, 3) // one in a busy day is still seen
 		}

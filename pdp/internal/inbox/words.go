@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -10,11 +9,8 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
-
-var enumWords = strings.NewReplacer("REVIEW_STATUS_", "", "OUTCOME_", "", "_", " ")
-
-func word(enum fmt.Stringer) string { return strings.ToLower(enumWords.Replace(enum.String())) }
 
 func capital(text string) string {
 	if text == "" {
@@ -45,23 +41,16 @@ func tone(status assentv1.ReviewStatus) string {
 	}
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // span rounds down, so that nobody thinks they have more time than they do.
 func span(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case d >= 2*day:
-		return count(int(d/day), "day")
+		return words.Count(int(d/day), "day")
 	case d >= 2*time.Hour || d == time.Hour:
-		return count(int(d/time.Hour), "hour")
+		return words.Count(int(d/time.Hour), "hour")
 	case d >= time.Minute:
-		return count(int(d/time.Minute), "minute")
+		return words.Count(int(d/time.Minute), "minute")
 	default:
 		return "under a minute"
 	}
@@ -85,9 +74,9 @@ func stillNeeded(r *assentv1.Review) string {
 	case r.GetStatus() != approval.Pending:
 		return ""
 	case len(r.GetVotes()) > 0:
-		return "Needs " + count(int(r.GetVotesNeeded()), "more approval")
+		return "Needs " + words.Count(r.GetVotesNeeded(), "more approval")
 	default:
-		return "Needs " + count(int(r.GetVotesNeeded()), "approval")
+		return "Needs " + words.Count(r.GetVotesNeeded(), "approval")
 	}
 }
 

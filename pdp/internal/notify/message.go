@@ -3,12 +3,12 @@ package notify
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // The events that a destination may choose from.
@@ -117,7 +117,7 @@ func messageOf(event *assentv1.Event, review *assentv1.Review, publicURL string)
 		end := event.GetReviewEnded()
 		status, reasons, s.By = end.GetStatus(), end.GetEnding().GetReasons(), end.GetEnding().GetBy()
 	}
-	s.Status = strings.ToLower(strings.TrimPrefix(status.String(), "REVIEW_STATUS_"))
+	s.Status = words.Name(status)
 	for _, reason := range reasons {
 		s.Reasons = append(s.Reasons, reason.GetCode())
 	}

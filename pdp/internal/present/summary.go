@@ -8,6 +8,7 @@ import (
 	"time"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // Signal is one count that is shown hour by hour.
@@ -100,10 +101,7 @@ func Number(n int64) string {
 }
 
 func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
+	return Number(n) + " " + words.Plural(n, noun)
 }
 
 // How long something may wait before it is a concern. The alert rules have the same.

@@ -21,6 +21,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // flushTime bounds how long a collector can keep the server from stopping.
@@ -93,7 +94,7 @@ func describe(span trace.Span, request, reply any) {
 		}
 	}
 	if answer, ok := reply.(decided); ok {
-		set("assent.decision", strings.ToLower(strings.TrimPrefix(answer.GetDecision().String(), "DECISION_")))
+		set("assent.decision", words.Name(answer.GetDecision()))
 		set("assent.policy_version", answer.GetPolicyVersion())
 		// A denied tool's name is whatever the model wrote.
 		if asked, ok := request.(interface{ GetCall() *assentv1.Call }); ok && answer.GetDecision() != approval.Deny {
