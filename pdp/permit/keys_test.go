@@ -69,7 +69,7 @@ type keyServer struct {
 	fault   atomic.Pointer[http.HandlerFunc]
 }
 
-func newSource(t *testing.T) *keyServer {
+func newKeyServer(t *testing.T) *keyServer {
 	s := &keyServer{t: t, dir: t.TempDir()}
 	var err error
 	s.ring, err = keyring.Open(s.dir, "https://assent.test")
@@ -104,7 +104,7 @@ func (s *keyServer) check(token string) error {
 
 func TestKeys_ManyChecksAtOnce_ShareOneFetch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSource(t)
+		s := newKeyServer(t)
 		token := s.token()
 		var checks sync.WaitGroup
 		for range 50 {
@@ -117,8 +117,8 @@ func TestKeys_ManyChecksAtOnce_ShareOneFetch(t *testing.T) {
 
 func TestKeys_StreamOfUnknownIDs_IsRateLimitedAndHoldsUpNoTrueKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSource(t)
-		known, unknown := s.token(), newSource(t).token()
+		s := newKeyServer(t)
+		known, unknown := s.token(), newKeyServer(t).token()
 		require.NoError(t, s.check(known))
 		var checks sync.WaitGroup
 		for range 200 {
@@ -139,7 +139,7 @@ func TestKeys_StreamOfUnknownIDs_IsRateLimitedAndHoldsUpNoTrueKey(t *testing.T) 
 
 func TestKeys_Revoked_StopWorkingWithinFiveSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSource(t)
+		s := newKeyServer(t)
 		token := s.token()
 		require.NoError(t, s.check(token))
 
@@ -161,7 +161,7 @@ func TestKeys_CannotBeRefreshed_AreNotTrustedUntilTheyCan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := newSource(t)
+				s := newKeyServer(t)
 				token := s.token()
 				require.NoError(t, s.check(token))
 
@@ -177,7 +177,7 @@ func TestKeys_CannotBeRefreshed_AreNotTrustedUntilTheyCan(t *testing.T) {
 
 func TestKeys_OneCallerGivesUp_TheFetchGoesOnForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSource(t)
+		s := newKeyServer(t)
 		require.NoError(t, s.check(s.token()))
 		_, err := keyring.Rotate(s.dir, time.Now())
 		require.NoError(t, err)

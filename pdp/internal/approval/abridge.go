@@ -21,7 +21,7 @@ func Abridged(review *assentv1.Review) *assentv1.Review {
 		return nil
 	}
 	review = shallow(review)
-	review.Abridged, review.Call, review.Facts, review.Changes = true, names(review.GetCall()), nil, nil
+	review.Abridged, review.Call, review.Facts, review.Changes = true, identifiers(review.GetCall()), nil, nil
 	if review.GetEnding() != nil {
 		review.Ending = shallow(review.GetEnding())
 		review.Ending.Changes = nil
@@ -29,8 +29,8 @@ func Abridged(review *assentv1.Review) *assentv1.Review {
 	return review
 }
 
-// names keeps what names a call, and nothing of what it says.
-func names(c *assentv1.Call) *assentv1.Call {
+// identifiers keeps a call's request id, actor, tool and resource, and drops its args and state.
+func identifiers(c *assentv1.Call) *assentv1.Call {
 	return &assentv1.Call{
 		RequestId: c.GetRequestId(),
 		Actor:     &assentv1.Actor{Id: c.GetActor().GetId(), OnBehalfOf: c.GetActor().GetOnBehalfOf()},
@@ -47,8 +47,8 @@ func codesOnly(note string, reasons ...*assentv1.Reason) (bare []*assentv1.Reaso
 	return bare
 }
 
-// Withhold takes from an entry all that came from its call or that people wrote of it, for a
-// reviewer who was not asked about that call. What happened, and when, stays.
+// Withhold removes an entry's call and people's comments on it, for a reviewer who was not asked
+// about that call. The entry still says what happened and when.
 func Withhold(event *assentv1.Event) {
 	const note = "the details are of a call that you were not asked about"
 	switch what := event.GetWhat().(type) {
@@ -71,8 +71,8 @@ func Withhold(event *assentv1.Event) {
 	}
 }
 
-// Erase takes from an ended review all that came from its call, and what people wrote of it.
-// It keeps what later decisions rest on: status, digest, reason codes and times.
+// Erase removes an ended review's call and people's comments on it.
+// It keeps what later decisions depend on: status, digest, reason codes and times.
 func (s *State) Erase(reviewID string) {
 	const note = "the details have been pruned"
 	r := s.review(reviewID)
@@ -87,5 +87,5 @@ func (s *State) Erase(reviewID string) {
 		vote.Rationale = ""
 	}
 	r.Shown = shown
-	s.keep(r)
+	s.save(r)
 }

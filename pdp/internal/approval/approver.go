@@ -66,7 +66,7 @@ func (who Reviewer) Authorize(review *assentv1.Review) error {
 	switch {
 	case who.MayAnswer(review):
 		return nil
-	case who.isBehind(review.GetCall().GetActor()):
+	case who.isActorOrRequester(review.GetCall().GetActor()):
 		return refuse(NotAnApprover, "review %s is of a call made by or for you, so someone else must answer it", review.GetId())
 	default:
 		return refuse(NotAnApprover, "review %s is for other reviewers to answer", review.GetId())
@@ -86,14 +86,14 @@ func (who Reviewer) countsToward(requirement *assentv1.Requirement, actor *assen
 	if slices.Contains(names, userPrefix+who.ID) {
 		return true
 	}
-	return !who.isBehind(actor) && slices.ContainsFunc(who.Names(), func(name string) bool { return slices.Contains(names, name) })
+	return !who.isActorOrRequester(actor) && slices.ContainsFunc(who.Names(), func(name string) bool { return slices.Contains(names, name) })
 }
 
-func (who Reviewer) isBehind(actor *assentv1.Actor) bool {
+func (who Reviewer) isActorOrRequester(actor *assentv1.Actor) bool {
 	return who.is(actor.GetId()) || who.is(actor.GetOnBehalfOf())
 }
 
-// is errs toward "the same person": "Dana" must not approve what was asked for "dana".
+// is ignores case and outer spaces, because "Dana" must not approve what was asked for "dana".
 func (who Reviewer) is(id string) bool {
 	return strings.EqualFold(who.ID, strings.TrimSpace(id))
 }

@@ -21,21 +21,21 @@ func chargeKey(budget string, at int64, permitID string) string {
 	return budget + Ordinal(at) + permitID
 }
 
-// weigh adds to a verdict the denial or review entry of each budget that the call does not fit.
-func (s *State) weigh(v *Verdict, draws []draw) (uses []*assentv1.BudgetUse) {
+// checkBudgets adds to a verdict the denial or review entry of each budget that the call does not fit.
+func (s *State) checkBudgets(v *Verdict, debits []debit) (uses []*assentv1.BudgetUse) {
 	v.Denials, v.Requirements = slices.Clip(v.Denials), slices.Clip(v.Requirements)
-	for _, draw := range draws {
-		budget := s.Budgets.Get(draw.key)
-		for _, limit := range draw.limits {
+	for _, debit := range debits {
+		budget := s.Budgets.Get(debit.key)
+		for _, limit := range debit.limits {
 			used := "0"
 			if budget != nil {
-				used = s.tally(draw.key, budget, limit.Window).GetUsed()
+				used = s.tally(debit.key, budget, limit.Window).GetUsed()
 			}
 			uses = append(uses, &assentv1.BudgetUse{
-				Code: limit.Code, Key: limit.Key, Amount: text(draw.amount), Used: used, Max: text(limit.Max), Window: durationpb.New(limit.Window),
+				Code: limit.Code, Key: limit.Key, Amount: text(debit.amount), Used: used, Max: text(limit.Max), Window: durationpb.New(limit.Window),
 			})
 			switch {
-			case sum(decimal(used), draw.amount).Cmp(limit.Max) <= 0:
+			case sum(decimal(used), debit.amount).Cmp(limit.Max) <= 0:
 			case limit.Deny:
 				v.Denials = append(v.Denials, limit.Over.GetReason())
 			default:
@@ -46,8 +46,8 @@ func (s *State) weigh(v *Verdict, draws []draw) (uses []*assentv1.BudgetUse) {
 	return uses
 }
 
-// tally gives a window's total as of now. It follows from the charges, so a command that only
-// brings it up to date has changed nothing and need not Put it.
+// tally brings a window's total up to date. The total can always be derived from the charges, so a
+// command that does only this need not store the budget.
 func (s *State) tally(key string, budget *ledgerv1.Budget, window time.Duration) *ledgerv1.Tally {
 	now := s.Now.UnixMicro()
 	length := max(window.Microseconds(), 1)
@@ -92,31 +92,31 @@ func (s *State) sumCharges(key string, from, to int64) (total *apd.Decimal, next
 }
 
 // charge takes a permit's charges, and gives the keys of their budgets.
-func (s *State) charge(permitID string, draws []draw) (keys [][]byte) {
+func (s *State) charge(permitID string, debits []debit) (keys [][]byte) {
 	now := s.Now.UnixMicro()
-	for _, draw := range draws {
-		budget := s.Budgets.Get(draw.key)
+	for _, debit := range debits {
+		budget := s.Budgets.Get(debit.key)
 		if budget == nil {
 			budget = &ledgerv1.Budget{}
 		}
-		for _, limit := range draw.limits {
-			tally := s.tally(draw.key, budget, limit.Window)
+		for _, limit := range debit.limits {
+			tally := s.tally(debit.key, budget, limit.Window)
 			tally.Max, tally.ChargedAt = text(limit.Max), now
 		}
 		// A window that the policy no longer uses is forgotten once it has run out.
 		budget.Tallies = slices.DeleteFunc(budget.Tallies, func(t *ledgerv1.Tally) bool { return t.GetChargedAt() <= now-t.GetWindow() })
 		for _, tally := range budget.GetTallies() {
-			tally.Used = text(sum(decimal(tally.GetUsed()), draw.amount))
+			tally.Used = text(sum(decimal(tally.GetUsed()), debit.amount))
 		}
-		s.Budgets.Put(draw.key, budget)
-		s.Charges.Put(chargeKey(draw.key, now, permitID), &ledgerv1.Charge{Amount: text(draw.amount)})
-		keys = append(keys, []byte(draw.key))
+		s.Budgets.Put(debit.key, budget)
+		s.Charges.Put(chargeKey(debit.key, now, permitID), &ledgerv1.Charge{Amount: text(debit.amount)})
+		keys = append(keys, []byte(debit.key))
 	}
 	return keys
 }
 
-// void gives back a permit's charges.
-func (s *State) void(permitID string, permit *ledgerv1.Permit) {
+// refund gives back a permit's charges.
+func (s *State) refund(permitID string, permit *ledgerv1.Permit) {
 	for _, key := range permit.GetBudgets() {
 		budget, at := s.Budgets.Get(string(key)), chargeKey(string(key), permit.GetIssuedAt(), permitID)
 		amount := decimal(s.Charges.Get(at).GetAmount())

@@ -10,32 +10,32 @@ import (
 // maxLimits bounds the work that one call's budgets can ask of the ledger.
 const maxLimits = 1000
 
-// draw is all that one call asks of one budget.
-type draw struct {
+// debit is the sum of one call's charges to one budget.
+type debit struct {
 	key    string
 	amount *apd.Decimal
 	limits []Charge // each with its own window and max, and all held against the whole amount
 }
 
-// drawsOf sums a call's charges by budget. It gives up if they set more than maxLimits.
-func drawsOf(charges []Charge) (draws []draw, ok bool) {
+// debitsOf sums a call's charges by budget. It gives up if they set more than maxLimits.
+func debitsOf(charges []Charge) (debits []debit, ok bool) {
 	byKey, limits := map[string]int{}, 0
 	for _, charge := range charges {
 		key := BudgetKey(charge.Code, charge.Key)
 		i, seen := byKey[key]
 		if seen {
-			draws[i].amount = sum(draws[i].amount, charge.Amount)
+			debits[i].amount = sum(debits[i].amount, charge.Amount)
 		} else {
-			i, byKey[key], draws = len(draws), len(draws), append(draws, draw{key: key, amount: charge.Amount})
+			i, byKey[key], debits = len(debits), len(debits), append(debits, debit{key: key, amount: charge.Amount})
 		}
-		if !slices.ContainsFunc(draws[i].limits, charge.sameLimit) {
+		if !slices.ContainsFunc(debits[i].limits, charge.sameLimit) {
 			if limits++; limits > maxLimits {
 				return nil, false
 			}
-			draws[i].limits = append(draws[i].limits, charge)
+			debits[i].limits = append(debits[i].limits, charge)
 		}
 	}
-	return draws, true
+	return debits, true
 }
 
 func (c Charge) sameLimit(other Charge) bool {

@@ -17,9 +17,8 @@ const (
 	Deny        = assentv1.Decision_DECISION_DENY
 )
 
-// An upset is a review that ends because the state or the action changed. maxUpsets is how many
-// one request may have.
-const maxUpsets = 10
+// maxChangedReviews is how many reviews of one request may end because the state or the action changed.
+const maxChangedReviews = 10
 
 // Answer is the decision that Check and Verify share.
 type Answer struct {
@@ -32,8 +31,8 @@ type Answer struct {
 
 func deny(reasons []*assentv1.Reason) *Answer { return &Answer{Decision: Deny, Reasons: reasons} }
 
-// decision is one proposal's way through the three questions: is the request over, does its live
-// review still cover the call, and what do policy and budgets say.
+// decision answers one proposal by asking three questions in order: is the request over, does its
+// live review still cover the call, and what do the policy and the budgets say.
 type decision struct {
 	*State
 	*Proposal
@@ -45,7 +44,7 @@ type decision struct {
 	budgets []*assentv1.BudgetUse
 }
 
-// Expect tells the tables what Decide is sure to read.
+// Expect names the records that Decide will read, so that they can be fetched together.
 func (s *State) Expect(p *Proposal) {
 	if p.requestKey != "" {
 		s.Requests.Expect(p.requestKey)
@@ -55,12 +54,12 @@ func (s *State) Expect(p *Proposal) {
 	if p.Attempt != nil && p.Attempt.ID != "" {
 		s.Pointers.Expect(attemptPointer(p.call.Runner.ID, p.Attempt.ID))
 	}
-	for _, draw := range p.draws {
-		s.Budgets.Expect(draw.key)
+	for _, debit := range p.debits {
+		s.Budgets.Expect(debit.key)
 	}
 }
 
-// Decide answers a call and logs the answer. It fails with ErrPolicyMoved, *VotersUnvetted or a *Refusal.
+// Decide answers a call and logs the answer. It fails with ErrPolicyMoved, *VotersUnchecked or a *Refusal.
 func (s *State) Decide(p *Proposal) (*Answer, error) {
 	if p.verdict.PolicyVersion != s.Policy.Version {
 		return nil, ErrPolicyMoved
@@ -79,9 +78,10 @@ func (s *State) Decide(p *Proposal) (*Answer, error) {
 func (d *decision) findRequest() {
 	d.key = d.requestKey
 	if d.key == "" {
-		// An attempt without an id joins a live review of the same call, or hears why that has just ended.
+		// A call with no request id joins a live review of the same call. If that review has just ended,
+		// the call joins it too, so that the answer can say why.
 		r := d.pointedReview(joinPointer(d.digest))
-		if r != nil && (r.Live() || len(d.requestAt(string(r.Request)).GetUntold()) > 0) {
+		if r != nil && (r.Live() || len(d.requestAt(string(r.Request)).GetUndeliveredReasons()) > 0) {
 			d.key = string(r.Request)
 		}
 	}
@@ -97,23 +97,23 @@ func (d *decision) decide() (*Answer, error) {
 		return answer, nil
 	}
 	if d.latest.Live() && d.latest.editedFrom(d.digest) {
-		return d.earlierForm(), nil
+		return d.answerUnedited(), nil
 	}
 
 	v := d.verdict
-	d.budgets = d.weigh(&v, d.draws)
+	d.budgets = d.checkBudgets(&v, d.debits)
 	if d.latest.Live() {
 		if err := d.endIfStale(&v); err != nil {
 			return nil, err
 		}
 	}
 
-	// Why the last review ended is told once, with the first answer after it.
+	// The first answer after a review has ended says why it did. Later answers do not.
 	answer, err := d.conclude(&v)
-	if err == nil && len(d.request.GetUntold()) > 0 {
-		answer.Reasons = slices.Concat(answer.Reasons, d.request.GetUntold())
-		d.request.Untold = nil
-		d.keepRequest()
+	if err == nil && len(d.request.GetUndeliveredReasons()) > 0 {
+		answer.Reasons = slices.Concat(answer.Reasons, d.request.GetUndeliveredReasons())
+		d.request.UndeliveredReasons = nil
+		d.saveRequest()
 	}
 	return answer, err
 }
@@ -134,8 +134,8 @@ func (d *decision) requestOver() *Answer {
 	return nil
 }
 
-// earlierForm answers a call that a reviewer has since edited.
-func (d *decision) earlierForm() *Answer {
+// answerUnedited answers the original of a call that a reviewer has since edited.
+func (d *decision) answerUnedited() *Answer {
 	d.cited = d.latest
 	if d.latest.status() == Pending {
 		return &Answer{Decision: NeedsReview, Reasons: reasonsOf(d.latest.Shown.GetRequirements())}
@@ -147,10 +147,10 @@ func (d *decision) endIfStale(v *Verdict) error {
 	r := d.latest
 	reasons, changes := r.Stale(d.Proposal, v.Requirements)
 	if votes := len(r.Shown.GetVotes()); len(reasons) == 0 && votes > 0 {
-		if d.Vetting.ReviewID != r.Shown.GetId() || d.Vetting.Votes != votes {
-			return &VotersUnvetted{Review: r.Copy()}
+		if d.VoterCheck.ReviewID != r.Shown.GetId() || d.VoterCheck.Votes != votes {
+			return &VotersUnchecked{Review: r.Copy()}
 		}
-		for _, voter := range d.Vetting.Lost {
+		for _, voter := range d.VoterCheck.Lost {
 			reasons = append(reasons, reason(CodeRequirementsChanged, "", "%s may no longer approve this call", voter))
 		}
 	}
@@ -158,30 +158,30 @@ func (d *decision) endIfStale(v *Verdict) error {
 		return nil
 	}
 	d.end(r, Superseded, &assentv1.Ending{Reasons: reasons, Changes: changes}, nil)
-	d.request.Untold = reasons
+	d.request.UndeliveredReasons = reasons
 	if len(changes) > 0 && d.call.RequestID != "" {
-		d.countUpset(changes)
+		d.countChange(changes)
 	}
-	d.keepRequest()
+	d.saveRequest()
 	return nil
 }
 
-func (d *decision) countUpset(changes []*assentv1.Change) {
-	fields := d.request.GetUpsetFields()
+func (d *decision) countChange(changes []*assentv1.Change) {
+	fields := d.request.GetChangedFields()
 	for _, change := range changes {
 		fields = append(fields, change.GetField())
 	}
 	slices.Sort(fields)
 	fields = slices.Compact(fields)
-	d.request.UpsetFields = fields[:min(len(fields), maxChanges)]
-	d.request.Upsets++
+	d.request.ChangedFields = fields[:min(len(fields), maxChanges)]
+	d.request.ChangeCount++
 }
 
 func (d *decision) conclude(v *Verdict) (*Answer, error) {
-	if d.request.GetUpsets() >= maxUpsets {
-		fields := d.request.GetUpsetFields()
+	if d.request.GetChangeCount() >= maxChangedReviews {
+		fields := d.request.GetChangedFields()
 		return deny([]*assentv1.Reason{reason(CodeUnstableState, fields[0],
-			"%d reviews of this request ended because %s kept changing", maxUpsets, strings.Join(fields, ", "))}), nil
+			"%d reviews of this request ended because %s kept changing", maxChangedReviews, strings.Join(fields, ", "))}), nil
 	}
 
 	said, reasons := v.answer()
@@ -215,7 +215,7 @@ func (d *decision) conclude(v *Verdict) (*Answer, error) {
 }
 
 func (d *decision) recentRejection(requirements []*assentv1.Requirement) *Review {
-	r := d.pointedReview(rejectionPointer(d.form()))
+	r := d.pointedReview(rejectionPointer(d.rejectionKey()))
 	if r == nil || d.Now.Sub(r.Shown.GetEnding().GetTime().AsTime()) >= shortest(requirements, reviewTTL) {
 		return nil
 	}
@@ -236,7 +236,7 @@ func (d *decision) allow(reasons []*assentv1.Reason, approval *Review) *Answer {
 	return answer
 }
 
-// supersede ends a live review that the answer has made pointless.
+// supersede ends the live review, if any, because the call has been answered without it.
 func (d *decision) supersede(reasons []*assentv1.Reason) {
 	if d.latest.Live() {
 		d.end(d.latest, Superseded, &assentv1.Ending{Reasons: reasons}, nil)
@@ -244,12 +244,12 @@ func (d *decision) supersede(reasons []*assentv1.Reason) {
 }
 
 func (d *decision) openReview(v *Verdict) error {
-	if err := d.admitPending(d.call.Runner.ID, d.call.Actor.ID); err != nil {
+	if err := d.checkPendingLimits(d.call.Runner.ID, d.call.Actor.ID); err != nil {
 		return err
 	}
-	d.keepRequest()
-	r := d.draft(d.key, d.Proposal, v, d.budgets)
-	r.Shown.Reasons = append(r.Shown.Reasons, d.request.GetUntold()...)
+	d.saveRequest()
+	r := d.newReview(d.key, d.Proposal, v, d.budgets)
+	r.Shown.Reasons = append(r.Shown.Reasons, d.request.GetUndeliveredReasons()...)
 	d.open(r, d.latest, d.Proposal)
 	if d.call.RequestID == "" {
 		d.Pointers.Put(joinPointer(d.digest), &ledgerv1.Pointer{Id: r.Shown.GetId()})
@@ -258,7 +258,7 @@ func (d *decision) openReview(v *Verdict) error {
 	return nil
 }
 
-func (d *decision) keepRequest() {
+func (d *decision) saveRequest() {
 	if d.key == "" {
 		d.key = requestName{serial: d.NewID(""), runner: d.call.Runner.ID, actor: d.call.Actor.ID}.key()
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // CheckEdit refuses args that differ from the review's in a way that it does not offer.
-// What a review offers never changes, so this needs no turn at the ledger.
+// What a review offers never changes, so this can run outside the ledger's sequencer.
 func (r *Review) CheckEdit(after call.Object) error {
 	for change := range call.Diff(call.Path{"args"}, r.Call().Args, after) {
 		if call.HoldsMask(change.Old) || call.HoldsMask(change.New) {
@@ -37,21 +37,21 @@ func offered(offer *assentv1.Editable, args call.Object) bool {
 	return present && slices.Contains(offer.GetOptionsJson(), call.Canonical(value))
 }
 
-// draftEdit gives the review that an edit would make. It keeps the old one's entries and facts, so
-// that no edit can make a call need less than it did.
-func (s *State) draftEdit(r *Review, b *Ballot) (*Review, error) {
+// reviewOfEdit gives the review that an edit would make. It keeps the old one's entries and facts, so
+// that no edit can lower what the call needs.
+func (s *State) reviewOfEdit(r *Review, b *Ballot) (*Review, error) {
 	v := b.Edit.verdict
-	budgets := s.weigh(&v, b.Edit.draws)
+	budgets := s.checkBudgets(&v, b.Edit.debits)
 	if said, reasons := v.answer(); said == Deny {
 		return nil, refuse(EditDenied, "the policy denies the edited call: %s", describe(reasons))
 	}
 	v.Requirements = slices.Concat(r.Shown.GetRequirements(), slices.DeleteFunc(slices.Clone(v.Requirements), r.requires))
 
-	edited := s.draft(string(r.Request), b.Edit, &v, budgets)
+	edited := s.newReview(string(r.Request), b.Edit, &v, budgets)
 	edited.Shown.Facts = sortFacts(slices.Concat(r.Shown.GetFacts(), b.Edit.facts))
 	edited.Shown.EditedBy = b.Reviewer.ID
 	edited.EarlierDigests = append(slices.Clone(r.EarlierDigests), r.Shown.GetDigest())
-	edited.Forms = slices.Concat(r.Forms, edited.Forms)
+	edited.RejectionKeys = slices.Concat(r.RejectionKeys, edited.RejectionKeys)
 	return edited, nil
 }
 

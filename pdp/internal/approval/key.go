@@ -7,7 +7,8 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
-// Key joins parts so that no two lists give one key, and a list's key starts every longer one's.
+// Key joins parts, each after its length. Different lists give different keys, and the key of a
+// list is a prefix of the key of any list that extends it.
 // Keys are stored: their layout cannot change without a migration.
 func Key(parts ...string) string {
 	return string(appendKey(make([]byte, 0, 128), parts...))
@@ -29,12 +30,12 @@ func parseOrdinal(key string) int64 {
 	return int64(binary.BigEndian.Uint64([]byte(key[:8])) ^ 1<<63)
 }
 
-// After gives a key above all that start with prefix and go on with parts or ordinals.
+// After gives the end of the range of keys that start with prefix.
 func After(prefix string) string {
 	return prefix + "\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 }
 
-// requestName is what tells requests apart. One without an id has a serial in its place.
+// requestName identifies a request. A request with no id gets a random serial instead.
 type requestName struct {
 	id, serial, runner, actor string
 }
@@ -57,11 +58,12 @@ func attemptPointer(runner, attemptID string) string { return Key("attempt", run
 // joinPointer leads to the latest review of calls with this digest and no request id.
 func joinPointer(digest string) string { return Key("join", digest) }
 
-// rejectionPointer leads to the latest rejection of a call in this form.
-func rejectionPointer(form []byte) string { return Key("rejection", string(form)) }
+// rejectionPointer leads to the latest rejection of a call with this rejectionKey.
+func rejectionPointer(key []byte) string { return Key("rejection", string(key)) }
 
-// form tells a call with its facts from every other, whatever its request.
-func (p *Proposal) form() []byte { return hashFacts(p.facts, p.digest) }
+// rejectionKey hashes the call and its bound facts. It leaves out the request id, so that a rejected
+// call stays rejected under a new one.
+func (p *Proposal) rejectionKey() []byte { return hashFacts(p.facts, p.digest) }
 
 func hashFacts(facts []*assentv1.Fact, with ...string) []byte {
 	b := appendKey(make([]byte, 0, 512), with...)

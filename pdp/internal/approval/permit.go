@@ -12,7 +12,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
-// Permit is leave to run one call, once.
+// Permit lets a runner run one call, once.
 type Permit struct {
 	ID           string
 	IssuedAt     time.Time
@@ -50,11 +50,11 @@ func (p *Permit) PreconditionsJSON() string {
 	return string(append(b, '}'))
 }
 
-// issue spends the request, the attempt and the budgets. The approval, if any, is the caller's to end.
+// issue spends the request, the attempt and the budgets. If there is an approval, the caller must end it.
 func (d *decision) issue(approval *Review) *Permit {
 	id := d.NewID("prm_")
 	d.request.PermitId = id
-	d.keepRequest()
+	d.saveRequest()
 	record := &ledgerv1.Permit{
 		Request:      []byte(d.key),
 		Tool:         d.call.Tool,
@@ -62,7 +62,7 @@ func (d *decision) issue(approval *Review) *Permit {
 		IssuedAt:     d.Now.UnixMicro(),
 		ExpiresAt:    d.Now.Add(d.Limits.PermitTTL).UnixMicro(),
 		StateVersion: d.call.StateVersion,
-		Budgets:      d.charge(id, d.draws),
+		Budgets:      d.charge(id, d.debits),
 	}
 	if approval != nil {
 		record.ReviewId = approval.Shown.GetId()
@@ -74,7 +74,7 @@ func (d *decision) issue(approval *Review) *Permit {
 	return d.permit(id, record, approval)
 }
 
-// terms is all that must be the same for an attempt to be given its permit again.
+// terms hashes everything that must be unchanged for an attempt to get its permit again.
 func (d *decision) terms() []byte {
 	return hashFacts(d.facts, d.call.RequestID, d.digest, Ordinal(d.Policy.Number), d.Attempt.Audience)
 }
@@ -82,7 +82,7 @@ func (d *decision) terms() []byte {
 func (d *decision) permit(id string, record *ledgerv1.Permit, approval *Review) *Permit {
 	facts := d.facts
 	if approval != nil {
-		facts = approval.Shown.GetFacts() // all that the reviewers were promised, which may be more
+		facts = approval.Shown.GetFacts() // the review may bind more facts than the policy does now
 	}
 	return &Permit{
 		ID:           id,
@@ -93,8 +93,8 @@ func (d *decision) permit(id string, record *ledgerv1.Permit, approval *Review) 
 	}
 }
 
-// attemptOver answers for an attempt that has had its permit: with that permit again, if nothing
-// has changed and it may still be run, so that a lost reply loses nothing.
+// attemptOver answers an attempt that has had its permit. If nothing has changed and the permit is
+// still good, the attempt gets it again, so that a runner can recover from a lost reply.
 func (d *decision) attemptOver() *Answer {
 	if d.Attempt == nil || d.Attempt.ID == "" {
 		return nil
@@ -166,7 +166,7 @@ func (s *State) Report(runner string, report *assentv1.ReportRequest) (*assentv1
 		request := s.requestAt(key)
 		request.PermitId = ""
 		s.Requests.Put(key, request)
-		s.void(id, record)
+		s.refund(id, record)
 	}
 	name := parseRequestKey(record.GetRequest())
 	s.Log(key, &assentv1.Event{

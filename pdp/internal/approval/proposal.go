@@ -11,12 +11,12 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 )
 
-// Proposal is a call and its verdict, with all that can be worked out before its turn at the ledger.
+// Proposal is a call and its verdict, with everything that can be computed before the ledger is asked.
 type Proposal struct {
 	// Attempt is set by Verify, which spends, and not by Check, which does not.
 	Attempt *Attempt
-	// Vetting answers an earlier VotersUnvetted.
-	Vetting Vetting
+	// VoterCheck answers an earlier VotersUnchecked.
+	VoterCheck VoterCheck
 
 	call        call.Masked
 	recorded    *assentv1.Call
@@ -24,7 +24,7 @@ type Proposal struct {
 	verdict     Verdict
 	evaluatedAt time.Time
 	facts       []*assentv1.Fact
-	draws       []draw
+	debits       []debit
 	requestKey  string // empty without a request id
 }
 
@@ -34,14 +34,14 @@ type Attempt struct {
 	Audience string
 }
 
-// Vetting says which of a review's first Votes voters have since lost the right to vote.
-type Vetting struct {
+// VoterCheck says which of a review's first Votes voters have since lost the right to vote.
+type VoterCheck struct {
 	ReviewID string
 	Votes    int
 	Lost     []string
 }
 
-// Propose readies a call, with its secrets masked, and what the policy said of it at that time.
+// Propose prepares a call and its verdict for the ledger.
 func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 	v.Faults = v.faultsFor(c)
 	p := &Proposal{call: c, verdict: v, evaluatedAt: evaluatedAt}
@@ -49,7 +49,7 @@ func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 	if len(v.Faults) == 0 {
 		p.facts = p.bind()
 		var ok bool
-		if p.draws, ok = drawsOf(v.Charges); !ok {
+		if p.debits, ok = debitsOf(v.Charges); !ok {
 			p.Fail(because(CodePolicyError, "the policy holds this call against more than %d budgets", maxLimits))
 		}
 	}
@@ -59,7 +59,7 @@ func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 	return p
 }
 
-// Fail says that the policy could not judge the call after all.
+// Fail records that a later evaluation of the policy failed, so that the call is denied.
 func (p *Proposal) Fail(faults []*assentv1.Reason) { p.verdict.Faults = faults }
 
 // Digest is the call's digest.
@@ -70,8 +70,8 @@ func (p *Proposal) Size() int {
 	return 256 + proto.Size(p.recorded)
 }
 
-// Alone gives the policy's own answer to a call, as if there were no ledger: a dry run.
-func (v Verdict) Alone(c call.Masked) (assentv1.Decision, []*assentv1.Reason) {
+// DryRun gives the policy's own answer to a call, as if there were no ledger.
+func (v Verdict) DryRun(c call.Masked) (assentv1.Decision, []*assentv1.Reason) {
 	v.Faults = v.faultsFor(c)
 	return v.answer()
 }
@@ -93,7 +93,7 @@ func (v *Verdict) answer() (assentv1.Decision, []*assentv1.Reason) {
 	}
 }
 
-// faultsFor adds to the policy's own faults a named precondition that the state lacks.
+// faultsFor gives the verdict's faults, plus one for each required precondition that the state lacks.
 func (v *Verdict) faultsFor(c call.Masked) []*assentv1.Reason {
 	faults := slices.Clip(v.Faults)
 	for _, precondition := range v.Preconditions {

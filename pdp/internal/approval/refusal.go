@@ -51,10 +51,10 @@ func NoSuchPermit(id string) error {
 // Evaluate it again.
 var ErrPolicyMoved = errors.New("the active policy has changed")
 
-// VotersUnvetted says that the answer would rest on votes. Find out whether the voters still have
-// the right, which needs the directory and the policy, and propose again with that Vetting.
-type VotersUnvetted struct {
+// VotersUnchecked says that the answer depends on votes. The caller must check that the voters may
+// still vote, which needs the directory and the policy, and then propose again with a VoterCheck.
+type VotersUnchecked struct {
 	Review *assentv1.Review
 }
 
-func (*VotersUnvetted) Error() string { return "the review's voters have not been vetted" }
+func (*VotersUnchecked) Error() string { return "the review's voters have not been checked" }

@@ -26,7 +26,7 @@ const (
 	Cancelled  = assentv1.ReviewStatus_REVIEW_STATUS_CANCELLED
 )
 
-// Review is a stored review and its rules. A nil one is not live.
+// Review is a stored review, with the methods that govern it. A nil Review is not live.
 type Review struct{ *ledgerv1.Review }
 
 // ReviewOf gives nil for no record.
@@ -52,7 +52,7 @@ func (r *Review) Copy() *assentv1.Review {
 	if r == nil {
 		return nil
 	}
-	// Of a review's parts only the requirements are changed in place, and the call can be large.
+	// The call can be large, so the copy shares it. Only the requirements are ever changed in place.
 	copied := shallow(r.Shown)
 	copied.Requirements = make([]*assentv1.Requirement, len(r.Shown.GetRequirements()))
 	for i, requirement := range r.Shown.GetRequirements() {
@@ -66,7 +66,8 @@ func (r *Review) Call() call.Masked {
 	return stored(call.Restore(call.Runner{ID: r.Shown.GetRunner(), Groups: r.RunnerGroups}, r.Shown.GetCall()))
 }
 
-// stored reads back what we wrote. Only a damaged store can fail that, and the ledger recovers the panic.
+// stored unwraps the result of parsing something that the ledger wrote. That fails only if the store
+// is damaged, and then the ledger recovers the panic.
 func stored[T any](value T, err error) T {
 	if err != nil {
 		panic("a stored record is damaged: " + err.Error())
@@ -85,8 +86,8 @@ func (r *Review) event() *assentv1.Event {
 	}
 }
 
-// draft gives a pending review of a proposal, whose verdict v includes its budgets' entries.
-func (s *State) draft(request string, p *Proposal, v *Verdict, budgets []*assentv1.BudgetUse) *Review {
+// newReview builds a pending review of a proposal, without storing it. v includes the entries that budgets added.
+func (s *State) newReview(request string, p *Proposal, v *Verdict, budgets []*assentv1.BudgetUse) *Review {
 	requirements := make([]*assentv1.Requirement, len(v.Requirements))
 	for i, requirement := range v.Requirements {
 		requirements[i] = proto.CloneOf(requirement)
@@ -97,7 +98,7 @@ func (s *State) draft(request string, p *Proposal, v *Verdict, budgets []*assent
 		Request:      []byte(request),
 		Activation:   s.Policy.Number,
 		RunnerGroups: p.call.Runner.Groups,
-		Forms:        [][]byte{p.form()},
+		RejectionKeys:        [][]byte{p.rejectionKey()},
 		RemindAt:     s.Now.Add(ttl - ttl/5).UnixMicro(),
 		Shown: &assentv1.Review{
 			Id:            s.NewID("rev_"),
@@ -121,20 +122,20 @@ func (s *State) draft(request string, p *Proposal, v *Verdict, budgets []*assent
 	return r
 }
 
-// open makes a draft its request's live review. The one before, if any, has ended.
+// open stores a new review as its request's live one. The review before it, if any, must have ended.
 func (s *State) open(r, before *Review, p *Proposal) {
 	if before != nil {
 		r.Shown.PreviousReviewId, before.Shown.NextReviewId = before.Shown.GetId(), r.Shown.GetId()
 		if !before.Shown.GetErased() {
 			r.Shown.Changes = before.changesIn(p)
 		}
-		s.keep(before)
+		s.save(before)
 	}
 	key := string(r.Request)
 	request := s.requestAt(key)
 	request.ReviewId = r.Shown.GetId()
 	s.Requests.Put(key, request)
-	s.keep(r)
+	s.save(r)
 	s.countPending(r, +1)
 
 	event := r.event()
@@ -152,7 +153,7 @@ func (s *State) end(r *Review, status assentv1.ReviewStatus, ending *assentv1.En
 		ending.Time = timestamppb.New(s.Now)
 	}
 	r.Shown.Status, r.Shown.Ending = status, ending
-	s.keep(r)
+	s.save(r)
 
 	event := r.event()
 	event.PermitId = ending.GetPermitId()
@@ -160,7 +161,7 @@ func (s *State) end(r *Review, status assentv1.ReviewStatus, ending *assentv1.En
 	s.Log(string(r.Request), event)
 }
 
-func (s *State) keep(r *Review) { s.Reviews.Put(r.Shown.GetId(), r.Review) }
+func (s *State) save(r *Review) { s.Reviews.Put(r.Shown.GetId(), r.Review) }
 
 // Cancel withdraws a runner's request for good, by any of its reviews.
 func (s *State) Cancel(runner, reviewID string) (*assentv1.Review, error) {
@@ -196,7 +197,7 @@ func (r *Review) hasEnded() error {
 	return refuse(ReviewEnded, "review %s has ended: it is %s (%s)%s", r.Shown.GetId(), status, strings.Join(slices.Compact(why), ", "), next)
 }
 
-func (s *State) admitPending(runner, actor string) error {
+func (s *State) checkPendingLimits(runner, actor string) error {
 	if limit := s.Limits.PendingPerActor; s.Backlogs.Get(Key(runner, actor)).GetPending() >= limit {
 		return refuse(TooManyPending, "actor %+q is at its limit of %d pending reviews: wait for answers, or cancel some", actor, limit)
 	}

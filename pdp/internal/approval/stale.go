@@ -107,15 +107,17 @@ func (r *Review) lapse(now time.Time, active Activation) (assentv1.ReviewStatus,
 	}
 }
 
-// AsOf shows a reader the lapse that the next command to touch the review will commit.
+// AsOf marks the review as ended if it has lapsed. It is for readers: the next command that reads the
+// review commits the same ending.
 func (r *Review) AsOf(now time.Time, active Activation) {
 	if status, ending := r.lapse(now, active); ending != nil {
 		r.Shown.Status, r.Shown.Ending = status, ending
 	}
 }
 
-// settle commits a lapse. Every command settles the reviews that it reads, so none depends on the sweeper.
-func (s *State) settle(r *Review) {
+// endIfLapsed commits a lapse. Every command does this to the reviews that it reads, so that no
+// decision depends on the sweeper having run.
+func (s *State) endIfLapsed(r *Review) {
 	status, ending := r.lapse(s.Now, s.Policy)
 	if ending == nil {
 		return
@@ -123,7 +125,7 @@ func (s *State) settle(r *Review) {
 	s.end(r, status, ending, nil)
 	key := string(r.Request)
 	request := s.requestAt(key)
-	request.Untold = ending.GetReasons()
+	request.UndeliveredReasons = ending.GetReasons()
 	s.Requests.Put(key, request)
 }
 
@@ -135,14 +137,14 @@ func (r *Review) Due() time.Time {
 	return r.Shown.GetExpiresAt().AsTime()
 }
 
-// Sweep commits what time and policy have done to a review that nobody has touched.
+// Sweep ends a review that has lapsed, or logs a reminder if its deadline is near.
 func (s *State) Sweep(reviewID string) {
 	r := s.review(reviewID)
 	if r.status() != Pending || r.RemindAt == 0 || s.Now.Before(r.Due()) {
 		return
 	}
 	r.RemindAt = 0
-	s.keep(r)
+	s.save(r)
 	event := r.event()
 	event.What = &assentv1.Event_ReviewDue{ReviewDue: &assentv1.ReviewDue{ExpiresAt: r.Shown.GetExpiresAt()}}
 	s.Log(string(r.Request), event)

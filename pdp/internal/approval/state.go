@@ -21,7 +21,7 @@ type Table[Record any] interface {
 	Expect(key string)
 }
 
-// State is the ledger as one command sees it. A method that refuses leaves it consistent.
+// State is the ledger as one command sees it. It stays consistent even when a method returns a refusal.
 type State struct {
 	Now    time.Time
 	Policy Activation
@@ -41,11 +41,11 @@ type State struct {
 	NewID func(prefix string) string
 }
 
-// Activation is one spell of one policy. Going back to an earlier version is a new activation.
+// Activation is one period in which a policy is active. Going back to an earlier version is a new activation.
 type Activation struct {
 	Version string
 	Number  int64
-	// Restored is the Number that the last restore from a backup began, if there was one.
+	// Restored is the Number of the activation that the last restore from a backup started, if any.
 	Restored int64
 }
 
@@ -76,7 +76,7 @@ func (s *State) review(id string) *Review {
 	}
 	r := ReviewOf(s.Reviews.Get(id))
 	if r != nil {
-		s.settle(r)
+		s.endIfLapsed(r)
 	}
 	return r
 }

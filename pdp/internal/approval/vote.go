@@ -10,7 +10,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
-// Ballot is a reviewer's yes, with what the policy said of it.
+// Ballot is a reviewer's vote to approve, with what the policy said about the reviewer and any edit.
 type Ballot struct {
 	ReviewID  string
 	Digest    string // of the call that the reviewer saw
@@ -31,7 +31,7 @@ func (s *State) Approve(b *Ballot) (*assentv1.Review, error) {
 	if b.Digest != r.Shown.GetDigest() {
 		return nil, refuse(DigestMismatch, "that is not the digest of review %s: read the review again", b.ReviewID)
 	}
-	if first := s.firstResult(r, b); first != nil {
+	if first := s.alreadyCounted(r, b); first != nil {
 		return first.Copy(), nil
 	}
 	switch {
@@ -45,7 +45,7 @@ func (s *State) Approve(b *Ballot) (*assentv1.Review, error) {
 
 	var edited *Review
 	if b.Edit != nil {
-		if edited, err = s.draftEdit(r, b); err != nil {
+		if edited, err = s.reviewOfEdit(r, b); err != nil {
 			return nil, err
 		}
 	}
@@ -68,8 +68,8 @@ func (s *State) reviewFor(who Reviewer, id string) (*Review, error) {
 	return r, who.Authorize(r.Shown)
 }
 
-// firstResult finds the review on which this very vote has been counted already.
-func (s *State) firstResult(r *Review, b *Ballot) *Review {
+// alreadyCounted finds the review on which this same vote was counted before, so that a retry is no error.
+func (s *State) alreadyCounted(r *Review, b *Ballot) *Review {
 	if b.Edit != nil {
 		r = s.review(r.Shown.GetNextReviewId())
 		if r == nil || r.Shown.GetEditedBy() != b.Reviewer.ID || r.Shown.GetDigest() != b.Edit.digest {
@@ -97,7 +97,7 @@ func (s *State) count(r *Review, b *Ballot) {
 		r.Shown.Status, r.RemindAt = Approved, 0
 		r.Shown.ExpiresAt = timestamppb.New(s.Now.Add(shortest(requirements, approvalTTL)))
 	}
-	s.keep(r)
+	s.save(r)
 
 	event := r.event()
 	event.What = &assentv1.Event_Voted{Voted: &assentv1.Voted{Vote: vote, Digest: r.Shown.GetDigest(), VotesNeeded: r.Shown.GetVotesNeeded()}}
@@ -137,8 +137,8 @@ func (s *State) Reject(who Reviewer, reviewID, rationale string) (*assentv1.Revi
 	}
 	reasons := because(CodeRejected, "rejected by %s: %s", who.ID, rationale)
 	s.end(r, Rejected, &assentv1.Ending{By: who.ID, Rationale: rationale, Reasons: reasons}, who.Groups)
-	for _, form := range r.Forms {
-		s.Pointers.Put(rejectionPointer(form), &ledgerv1.Pointer{Id: r.Shown.GetId()})
+	for _, key := range r.RejectionKeys {
+		s.Pointers.Put(rejectionPointer(key), &ledgerv1.Pointer{Id: r.Shown.GetId()})
 	}
 	return r.Copy(), nil
 }

@@ -163,7 +163,7 @@ func finish(ctx context.Context, w Writer, stored []byte, edit func(*Tx) error) 
 	if err := edit(tx); err != nil {
 		return nil, err
 	}
-	_, stored = tx.seal()
+	_, stored = tx.write()
 	if err := w.Commit(ctx, stored, true); err != nil {
 		return nil, fmt.Errorf("the change may or may not have been committed, so run the command again: %w", err)
 	}

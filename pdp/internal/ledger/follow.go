@@ -48,8 +48,8 @@ func (l *Ledger) publish(head *ledgerv1.Head) {
 	for known := l.head.Load(); known.GetCommits() < head.GetCommits(); known = l.head.Load() {
 		if l.head.CompareAndSwap(known, head) {
 			l.grew.fire()
-			if head.GetNewsEnd() > known.GetNewsEnd() {
-				l.news.fire()
+			if head.GetNotableEnd() > known.GetNotableEnd() {
+				l.notable.fire()
 			}
 		}
 	}
@@ -81,11 +81,11 @@ func (l *Ledger) await(ctx context.Context, change *signal, enough func(*ledgerv
 func (l *Ledger) Follow(ctx context.Context, from int64) iter.Seq[*assentv1.Event] {
 	return func(yield func(*assentv1.Event) bool) {
 		for {
-			head, err := l.await(ctx, &l.news, func(head *ledgerv1.Head) bool { return head.GetNewsEnd() > from })
+			head, err := l.await(ctx, &l.notable, func(head *ledgerv1.Head) bool { return head.GetNotableEnd() > from })
 			if err != nil {
 				return
 			}
-			page, err := l.Events(ctx, Span{From: from, To: head.GetNewsEnd(), Limit: 256, NewsOnly: true}, nil)
+			page, err := l.Events(ctx, Span{From: from, To: head.GetNotableEnd(), Limit: 256, NotableOnly: true}, nil)
 			if err != nil {
 				select {
 				case <-time.After(pollEvery):

@@ -38,14 +38,14 @@ type Ledger struct {
 	store  Store
 	config Config
 
-	queue       chan *ticket
+	queue       chan *queuedCommand
 	queuedBytes atomic.Int64
 	stalled     atomic.Pointer[chan struct{}] // closed while the store is stalled
-	owing       atomic.Bool                   // some answered commands' entries are not in the log yet
+	hasPending       atomic.Bool                   // some answered commands' entries are not in the log yet
 	failing     atomic.Bool                   // the last use of the store failed
 
 	head       atomic.Pointer[ledgerv1.Head] // the latest known to be committed
-	grew, news signal
+	grew, notable signal
 
 	stop       context.CancelFunc
 	closed     chan struct{}
@@ -58,7 +58,7 @@ func Open(ctx context.Context, store Store, config Config) (*Ledger, error) {
 	config.Limits = cmp.Or(config.Limits, approval.DefaultLimits)
 	config.StallAfter = cmp.Or(config.StallAfter, 5*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	l := &Ledger{store: store, config: config, queue: make(chan *ticket, queueRoom[ForPeople]), closed: make(chan struct{})}
+	l := &Ledger{store: store, config: config, queue: make(chan *queuedCommand, queueRoom[ForPeople]), closed: make(chan struct{})}
 	l.stalled.Store(new(make(chan struct{})))
 	l.head.Store(&ledgerv1.Head{})
 	head, err := l.Head(ctx)
@@ -76,7 +76,7 @@ func Open(ctx context.Context, store Store, config Config) (*Ledger, error) {
 	return l, nil
 }
 
-// Close finishes the commands that are waiting, writes the entries that are owed, and closes the store.
+// Close finishes the commands that are waiting, writes the pending entries, and closes the store.
 func (l *Ledger) Close() error {
 	l.stop()
 	<-l.closed
@@ -94,7 +94,7 @@ func (l *Ledger) Healthy() bool {
 	}
 }
 
-// Now is this server's time, held from running behind the ledger's.
+// Now is this server's time, or the time of the ledger's last commit if that is later.
 func (l *Ledger) Now() time.Time { return l.clock(time.Time{}, l.head.Load().GetTime()) }
 
 func (l *Ledger) clock(storeTime time.Time, notBefore int64) time.Time {
@@ -124,7 +124,7 @@ func (l *Ledger) Refresh(ctx context.Context) error {
 
 // probe has the sequencer read the head.
 func (l *Ledger) probe(ctx context.Context) error {
-	return l.Do(ctx, Command{Quiet: true, Apply: func(*Tx) error { return nil }})
+	return l.Do(ctx, Command{DeferLog: true, Apply: func(*Tx) error { return nil }})
 }
 
 func unavailable(cause error) error {

@@ -12,12 +12,12 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// A listing is a key that puts a review on a shelf: the shelf's name, eight bytes that order it, and
-// the review's id. An inbox page reads one shelf for each of a person's names, whatever else is stored.
+// A listing is a review's key in an index: the index's name, eight bytes that order it, and the review's
+// id. An inbox page reads one index for each name that a person can be addressed by, and nothing else.
 
 const orderSize = 8
 
-var dueShelf = approval.Key("due")
+var dueIndex = approval.Key("due")
 
 func statusKey(status assentv1.ReviewStatus) string { return string(rune(status)) }
 
@@ -27,9 +27,9 @@ type Filter struct {
 	Tool, Actor string
 }
 
-func (f Filter) shelf(addressee string) string {
+func (f Filter) index(addressee string) string {
 	if f.Actor != "" {
-		f.Tool = "" // no shelf has both, and an actor's is the shorter
+		f.Tool = "" // no index has both, and an actor's is the shorter
 	}
 	return approval.Key("inbox", addressee, statusKey(f.Status), f.Tool, f.Actor)
 }
@@ -44,13 +44,13 @@ func listingsOf(record *ledgerv1.Review) []string {
 	order := -shown.GetEnding().GetTime().AsTime().UnixMicro()
 	if r.Live() {
 		order = shown.GetExpiresAt().AsTime().UnixMicro()
-		listings = append(listings, dueShelf+approval.Ordinal(r.GetActivation())+approval.Ordinal(r.Due().UnixMicro())+shown.GetId(),
-			liveShelf(r.GetActivation())+statusKey(shown.GetStatus())+approval.Ordinal(shown.GetCreatedAt().AsTime().UnixMicro())+shown.GetId())
+		listings = append(listings, dueIndex+approval.Ordinal(r.GetActivation())+approval.Ordinal(r.Due().UnixMicro())+shown.GetId(),
+			liveIndex(r.GetActivation())+statusKey(shown.GetStatus())+approval.Ordinal(shown.GetCreatedAt().AsTime().UnixMicro())+shown.GetId())
 	}
 	status, c := shown.GetStatus(), shown.GetCall()
 	for _, addressee := range approval.Addressees(shown) {
 		for _, filter := range []Filter{{Status: status}, {Status: status, Tool: c.GetTool()}, {Status: status, Actor: c.GetActor().GetId()}} {
-			listings = append(listings, filter.shelf(addressee)+approval.Ordinal(order)+shown.GetId())
+			listings = append(listings, filter.index(addressee)+approval.Ordinal(order)+shown.GetId())
 		}
 	}
 	return listings
@@ -113,17 +113,17 @@ func appendListed(page []*assentv1.Review, size int, r *approval.Review) ([]*ass
 	return append(page, listed), size + proto.Size(listed)
 }
 
-// places merges the first listings of a person's shelves, without the shelves' names.
+// places merges the first listings of a person's indexes, without the indexes' names.
 func (l *Ledger) places(ctx context.Context, who approval.Reviewer, filter Filter, from string, limit int) ([]string, error) {
 	var places []string
 	for _, name := range who.Names() {
-		shelf := filter.shelf(name)
-		rows, err := l.store.Scan(ctx, Listings, shelf+from, approval.After(shelf), limit)
+		index := filter.index(name)
+		rows, err := l.store.Scan(ctx, Listings, index+from, approval.After(index), limit)
 		if err != nil {
 			return nil, unavailable(err)
 		}
 		for _, row := range rows {
-			places = append(places, strings.TrimPrefix(row.Key, shelf))
+			places = append(places, strings.TrimPrefix(row.Key, index))
 		}
 	}
 	slices.Sort(places)

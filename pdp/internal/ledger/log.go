@@ -161,7 +161,7 @@ func (l *Ledger) ReadTrace(ctx context.Context, trace Trace, limit int) ([]*asse
 
 // Flush returns once the entries of all commands that this server has answered are in the log.
 func (l *Ledger) Flush(ctx context.Context) error {
-	if !l.owing.Load() {
+	if !l.hasPending.Load() {
 		return nil
 	}
 	return l.Do(ctx, Command{Lane: ForEndings, Apply: func(*Tx) error { return nil }})

@@ -11,9 +11,9 @@ type Command struct {
 	Lane Lane
 	// Size is about how many bytes the command holds.
 	Size int
-	// Quiet lets the command be answered without a commit if it changes no record. Its log entries
+	// DeferLog lets the command be answered without a commit if it changes no record. Its log entries
 	// follow within milliseconds; only a crash can lose them.
-	Quiet bool
+	DeferLog bool
 	// Expect may name records that Apply will read, so that a group's are fetched together.
 	Expect func(*Tx)
 	// Apply may run more than once, and only the last run counts. Its error goes to the caller and
@@ -24,7 +24,8 @@ type Command struct {
 // Lane says how full the queue may be for a command to join it.
 type Lane int
 
-// Calls cannot crowd out the commands that end things, nor runners the people who would stop them.
+// Each lane has more room than the one before. So a flood of calls cannot keep out reports and
+// cancellations, and runners cannot keep out the people who would stop them.
 const (
 	ForCalls Lane = iota
 	ForEndings
@@ -36,7 +37,7 @@ var queueRoom = [...]int{ForCalls: 1024, ForEndings: 1792, ForPeople: 2048}
 // maxQueuedBytes bounds the memory held by calls that are waiting.
 const maxQueuedBytes = 16 << 20
 
-type ticket struct {
+type queuedCommand struct {
 	Command
 	result    error
 	done      chan struct{}
@@ -46,7 +47,7 @@ type ticket struct {
 // Do runs a command, and returns Apply's error once its effects are durable. After any other error
 // Apply may still be running, so what it writes to must not be read.
 func (l *Ledger) Do(ctx context.Context, command Command) error {
-	t := &ticket{Command: command, done: make(chan struct{})}
+	t := &queuedCommand{Command: command, done: make(chan struct{})}
 	stalled := *l.stalled.Load()
 	if err := l.enqueue(t, stalled); err != nil {
 		return err
@@ -74,8 +75,8 @@ func (l *Ledger) Do(ctx context.Context, command Command) error {
 
 var errStalled = unavailable(errors.New("the store has stalled"))
 
-// enqueue never waits. The sequencer gives the ticket's bytes back.
-func (l *Ledger) enqueue(t *ticket, stalled chan struct{}) error {
+// enqueue never waits. The sequencer gives the command's bytes back.
+func (l *Ledger) enqueue(t *queuedCommand, stalled chan struct{}) error {
 	select {
 	case <-stalled:
 		return errStalled

@@ -15,9 +15,10 @@ const (
 	maxGroup      = 256
 	maxGroupBytes = 4 << 20
 
-	// The entries of quiet commands ride with the next commit, or get their own after this long or this many.
-	owedFor = 5 * time.Millisecond
-	maxOwed = 512
+	// Deferred entries are written with the next commit. They get a commit of their own after this long, or
+	// when there are this many.
+	flushAfter = 5 * time.Millisecond
+	maxPending = 512
 )
 
 // sequencer is the one goroutine that writes.
@@ -25,51 +26,51 @@ type sequencer struct {
 	*Ledger
 	tx *Tx
 
-	owed      []draft // entries of commands that have been answered
-	owedBytes int
-	payday    *time.Timer // fires when they must be written
-	doubt     *doubt
+	pending      []pendingEntry // entries of commands that have been answered
+	pendingBytes int
+	flushTimer    *time.Timer // fires when they must be written
+	unknown *unknownCommit
 
 	applied  int // how many commands of the group had their turn
 	watchdog *time.Timer
 }
 
-// doubt remembers a commit of unknown outcome that carried the first count owed entries.
-type doubt struct {
+// unknownCommit is a commit that may or may not have landed. It held the first count pending entries.
+type unknownCommit struct {
 	count int
 	last  Entry
 }
 
 func newSequencer(l *Ledger) *sequencer {
-	s := &sequencer{Ledger: l, tx: newTx(l.store.Writer(), l.config.Limits), payday: time.NewTimer(time.Hour)}
+	s := &sequencer{Ledger: l, tx: newTx(l.store.Writer(), l.config.Limits), flushTimer: time.NewTimer(time.Hour)}
 	s.watchdog = time.AfterFunc(time.Hour, func() { close(*l.stalled.Load()) })
-	s.payday.Stop()
+	s.flushTimer.Stop()
 	s.watchdog.Stop()
 	return s
 }
 
 func (s *sequencer) run(ctx context.Context) error {
-	group := make([]*ticket, 0, maxGroup)
+	group := make([]*queuedCommand, 0, maxGroup)
 	for {
 		select {
 		case first := <-s.queue:
 			runtime.Gosched() // on one core, this lets callers who are ready join the group
 			s.serve(s.gather(append(group, first)))
-		case <-s.payday.C:
-			_ = s.pay() // a failure is logged, and tried again
+		case <-s.flushTimer.C:
+			_ = s.flush() // a failure is logged, and tried again
 		case <-ctx.Done():
 			for len(s.queue) > 0 {
 				s.serve(s.gather(group))
 			}
-			if err := s.pay(); err != nil {
-				return fmt.Errorf("%d answered checks could not be logged: %w", len(s.owed), err)
+			if err := s.flush(); err != nil {
+				return fmt.Errorf("%d answered checks could not be logged: %w", len(s.pending), err)
 			}
 			return nil
 		}
 	}
 }
 
-func (s *sequencer) gather(group []*ticket) []*ticket {
+func (s *sequencer) gather(group []*queuedCommand) []*queuedCommand {
 	for size := 0; len(s.queue) > 0 && len(group) < maxGroup && size < maxGroupBytes; {
 		t := <-s.queue
 		group, size = append(group, t), size+t.Size
@@ -82,20 +83,20 @@ func (s *sequencer) gather(group []*ticket) []*ticket {
 
 // serve answers a group, only after its commit. A crash before the commit leaves approvals unspent;
 // a crash after it leaves permits that the same attempts can fetch again.
-func (s *sequencer) serve(group []*ticket) {
+func (s *sequencer) serve(group []*queuedCommand) {
 	defer clear(group)
-	group = slices.DeleteFunc(group, func(t *ticket) bool { return t.abandoned.Load() })
+	group = slices.DeleteFunc(group, func(t *queuedCommand) bool { return t.abandoned.Load() })
 	if len(group) == 0 {
 		return
 	}
 
-	// While entries cannot be written, no more may be owed: every command must commit or fail.
+	// While the store is failing, no more entries may be deferred: every command must commit or fail.
 	err := errMustCommit
-	if !s.failing.Load() && !slices.ContainsFunc(group, func(t *ticket) bool { return !t.Quiet }) {
-		err = s.guarded(func(ctx context.Context) error { return s.peek(ctx, group) })
+	if !s.failing.Load() && !slices.ContainsFunc(group, func(t *queuedCommand) bool { return !t.DeferLog }) {
+		err = s.useStore(func(ctx context.Context) error { return s.applyReadOnly(ctx, group) })
 	}
 	if errors.Is(err, errMustCommit) {
-		err = s.guarded(func(ctx context.Context) error { return s.commit(ctx, group) })
+		err = s.useStore(func(ctx context.Context) error { return s.commit(ctx, group) })
 	}
 
 	if len(group) > 1 && errors.As(err, new(rolledBack)) {
@@ -104,7 +105,7 @@ func (s *sequencer) serve(group []*ticket) {
 		}
 		return
 	}
-	var rest []*ticket
+	var rest []*queuedCommand
 	if err == nil {
 		group, rest = group[:s.applied], group[s.applied:]
 	}
@@ -114,8 +115,8 @@ func (s *sequencer) serve(group []*ticket) {
 		}
 		close(t.done)
 	}
-	if len(s.owed) >= maxOwed || s.owedBytes >= maxGroupBytes {
-		_ = s.pay()
+	if len(s.pending) >= maxPending || s.pendingBytes >= maxGroupBytes {
+		_ = s.flush()
 	}
 	s.serve(rest)
 }
@@ -123,8 +124,8 @@ func (s *sequencer) serve(group []*ticket) {
 // rolledBack is a failure after which nothing was written, and that one command may have caused.
 type rolledBack struct{ error }
 
-// guarded runs one use of the store: under the watchdog, and forgetting all that is cached if it fails.
-func (s *sequencer) guarded(use func(context.Context) error) (err error) {
+// useStore runs one use of the store under the watchdog. If it fails, all caches are dropped.
+func (s *sequencer) useStore(use func(context.Context) error) (err error) {
 	ctx, cancel := context.Background(), func() {}
 	if s.store.Shared() { // a network can hang for ever; a disk cannot be interrupted anyway
 		ctx, cancel = context.WithTimeout(ctx, 2*s.config.StallAfter)
@@ -132,8 +133,8 @@ func (s *sequencer) guarded(use func(context.Context) error) (err error) {
 	s.watchdog.Reset(s.config.StallAfter)
 	defer func() {
 		cancel()
-		if fault := aborted(recover()); fault != nil {
-			err = rolledBack{fault}
+		if cause := aborted(recover()); cause != nil {
+			err = rolledBack{cause}
 		}
 		if err != nil {
 			s.tx.forget()
@@ -157,14 +158,14 @@ func (s *sequencer) noteHealth(err error) {
 		if !s.failing.Swap(true) {
 			s.config.Logger.Error("the ledger cannot use its store", "error", err)
 		}
-		s.payday.Reset(50 * owedFor) // try again even if nobody calls
+		s.flushTimer.Reset(50 * flushAfter) // try again even if nobody calls
 	case s.failing.Swap(false):
 		s.config.Logger.Info("the ledger's store works again")
 	}
 }
 
-// peek applies quiet commands without taking the store's lock. The first change aborts it.
-func (s *sequencer) peek(ctx context.Context, group []*ticket) error {
+// applyReadOnly applies commands that defer their entries without taking the store's lock. The first change aborts it.
+func (s *sequencer) applyReadOnly(ctx context.Context, group []*queuedCommand) error {
 	head, now, err := s.tx.writer.Head(ctx)
 	if err != nil {
 		return err
@@ -173,59 +174,59 @@ func (s *sequencer) peek(ctx context.Context, group []*ticket) error {
 	s.tx.readOnly = true
 	s.apply(group)
 
-	if len(s.owed) == 0 && len(s.tx.drafts) > 0 {
-		s.payday.Reset(owedFor)
-		s.owing.Store(true)
+	if len(s.pending) == 0 && len(s.tx.entries) > 0 {
+		s.flushTimer.Reset(flushAfter)
+		s.hasPending.Store(true)
 	}
-	for _, d := range s.tx.drafts {
-		s.owed, s.owedBytes = append(s.owed, d), s.owedBytes+len(d.payload)
+	for _, d := range s.tx.entries {
+		s.pending, s.pendingBytes = append(s.pending, d), s.pendingBytes+len(d.payload)
 	}
-	if len(s.owed) == 0 {
+	if len(s.pending) == 0 {
 		s.tx.trim() // otherwise their requests are about to be needed again
 	}
 	return nil
 }
 
-// pay writes the entries that are owed. With none, it finds out whether a failing store has recovered.
-func (s *sequencer) pay() error {
-	if len(s.owed) == 0 && !s.failing.Load() {
+// flush writes the pending entries. With none, it finds out whether a failing store has recovered.
+func (s *sequencer) flush() error {
+	if len(s.pending) == 0 && !s.failing.Load() {
 		return nil
 	}
-	return s.guarded(func(ctx context.Context) error { return s.commit(ctx, nil) })
+	return s.useStore(func(ctx context.Context) error { return s.commit(ctx, nil) })
 }
 
-func (s *sequencer) commit(ctx context.Context, group []*ticket) error {
+func (s *sequencer) commit(ctx context.Context, group []*queuedCommand) error {
 	tx := s.tx
 	head, now, err := tx.writer.Begin(ctx)
 	if err != nil {
 		return err
 	}
 	s.start(ctx, head, now)
-	if err := s.resolveDoubt(ctx); err != nil {
+	if err := s.resolveUnknownCommit(ctx); err != nil {
 		return err
 	}
-	for _, d := range s.owed {
-		tx.drafts = append(tx.drafts, d)
+	for _, d := range s.pending {
+		tx.entries = append(tx.entries, d)
 		tx.Requests.Expect(d.request)
 	}
 	s.apply(group)
 
-	if len(tx.drafts) == 0 && !tx.changed && !s.failing.Load() {
+	if len(tx.entries) == 0 && !tx.changed && !s.failing.Load() {
 		tx.writer.Rollback()
 		tx.trim()
 		return nil
 	}
-	newsEnd := tx.Head.GetNewsEnd()
-	entries, head := tx.seal()
-	if err := tx.writer.Commit(ctx, head, tx.Head.GetNewsEnd() > newsEnd); err != nil {
-		if len(s.owed) > 0 {
-			s.doubt = &doubt{count: len(s.owed), last: entries[len(s.owed)-1]}
+	notableEnd := tx.Head.GetNotableEnd()
+	entries, head := tx.write()
+	if err := tx.writer.Commit(ctx, head, tx.Head.GetNotableEnd() > notableEnd); err != nil {
+		if len(s.pending) > 0 {
+			s.unknown = &unknownCommit{count: len(s.pending), last: entries[len(s.pending)-1]}
 		}
 		return err
 	}
 	tx.committed(head)
 	s.publish(tx.committedHead)
-	s.settleOwed(len(s.owed))
+	s.dropPending(len(s.pending))
 	return nil
 }
 
@@ -237,7 +238,7 @@ func (s *sequencer) start(ctx context.Context, head []byte, storeTime time.Time)
 	s.tx.Now = s.clock(storeTime, max(s.tx.Head.GetTime(), s.tx.Now.UnixMicro()))
 }
 
-func (s *sequencer) apply(group []*ticket) {
+func (s *sequencer) apply(group []*queuedCommand) {
 	for _, t := range group {
 		if t.Expect != nil {
 			t.Expect(s.tx)
@@ -248,28 +249,28 @@ func (s *sequencer) apply(group []*ticket) {
 	}
 }
 
-// resolveDoubt looks in the log for owed entries that may have landed, so that none is written twice.
-func (s *sequencer) resolveDoubt(ctx context.Context) error {
-	if s.doubt == nil {
+// resolveUnknownCommit looks in the log for pending entries that may have landed, so that none is written twice.
+func (s *sequencer) resolveUnknownCommit(ctx context.Context) error {
+	if s.unknown == nil {
 		return nil
 	}
-	last := s.doubt.last
+	last := s.unknown.last
 	err := s.tx.writer.Entries(ctx, Span{From: last.Index, To: last.Index + 1, Limit: 1}, func(found Entry) bool {
 		if bytes.Equal(found.Hashes, last.Hashes) {
-			s.settleOwed(s.doubt.count)
+			s.dropPending(s.unknown.count)
 		}
 		return false
 	})
 	if err == nil {
-		s.doubt = nil
+		s.unknown = nil
 	}
 	return err
 }
 
-func (s *sequencer) settleOwed(count int) {
-	for _, d := range s.owed[:count] {
-		s.owedBytes -= len(d.payload)
+func (s *sequencer) dropPending(count int) {
+	for _, d := range s.pending[:count] {
+		s.pendingBytes -= len(d.payload)
 	}
-	s.owed = slices.Delete(s.owed, 0, count)
-	s.owing.Store(len(s.owed) > 0)
+	s.pending = slices.Delete(s.pending, 0, count)
+	s.hasPending.Store(len(s.pending) > 0)
 }

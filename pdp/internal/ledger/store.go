@@ -16,7 +16,7 @@ type Store interface {
 	Snapshot(ctx context.Context, read func(Reader) error) error
 	// Shared reports whether other servers may write to the store too.
 	Shared() bool
-	// Listen calls hint when another server may have committed news, until ctx ends. Hints can be lost.
+	// Listen calls hint when another server may have committed a notable entry, until ctx ends. Hints can be lost.
 	Listen(ctx context.Context, hint func())
 	Close() error
 }
@@ -47,7 +47,7 @@ type Writer interface {
 	Erase(ctx context.Context, from, to int64) error
 	// Commit replaces the head and returns once all is durable, even against a loss of power.
 	// After an error, all may have been committed or nothing, but never a part.
-	Commit(ctx context.Context, head []byte, news bool) error
+	Commit(ctx context.Context, head []byte, notable bool) error
 	// Rollback undoes all since Begin. It is needed after any error but Commit's.
 	Rollback()
 }
@@ -84,8 +84,8 @@ type Row struct {
 type Entry struct {
 	Index int64
 	Time  int64 // microseconds since 1970
-	// News marks an entry that followers want: anything but a decision or a report.
-	News bool
+	// Notable marks an entry that followers want: anything but a decision or a report.
+	Notable bool
 	// TraceBefore is one more than the index of the entry before it in its request's trace, or 0.
 	TraceBefore int64
 	// Payload is an Event without its index and time; nil once erased.
@@ -98,5 +98,5 @@ type Entry struct {
 type Span struct {
 	From, To int64
 	Limit    int
-	NewsOnly bool
+	NotableOnly bool
 }

@@ -38,14 +38,14 @@ func (l *Ledger) Sweep(ctx context.Context) error {
 	if err = cmp.Or(err, sealed(head)); err != nil {
 		return err
 	}
-	// The shelf is in order of activation, so this takes in every live review of an earlier one.
-	to := dueShelf + approval.Ordinal(head.GetActivation()) + approval.Ordinal(l.Now().UnixMicro()+1)
-	return scanAll(ctx, l.store, Listings, dueShelf, to, func(rows []Row) error {
+	// The index is in order of activation, so this takes in every live review of an earlier one.
+	to := dueIndex + approval.Ordinal(head.GetActivation()) + approval.Ordinal(l.Now().UnixMicro()+1)
+	return scanAll(ctx, l.store, Listings, dueIndex, to, func(rows []Row) error {
 		for len(rows) > 0 {
 			var swept int
 			err := l.Do(ctx, Command{Lane: ForEndings, Apply: func(tx *Tx) error {
 				for swept = 0; swept < min(len(rows), sweepSize) && !tx.full(); swept++ {
-					tx.Sweep(rows[swept].Key[len(dueShelf)+2*orderSize:])
+					tx.Sweep(rows[swept].Key[len(dueIndex)+2*orderSize:])
 				}
 				return nil
 			}})

@@ -35,7 +35,7 @@ type Tx struct {
 	writer   Writer
 	readOnly bool
 	changed  bool
-	drafts   []draft
+	entries   []pendingEntry
 	loaded   int // bytes of records read from the store
 
 	// Every commit changes the head, so the tables' caches are good for as long as it is this one.
@@ -43,18 +43,18 @@ type Tx struct {
 	committedHead  *ledgerv1.Head
 }
 
-// draft is an entry that has no place in the log yet.
-type draft struct {
+// pendingEntry is an entry that has no place in the log yet.
+type pendingEntry struct {
 	request string
 	payload []byte
-	news    bool
+	notable    bool
 	count   count
 }
 
 // abort is the panic by which a failing store ends a group, so that no rule has to handle errors.
 type abort struct{ error }
 
-var errMustCommit = errors.New("a quiet command changed a record")
+var errMustCommit = errors.New("a command that defers its entries changed a record")
 
 // aborted gives the error behind a recovered panic, or nil if there was none.
 func aborted(recovered any) error {
@@ -117,8 +117,8 @@ func (tx *Tx) start(ctx context.Context, head []byte) (moved bool) {
 		tx.forget()
 		tx.committedBytes, tx.committedHead = head, must(decode[ledgerv1.Head](head))
 	}
-	clear(tx.drafts)
-	tx.ctx, tx.drafts, tx.readOnly, tx.changed, tx.loaded = ctx, tx.drafts[:0], false, false, 0
+	clear(tx.entries)
+	tx.ctx, tx.entries, tx.readOnly, tx.changed, tx.loaded = ctx, tx.entries[:0], false, false, 0
 	tx.Head, tx.Policy = tx.committedHead, activation(tx.committedHead)
 	return moved
 }
@@ -143,24 +143,24 @@ func (tx *Tx) EditHead() *ledgerv1.Head {
 }
 
 func (tx *Tx) log(request string, event *assentv1.Event) {
-	news := event.GetDecided() == nil && event.GetReported() == nil
-	tx.drafts = append(tx.drafts, draft{request: request, payload: must(proto.Marshal(event)), news: news, count: countOf(event, tx.Now)})
+	notable := event.GetDecided() == nil && event.GetReported() == nil
+	tx.entries = append(tx.entries, pendingEntry{request: request, payload: must(proto.Marshal(event)), notable: notable, count: countOf(event, tx.Now)})
 }
 
-// seal gives the drafts their places in the log and in their traces, and writes all but the head.
-func (tx *Tx) seal() (entries []Entry, newHead []byte) {
+// write gives the pending entries their places in the log and in their traces, and writes all but the head.
+func (tx *Tx) write() (entries []Entry, newHead []byte) {
 	head := tx.EditHead()
 	head.Time = tx.Now.UnixMicro()
 	head.Commits++
-	entries = make([]Entry, len(tx.drafts))
-	for i, d := range tx.drafts {
+	entries = make([]Entry, len(tx.entries))
+	for i, d := range tx.entries {
 		entry := &entries[i]
-		*entry = Entry{Index: head.GetSize(), Time: head.GetTime(), News: d.news, Payload: d.payload}
+		*entry = Entry{Index: head.GetSize(), Time: head.GetTime(), Notable: d.notable, Payload: d.payload}
 		entry.Hashes, head.Frontier = Grow(head.GetFrontier(), entry.Index, entry.Time, sha256.Sum256(entry.Payload))
 		head.Size++
 		tx.add(d.count)
-		if d.news {
-			head.NewsEnd = head.GetSize()
+		if d.notable {
+			head.NotableEnd = head.GetSize()
 		}
 		if d.request != "" {
 			request := tx.Requests.Get(d.request)

@@ -96,9 +96,9 @@ func register(ctx context.Context, l *ledger.Ledger, destinations []Destination)
 func newsFrom(ctx context.Context, l *ledger.Ledger, from int64) iter.Seq2[*assentv1.Event, error] {
 	return func(yield func(*assentv1.Event, error) bool) {
 		head, err := l.Head(ctx)
-		for err == nil && from < head.GetNewsEnd() {
+		for err == nil && from < head.GetNotableEnd() {
 			var page ledger.Page
-			page, err = l.Events(ctx, ledger.Span{From: from, To: head.GetNewsEnd(), Limit: pageSize, NewsOnly: true}, nil)
+			page, err = l.Events(ctx, ledger.Span{From: from, To: head.GetNotableEnd(), Limit: pageSize, NotableOnly: true}, nil)
 			for _, event := range page.Events {
 				if !yield(event, nil) {
 					return

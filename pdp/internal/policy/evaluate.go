@@ -53,7 +53,7 @@ func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTrace
 	}
 	r := reader{hasRequester: c.Actor.OnBehalfOf != "", args: schemas.Args}
 	if v = r.verdict(p.decision.names, results); len(r.faults) > 0 {
-		return masked, p.faulted(tidy(r.faults)...)
+		return masked, p.faulted(sortedReasons(r.faults)...)
 	}
 	if checked.Guessed {
 		if fault := p.checkGuesses(c, masked, now, results, v.Editable); fault != nil {
@@ -95,7 +95,7 @@ func (p *Policy) Ineligible(c call.Masked, reviewerID string, groups []string, n
 	r := reader{rule: analysis.Ineligible}
 	reasons := r.reasons(r.entries(results[0]), codeIneligible, "The policy does not let you answer this review.")
 	if len(r.faults) > 0 {
-		return tidy(r.faults)
+		return sortedReasons(r.faults)
 	}
 	return reasons
 }

@@ -26,11 +26,11 @@ const (
 )
 
 func policyError(message string) *assentv1.Reason {
-	return &assentv1.Reason{Code: approval.CodePolicyError, Message: cut(message)}
+	return &assentv1.Reason{Code: approval.CodePolicyError, Message: truncate(message)}
 }
 
-// cut makes text fit for a reason: short enough, and valid UTF-8, which a built-in's result need not be.
-func cut(text string) string {
+// truncate makes text fit for a reason: short enough, and valid UTF-8, which a built-in's result need not be.
+func truncate(text string) string {
 	if len(text) > maxMessageBytes {
 		return strings.ToValidUTF8(text[:maxMessageBytes], "") + "…"
 	}
@@ -41,8 +41,8 @@ func compareReasons(a, b *assentv1.Reason) int {
 	return cmp.Or(cmp.Compare(a.GetCode(), b.GetCode()), cmp.Compare(a.GetField(), b.GetField()), cmp.Compare(a.GetMessage(), b.GetMessage()))
 }
 
-// tidy puts reasons to refuse in a stable order, and keeps the first maxFaults distinct ones.
-func tidy(reasons []*assentv1.Reason) []*assentv1.Reason {
+// sortedReasons puts reasons to refuse in a stable order, and keeps the first maxFaults distinct ones.
+func sortedReasons(reasons []*assentv1.Reason) []*assentv1.Reason {
 	slices.SortFunc(reasons, compareReasons)
 	reasons = slices.CompactFunc(reasons, func(a, b *assentv1.Reason) bool { return compareReasons(a, b) == 0 })
 	return reasons[:min(len(reasons), maxFaults)]
@@ -52,11 +52,11 @@ func tidy(reasons []*assentv1.Reason) []*assentv1.Reason {
 func invalid(violations []schema.Violation) []*assentv1.Reason {
 	reasons := make([]*assentv1.Reason, len(violations))
 	for i, v := range violations {
-		code, field := approval.CodeInvalidArgs, cut(v.Path.String())
+		code, field := approval.CodeInvalidArgs, truncate(v.Path.String())
 		if v.Path[0] == "state" {
 			code = approval.CodeInvalidState
 		}
-		reasons[i] = &assentv1.Reason{Code: code, Field: field, Message: cut(field + " " + v.Problem)}
+		reasons[i] = &assentv1.Reason{Code: code, Field: field, Message: truncate(field + " " + v.Problem)}
 	}
-	return tidy(reasons)
+	return sortedReasons(reasons)
 }

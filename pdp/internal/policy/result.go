@@ -73,7 +73,7 @@ func (r *reader) reasons(entries []any, code, message string) (reasons []*assent
 	for _, value := range entries {
 		reasons = append(reasons, r.reason(r.entry(value, "message", reasonKeys), code, message))
 	}
-	return tidy(reasons)
+	return sortedReasons(reasons)
 }
 
 // reason reads an entry's code, message and field, with defaults for the first two.
@@ -83,13 +83,13 @@ func (r *reader) reason(entry call.Object, code, message string) *assentv1.Reaso
 		reason.Code = r.name("code", value, maxCodeBytes)
 	}
 	if value, present := entry["message"]; present {
-		reason.Message = cmp.Or(cut(r.text("message", value)), message)
+		reason.Message = cmp.Or(truncate(r.text("message", value)), message)
 	}
 	if value, present := entry["field"]; present {
 		if text, ok := value.(string); ok {
-			reason.Field = cut(text)
+			reason.Field = truncate(text)
 		} else {
-			reason.Field = cut(r.path("field", value).String())
+			reason.Field = truncate(r.path("field", value).String())
 		}
 	}
 	return reason

@@ -13,8 +13,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 )
 
-// activePolicy is a policy under the version that the ledger knows it by, which holds even if a
-// later release would hash it otherwise.
+// activePolicy is a policy with the version that the ledger stored for it. That version stays even if
+// a later release would compute another hash.
 type activePolicy struct {
 	*policy.Policy
 	version string
@@ -36,7 +36,8 @@ type policyCache struct {
 	loading  sync.Mutex
 }
 
-// activePolicy gives the policy that this server last saw active. If another is by now, the ledger will say.
+// activePolicy gives the policy that this server last saw active. If another has been activated since,
+// the ledger refuses the command with ErrPolicyMoved.
 func (s *Service) activePolicy(ctx context.Context) (*activePolicy, error) {
 	if p := s.policies.active.Load(); p != nil && p.version == s.ledger.Active().Version {
 		return p, p.err
@@ -53,7 +54,7 @@ func (s *Service) activePolicy(ctx context.Context) (*activePolicy, error) {
 	if incoming := s.policies.incoming.Load(); incoming != nil && incoming.Version() == version {
 		p.Policy = incoming
 	} else if version == "" {
-		p.err = fault(codes.FailedPrecondition, "NO_POLICY", "no policy is active: an admin must push one")
+		p.err = newError(codes.FailedPrecondition, "NO_POLICY", "no policy is active: an admin must push one")
 	} else {
 		source, err := s.ledger.PolicySource(ctx, version)
 		if err != nil {
@@ -61,7 +62,7 @@ func (s *Service) activePolicy(ctx context.Context) (*activePolicy, error) {
 		}
 		if p.Policy, err = policy.Load(source.GetFiles(), s.policies.options); err != nil {
 			s.config.Logger.Error("the active policy does not load, so every call is refused", "version", version, "error", err)
-			p.err = fault(codes.FailedPrecondition, "NO_POLICY", "the active policy does not load: an admin must push another")
+			p.err = newError(codes.FailedPrecondition, "NO_POLICY", "the active policy does not load: an admin must push another")
 		}
 	}
 	s.policies.active.Store(p)

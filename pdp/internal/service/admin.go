@@ -18,19 +18,19 @@ const MaxPolicyBytes = 64 << 20
 
 // ActivatePolicy makes a policy the active one.
 func (s *Service) ActivatePolicy(ctx context.Context, who *identity.Principal, req *assentv1.ActivatePolicyRequest) (*assentv1.ActivatePolicyResponse, error) {
-	if err := s.admit(who, identity.Admin, req); err != nil {
+	if err := s.authorize(who, identity.Admin, req); err != nil {
 		return nil, err
 	}
 	p, err := s.loadPolicy(req.GetSource().GetFiles())
 	if err != nil {
-		return nil, fault(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
+		return nil, newError(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
 	}
 	var previous string
 	err = s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
 		previous = tx.Policy.Version
 		// A repeat of a push whose reply was lost finds its own version, and is no conflict.
 		if !unsetOr(req.GetExpectedVersion(), previous) && previous != p.Version() {
-			return fault(codes.FailedPrecondition, "VERSION_MISMATCH", "the active version is %s, not %+q: pull it and look at what changed", previous, req.GetExpectedVersion())
+			return newError(codes.FailedPrecondition, "VERSION_MISMATCH", "the active version is %s, not %+q: pull it and look at what changed", previous, req.GetExpectedVersion())
 		}
 		tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
 		return nil
@@ -72,7 +72,7 @@ func (s *Service) activate(ctx context.Context, p *policy.Policy, apply func(*le
 
 // GetPolicy fetches the active policy, or one that was active before.
 func (s *Service) GetPolicy(ctx context.Context, who *identity.Principal, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
-	if err := s.admit(who, identity.Admin, req); err != nil {
+	if err := s.authorize(who, identity.Admin, req); err != nil {
 		return nil, err
 	}
 	head, err := s.ledger.Head(ctx)
@@ -85,7 +85,7 @@ func (s *Service) GetPolicy(ctx context.Context, who *identity.Principal, req *a
 		return nil, err
 	}
 	if activation == nil {
-		return nil, fault(codes.NotFound, "POLICY_NOT_FOUND", "no policy with version %+q has been active", version)
+		return nil, newError(codes.NotFound, "POLICY_NOT_FOUND", "no policy with version %+q has been active", version)
 	}
 	resp := &assentv1.GetPolicyResponse{
 		Version:     version,

@@ -20,7 +20,7 @@ func (s *Service) flush(ctx context.Context) { _ = s.ledger.Flush(ctx) }
 
 // ListEvents reads the log, oldest first.
 func (s *Service) ListEvents(ctx context.Context, who *identity.Principal, req *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	s.flush(ctx)
@@ -90,7 +90,7 @@ const tracePage = 1000
 
 // GetTrace reads the entries about one request.
 func (s *Service) GetTrace(ctx context.Context, who *identity.Principal, req *assentv1.GetTraceRequest) (*assentv1.GetTraceResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	s.flush(ctx)
@@ -124,7 +124,7 @@ func (s *Service) findTrace(ctx context.Context, req *assentv1.GetTraceRequest) 
 	default:
 		trace, err := s.ledger.TraceOfRequestID(ctx, req.GetRequestId())
 		if err == nil && len(trace) == 0 {
-			err = fault(codes.NotFound, "REQUEST_NOT_FOUND", "there is no request %+q", req.GetRequestId())
+			err = newError(codes.NotFound, "REQUEST_NOT_FOUND", "there is no request %+q", req.GetRequestId())
 		}
 		return trace, err
 	}
@@ -147,11 +147,11 @@ func (s *Service) resumeTrace(ctx context.Context, token string) (trace ledger.T
 
 // GetBudget says how much of a budget is used.
 func (s *Service) GetBudget(ctx context.Context, who *identity.Principal, req *assentv1.GetBudgetRequest) (*assentv1.GetBudgetResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	var windows []*assentv1.BudgetUse
-	err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForEndings, Quiet: true, Apply: func(tx *ledger.Tx) error {
+	err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForEndings, DeferLog: true, Apply: func(tx *ledger.Tx) error {
 		windows = tx.BudgetUse(req.GetCode(), req.GetKey())
 		return nil
 	}})

@@ -27,7 +27,7 @@ type Provider interface {
 	Current(vote *assentv1.Vote) *identity.Principal
 }
 
-var errNoCredential = fault(codes.Unauthenticated, "NO_CREDENTIAL", `no credential: send the header "authorization: Bearer TOKEN"`)
+var errNoCredential = newError(codes.Unauthenticated, "NO_CREDENTIAL", `no credential: send the header "authorization: Bearer TOKEN"`)
 
 // Authenticate says whose Authorization header this is.
 func (s *Service) Authenticate(ctx context.Context, authorization string) (*identity.Principal, error) {
@@ -39,16 +39,16 @@ func (s *Service) Authenticate(ctx context.Context, authorization string) (*iden
 		return who, nil
 	}
 	if s.config.Provider == nil || strings.HasPrefix(token, identity.TokenPrefix) {
-		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "this server does not know that token: make one with `assent token add`")
+		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "this server does not know that token: make one with `assent token add`")
 	}
 	who, err := s.config.Provider.Authenticate(ctx, token)
 	if err != nil {
-		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "the token was refused: %v", err)
+		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "the token was refused: %v", err)
 	}
 	return who, nil
 }
 
-// AuthenticateConnection says which runner's client certificate a connection has. Doors use it for
+// AuthenticateConnection says which runner's client certificate a connection has. The APIs use it for
 // calls with no Authorization header. state is nil without TLS.
 func (s *Service) AuthenticateConnection(state *tls.ConnectionState) (*identity.Principal, error) {
 	if state == nil || len(state.VerifiedChains) == 0 {
@@ -56,11 +56,11 @@ func (s *Service) AuthenticateConnection(state *tls.ConnectionState) (*identity.
 	}
 	cert := state.VerifiedChains[0][0]
 	if time.Now().After(cert.NotAfter) { // a connection can outlive it
-		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "the client certificate has expired: connect again with a new one")
+		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "the client certificate has expired: connect again with a new one")
 	}
 	who, err := s.config.Directory.ByCertificate(cert)
 	if err != nil {
-		return nil, fault(codes.Unauthenticated, "BAD_CREDENTIAL", "%v", err)
+		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "%v", err)
 	}
 	return who, nil
 }
@@ -71,18 +71,18 @@ func Require(who *identity.Principal, role identity.Role) error {
 		return errNoCredential
 	}
 	if !who.Has(role) {
-		return fault(codes.PermissionDenied, "WRONG_ROLE", "this needs the role %s, which %s does not have", role, who.ID)
+		return newError(codes.PermissionDenied, "WRONG_ROLE", "this needs the role %s, which %s does not have", role, who.ID)
 	}
 	return nil
 }
 
-// A large request is told only its first violation: a list of all could take hundreds of times its size.
+// A request above this size gets only its first violation, because a full list could be hundreds of times larger.
 const maxExplained = 4 << 10
 
 var failFast = []protovalidate.ValidationOption{protovalidate.WithFailFast()}
 
-// admit is the first step of every method.
-func (s *Service) admit(who *identity.Principal, role identity.Role, request proto.Message) error {
+// authorize is the first step of every method. It checks the caller's role, and then the request's fields.
+func (s *Service) authorize(who *identity.Principal, role identity.Role, request proto.Message) error {
 	if err := Require(who, role); err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (s *Service) watchPrincipals(ctx context.Context) error {
 	return s.logPrincipals(ctx)
 }
 
-// logPrincipals logs who may call, unless the log's last word on that still holds.
+// logPrincipals logs who may call, if that differs from what was last logged.
 func (s *Service) logPrincipals(ctx context.Context) error {
 	changed := &assentv1.PrincipalsChanged{Principals: s.config.Directory.Listing()}
 	encoded, err := proto.Marshal(changed)

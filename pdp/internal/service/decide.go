@@ -19,11 +19,11 @@ import (
 // maxRounds bounds how often one call is evaluated because the policy or its review moved meanwhile.
 const maxRounds = 16
 
-var errUnsettled = fault(codes.Unavailable, "UNSETTLED", "the policy or the review kept changing: try again")
+var errUnsettled = newError(codes.Unavailable, "UNSETTLED", "the policy or the review kept changing: try again")
 
-// question is one call on its way to an answer.
-type question struct {
-	call    *call.Call // as it was sent, secrets and all
+// pendingCall is a call that is being decided.
+type pendingCall struct {
+	sent *call.Call
 	attempt *approval.Attempt
 
 	rounds   int
@@ -33,68 +33,68 @@ type question struct {
 	answer   *approval.Answer
 }
 
-func (q *question) evaluate(p *activePolicy, now time.Time) {
+func (c *pendingCall) evaluate(p *activePolicy, now time.Time) {
 	var verdict approval.Verdict
-	q.masked, verdict = p.evaluate(q.call, now)
-	q.policy, q.proposal = p, approval.Propose(q.masked, verdict, now)
-	q.proposal.Attempt = q.attempt
+	c.masked, verdict = p.evaluate(c.sent, now)
+	c.policy, c.proposal = p, approval.Propose(c.masked, verdict, now)
+	c.proposal.Attempt = c.attempt
 }
 
-// decide answers questions in order. Policy runs here, on the caller's goroutine; the ledger then
-// decides, or says what has moved meanwhile, and that question goes round again.
-func (s *Service) decide(ctx context.Context, questions ...*question) error {
-	for asked := len(questions); ; {
+// decide answers calls in order. The policy runs here, on the caller's goroutine, and then the ledger
+// decides. If the policy or the review has changed in between, that call is evaluated again.
+func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
+	for asked := len(calls); ; {
 		p, err := s.activePolicy(ctx)
 		if err != nil {
 			return err
 		}
 		size := 0
-		for _, q := range questions {
+		for _, c := range calls {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if q.policy != p {
-				q.evaluate(p, s.ledger.Now())
+			if c.policy != p {
+				c.evaluate(p, s.ledger.Now())
 			}
-			size += q.proposal.Size()
+			size += c.proposal.Size()
 		}
 
-		err = s.ledger.Do(ctx, decisionCommand(questions, size))
+		err = s.ledger.Do(ctx, decisionCommand(calls, size))
 		var (
-			unvetted *approval.VotersUnvetted
+			unchecked *approval.VotersUnchecked
 			refusal  *approval.Refusal
 		)
-		if !errors.Is(err, approval.ErrPolicyMoved) && !errors.As(err, &unvetted) && !errors.As(err, &refusal) {
+		if !errors.Is(err, approval.ErrPolicyMoved) && !errors.As(err, &unchecked) && !errors.As(err, &refusal) {
 			return err
 		}
-		questions = questions[slices.IndexFunc(questions, func(q *question) bool { return q.answer == nil }):]
-		q := questions[0]
-		switch q.rounds++; {
+		calls = calls[slices.IndexFunc(calls, func(c *pendingCall) bool { return c.answer == nil }):]
+		c := calls[0]
+		switch c.rounds++; {
 		case refusal != nil && asked > 1:
-			refusal.Message = fmt.Sprintf("calls[%d]: %s; the calls before it were decided", asked-len(questions), refusal.Message)
+			refusal.Message = fmt.Sprintf("calls[%d]: %s; the calls before it were decided", asked-len(calls), refusal.Message)
 			return refusal
 		case refusal != nil:
 			return refusal
-		case q.rounds == maxRounds:
+		case c.rounds == maxRounds:
 			return errUnsettled
-		case unvetted != nil:
-			s.vet(q, unvetted.Review)
+		case unchecked != nil:
+			s.checkVoters(c, unchecked.Review)
 		}
 	}
 }
 
-func decisionCommand(questions []*question, size int) ledger.Command {
+func decisionCommand(calls []*pendingCall, size int) ledger.Command {
 	return ledger.Command{
 		Size:  size,
-		Quiet: questions[0].attempt == nil,
+		DeferLog: calls[0].attempt == nil,
 		Expect: func(tx *ledger.Tx) {
-			for _, q := range questions {
-				tx.Expect(q.proposal)
+			for _, c := range calls {
+				tx.Expect(c.proposal)
 			}
 		},
 		Apply: func(tx *ledger.Tx) (err error) {
-			for _, q := range questions {
-				if q.answer, err = tx.Decide(q.proposal); err != nil {
+			for _, c := range calls {
+				if c.answer, err = tx.Decide(c.proposal); err != nil {
 					return err
 				}
 			}
@@ -103,22 +103,22 @@ func decisionCommand(questions []*question, size int) ledger.Command {
 	}
 }
 
-// vet finds the voters who could not cast the same vote now.
-func (s *Service) vet(q *question, review *assentv1.Review) {
-	vetting := approval.Vetting{ReviewID: review.GetId(), Votes: len(review.GetVotes())}
+// checkVoters finds the voters who could not cast the same vote now.
+func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) {
+	check := approval.VoterCheck{ReviewID: review.GetId(), Votes: len(review.GetVotes())}
 	for _, vote := range review.GetVotes() {
 		who := s.voter(vote)
 		if !who.Has(identity.Reviewer) || !asReviewer(who).KeepsVote(review) {
-			vetting.Lost = append(vetting.Lost, vote.GetReviewer())
+			check.Lost = append(check.Lost, vote.GetReviewer())
 			continue
 		}
-		switch reasons := q.policy.Ineligible(q.masked, who.ID, who.Groups, s.ledger.Now()); {
+		switch reasons := c.policy.Ineligible(c.masked, who.ID, who.Groups, s.ledger.Now()); {
 		case len(reasons) == 0:
 		case reasons[0].GetCode() == approval.CodePolicyError:
-			q.proposal.Fail(reasons) // which denies, and keeps the approval
+			c.proposal.Fail(reasons) // which denies, and keeps the approval
 		default:
-			vetting.Lost = append(vetting.Lost, vote.GetReviewer())
+			check.Lost = append(check.Lost, vote.GetReviewer())
 		}
 	}
-	q.proposal.Vetting = vetting
+	c.proposal.VoterCheck = check
 }

@@ -17,21 +17,21 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/signin"
 )
 
-// failure is an error that is ready to be shown to a caller.
-type failure struct {
+// callerError is an error that is ready to be shown to a caller.
+type callerError struct {
 	code    codes.Code
 	reason  string
 	message string
 }
 
-func (f *failure) Error() string { return f.message }
+func (f *callerError) Error() string { return f.message }
 
-func fault(code codes.Code, reason, format string, args ...any) error {
-	return &failure{code: code, reason: reason, message: fmt.Sprintf(format, args...)}
+func newError(code codes.Code, reason, format string, args ...any) error {
+	return &callerError{code: code, reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
-// BadRequest marks an error as the caller's, for a door that cannot read a request.
-func BadRequest(err error) error { return fault(codes.InvalidArgument, "BAD_REQUEST", "%v", err) }
+// BadRequest marks an error as the caller's, for an API that cannot read a request.
+func BadRequest(err error) error { return newError(codes.InvalidArgument, "BAD_REQUEST", "%v", err) }
 
 var refusalCodes = map[approval.Cause]codes.Code{
 	approval.ReviewNotFound:  codes.NotFound,
@@ -51,7 +51,7 @@ var refusalCodes = map[approval.Cause]codes.Code{
 // The causes of the store's faults stay in the server's own output.
 func (s *Service) StatusOf(err error) *status.Status {
 	var (
-		ready   *failure
+		ready   *callerError
 		refusal *approval.Refusal
 		invalid *protovalidate.ValidationError
 	)

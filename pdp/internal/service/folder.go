@@ -69,8 +69,8 @@ func (s *Service) reloadFolder(ctx context.Context) error {
 }
 
 func (s *Service) activateFolder(ctx context.Context) error {
-	s.folderTurn.Lock() // or an earlier reading could be committed after a later one
-	defer s.folderTurn.Unlock()
+	s.folderMu.Lock() // or an earlier reading could be committed after a later one
+	defer s.folderMu.Unlock()
 	files, err := source.ReadDir(s.config.PolicyDir)
 	var p *policy.Policy
 	if err == nil {

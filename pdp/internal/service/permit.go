@@ -18,11 +18,11 @@ type Signer interface {
 }
 
 // The permit is committed by now, so the same attempt can fetch it again or give it back.
-var errUnsigned = fault(codes.Unavailable, "KEYS_UNAVAILABLE", "the permit could not be signed, and the server's output says why: try again with the same attempt_id")
+var errUnsigned = newError(codes.Unavailable, "KEYS_UNAVAILABLE", "the permit could not be signed, and the server's output says why: try again with the same attempt_id")
 
 // permit gives an answer's permit, if it has one, as its runner gets it.
-func (s *Service) permit(q *question) (*assentv1.Permit, error) {
-	issued := q.answer.Permit
+func (s *Service) permit(p *pendingCall) (*assentv1.Permit, error) {
+	issued := p.answer.Permit
 	if issued == nil {
 		return nil, nil
 	}
@@ -32,14 +32,14 @@ func (s *Service) permit(q *question) (*assentv1.Permit, error) {
 		StateVersion: issued.StateVersion,
 		Replayed:     issued.Replayed,
 	}
-	present, absent := issued.Preconditions(q.masked)
+	present, absent := issued.Preconditions(p.masked)
 	given.Preconditions, _ = call.ToStruct(present)
 	given.PreconditionsJson, given.AbsentPreconditions = issued.PreconditionsJSON(), absent
-	if q.attempt.Audience == "" {
+	if p.attempt.Audience == "" {
 		return given, nil
 	}
 	var err error
-	if given.Token, err = s.sign(q.claims(present, absent)); err != nil {
+	if given.Token, err = s.sign(p.claims(present, absent)); err != nil {
 		s.config.Logger.Error("a permit could not be signed", "permit", issued.ID, "error", err)
 		return nil, errUnsigned
 	}
@@ -53,12 +53,13 @@ func (s *Service) sign(claims permit.Claims) (string, error) {
 	return s.config.Signer.Sign(claims)
 }
 
-// claims draws only on the stored permit, its approval, and what a replay must repeat exactly.
-func (q *question) claims(present call.Object, absent []string) permit.Claims {
-	issued, c := q.answer.Permit, q.masked
+// claims uses only the stored permit, its approval, and the parts of the call that a retry must repeat.
+// So a replayed permit gets the same token.
+func (p *pendingCall) claims(present call.Object, absent []string) permit.Claims {
+	issued, c := p.answer.Permit, p.masked
 	claims := permit.Claims{
 		ID:                  issued.ID,
-		Audience:            q.attempt.Audience,
+		Audience:            p.attempt.Audience,
 		IssuedAt:            issued.IssuedAt.Unix(),
 		ExpiresAt:           issued.ExpiresAt.Unix(), // rounded down, so the token never outlasts the permit
 		RequestID:           c.RequestID,
@@ -69,7 +70,7 @@ func (q *question) claims(present call.Object, absent []string) permit.Claims {
 		Resource:            c.Resource,
 		AbsentPreconditions: absent,
 		StateVersion:        issued.StateVersion,
-		PolicyVersion:       q.policy.version,
+		PolicyVersion:       p.policy.version,
 		Approvers:           []permit.Approver{},
 	}
 	args, secrets := withoutSecrets(c.Args)
@@ -81,7 +82,7 @@ func (q *question) claims(present call.Object, absent []string) permit.Claims {
 	claims.SecretPreconditions, _ = secrets.(permit.Secrets)
 
 	// An answer may also show a review that the permit ended without using. Its votes approved nothing.
-	if review := q.answer.Review; review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_USED && review.GetEnding().GetPermitId() == issued.ID {
+	if review := p.answer.Review; review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_USED && review.GetEnding().GetPermitId() == issued.ID {
 		claims.ReviewID = review.GetId()
 		for _, vote := range review.GetVotes() {
 			claims.Approvers = append(claims.Approvers, permit.Approver{ID: vote.GetReviewer(), Issuer: vote.GetIssuer(), Rationale: vote.GetRationale()})

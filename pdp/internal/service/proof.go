@@ -16,7 +16,7 @@ import (
 // GetCheckpoint signs the log's size and root. It signs only what is committed, so no two
 // checkpoints of one origin can disagree.
 func (s *Service) GetCheckpoint(ctx context.Context, who *identity.Principal, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	s.flush(ctx)
@@ -36,7 +36,7 @@ func (s *Service) GetCheckpoint(ctx context.Context, who *identity.Principal, re
 
 // GetProof proves that an entry, or an earlier log, is part of the log.
 func (s *Service) GetProof(ctx context.Context, who *identity.Principal, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	head, err := s.ledger.Head(ctx)
@@ -66,7 +66,7 @@ func (s *Service) GetProof(ctx context.Context, who *identity.Principal, req *as
 
 // ExportLog reads the log as it was hashed.
 func (s *Service) ExportLog(ctx context.Context, who *identity.Principal, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	entries, err := s.ledger.Entries(ctx, req.GetStartIndex(), req.GetEndIndex())
@@ -85,7 +85,7 @@ const pruneFor = time.Second
 
 // PruneLog erases the payloads of old entries.
 func (s *Service) PruneLog(ctx context.Context, who *identity.Principal, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
-	if err := s.admit(who, identity.Admin, req); err != nil {
+	if err := s.authorize(who, identity.Admin, req); err != nil {
 		return nil, err
 	}
 	if req.GetBefore().AsTime().After(s.ledger.Now()) {

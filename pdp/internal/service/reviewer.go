@@ -17,7 +17,7 @@ var errPageToken = BadRequest(errors.New("page_token is not one that this server
 
 // ListReviews lists the reviews that a person may answer.
 func (s *Service) ListReviews(ctx context.Context, who *identity.Principal, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
-	if err := s.admit(who, identity.Reviewer, req); err != nil {
+	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
 	filter := ledger.Filter{Status: cmp.Or(req.GetStatus(), approval.Pending), Tool: req.GetTool(), Actor: req.GetActor()}
@@ -52,7 +52,7 @@ const cardTrace = 200
 
 // GetReview shows a review with its request's trace.
 func (s *Service) GetReview(ctx context.Context, who *identity.Principal, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
-	if err := s.admit(who, identity.Reviewer, req); err != nil {
+	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
 	r, err := s.reviewFor(ctx, who, req.GetReviewId())
@@ -74,7 +74,7 @@ func (s *Service) GetReview(ctx context.Context, who *identity.Principal, req *a
 	return &assentv1.GetReviewResponse{Review: s.linked(r.Shown), Trace: events, TraceTruncated: len(earlier) > 0}, nil
 }
 
-// withholdOthers hides from a reviewer what a request asked of other people, or of nobody.
+// withholdOthers hides the details of entries about calls that this reviewer was not asked to review.
 func (s *Service) withholdOthers(ctx context.Context, who approval.Reviewer, events []*assentv1.Event) error {
 	theirs := map[string]*assentv1.Review{"": nil}
 	for _, event := range events {
@@ -106,7 +106,7 @@ func (s *Service) reviewFor(ctx context.Context, who *identity.Principal, id str
 
 // Approve votes for a review, as it is or with edits.
 func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
-	if err := s.admit(who, identity.Reviewer, req); err != nil {
+	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
 	r, err := s.reviewFor(ctx, who, req.GetReviewId())
@@ -165,7 +165,7 @@ func (s *Service) editedCall(r *approval.Review, req *assentv1.ApproveRequest) (
 
 // Reject refuses a request for good.
 func (s *Service) Reject(ctx context.Context, who *identity.Principal, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
-	if err := s.admit(who, identity.Reviewer, req); err != nil {
+	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
 	review, err := s.changeReview(ctx, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) {

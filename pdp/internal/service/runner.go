@@ -15,7 +15,7 @@ import (
 
 // Check decides a call and spends nothing.
 func (s *Service) Check(ctx context.Context, who *identity.Principal, req *assentv1.CheckRequest) (*assentv1.CheckResponse, error) {
-	if err := s.admit(who, identity.Runner, req); err != nil {
+	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
 	c, err := call.Parse(asRunner(who), req.GetCall(), s.config.CallLimits)
@@ -31,7 +31,7 @@ func (s *Service) Check(ctx context.Context, who *identity.Principal, req *assen
 
 // CheckBatch checks several calls, in order.
 func (s *Service) CheckBatch(ctx context.Context, who *identity.Principal, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
-	err := s.admit(who, identity.Runner, req)
+	err := s.authorize(who, identity.Runner, req)
 	if err != nil {
 		return nil, err
 	}
@@ -55,22 +55,22 @@ func (s *Service) check(ctx context.Context, dryRun bool, calls ...*call.Call) (
 	if dryRun {
 		return s.dryRun(ctx, calls)
 	}
-	questions := make([]*question, len(calls))
+	pending := make([]*pendingCall, len(calls))
 	for i, c := range calls {
-		questions[i] = &question{call: c}
+		pending[i] = &pendingCall{sent: c}
 	}
-	if err := s.decide(ctx, questions...); err != nil {
+	if err := s.decide(ctx, pending...); err != nil {
 		return nil, err
 	}
 	results := make([]*assentv1.CheckResponse, len(calls))
-	for i, q := range questions {
+	for i, p := range pending {
 		results[i] = &assentv1.CheckResponse{
-			Decision:      q.answer.Decision,
-			Reasons:       q.answer.Reasons,
-			PolicyVersion: q.policy.version,
-			Digest:        q.proposal.Digest(),
-			Review:        s.linked(q.answer.Review),
-			UsedPermit:    q.answer.Used,
+			Decision:      p.answer.Decision,
+			Reasons:       p.answer.Reasons,
+			PolicyVersion: p.policy.version,
+			Digest:        p.proposal.Digest(),
+			Review:        s.linked(p.answer.Review),
+			UsedPermit:    p.answer.Used,
 		}
 	}
 	return results, nil
@@ -87,7 +87,7 @@ func (s *Service) dryRun(ctx context.Context, calls []*call.Call) ([]*assentv1.C
 			return nil, err
 		}
 		masked, verdict := p.evaluate(c, s.ledger.Now())
-		decision, reasons := verdict.Alone(masked)
+		decision, reasons := verdict.DryRun(masked)
 		results[i] = &assentv1.CheckResponse{Decision: decision, Reasons: reasons, PolicyVersion: p.version, Digest: masked.Digest()}
 	}
 	return results, nil
@@ -95,35 +95,35 @@ func (s *Service) dryRun(ctx context.Context, calls []*call.Call) ([]*assentv1.C
 
 // Verify decides a call just before its effect. An allow carries a permit.
 func (s *Service) Verify(ctx context.Context, who *identity.Principal, req *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
-	if err := s.admit(who, identity.Runner, req); err != nil {
+	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
 	c, err := call.Parse(asRunner(who), req.GetCall(), s.config.CallLimits)
 	if err != nil {
 		return nil, BadRequest(err)
 	}
-	q := &question{call: c, attempt: &approval.Attempt{ID: req.GetAttemptId(), Audience: req.GetAudience()}}
-	if err := s.decide(ctx, q); err != nil {
+	p := &pendingCall{sent: c, attempt: &approval.Attempt{ID: req.GetAttemptId(), Audience: req.GetAudience()}}
+	if err := s.decide(ctx, p); err != nil {
 		return nil, err
 	}
-	permit, err := s.permit(q)
+	permit, err := s.permit(p)
 	if err != nil {
 		return nil, err
 	}
 	return &assentv1.VerifyResponse{
-		Decision:      q.answer.Decision,
-		Reasons:       q.answer.Reasons,
-		PolicyVersion: q.policy.version,
-		Digest:        q.proposal.Digest(),
-		Review:        s.linked(q.answer.Review),
+		Decision:      p.answer.Decision,
+		Reasons:       p.answer.Reasons,
+		PolicyVersion: p.policy.version,
+		Digest:        p.proposal.Digest(),
+		Review:        s.linked(p.answer.Review),
 		Permit:        permit,
-		UsedPermit:    q.answer.Used,
+		UsedPermit:    p.answer.Used,
 	}, nil
 }
 
 // Report records what came of a permit.
 func (s *Service) Report(ctx context.Context, who *identity.Principal, req *assentv1.ReportRequest) (*assentv1.ReportResponse, error) {
-	if err := s.admit(who, identity.Runner, req); err != nil {
+	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
 	var used *assentv1.UsedPermit
@@ -140,7 +140,7 @@ func (s *Service) Report(ctx context.Context, who *identity.Principal, req *asse
 
 // Cancel withdraws a request for good.
 func (s *Service) Cancel(ctx context.Context, who *identity.Principal, req *assentv1.CancelRequest) (*assentv1.CancelResponse, error) {
-	if err := s.admit(who, identity.Runner, req); err != nil {
+	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
 	review, err := s.changeReview(ctx, ledger.ForEndings, func(tx *ledger.Tx) (*assentv1.Review, error) {
@@ -154,7 +154,7 @@ func (s *Service) Cancel(ctx context.Context, who *identity.Principal, req *asse
 
 // ListTools lists the tools that policy offers an actor.
 func (s *Service) ListTools(ctx context.Context, who *identity.Principal, req *assentv1.ListToolsRequest) (*assentv1.ListToolsResponse, error) {
-	if err := s.admit(who, identity.Runner, req); err != nil {
+	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
 	actor, err := call.ParseActor(req.GetActor(), s.config.CallLimits)
@@ -167,7 +167,7 @@ func (s *Service) ListTools(ctx context.Context, who *identity.Principal, req *a
 	}
 	tools, declared, err := p.Tools(asRunner(who), actor, s.ledger.Now())
 	if err != nil {
-		return nil, fault(codes.FailedPrecondition, "POLICY_ERROR", "the policy's tools rule failed: %v", err)
+		return nil, newError(codes.FailedPrecondition, "POLICY_ERROR", "the policy's tools rule failed: %v", err)
 	}
 	return &assentv1.ListToolsResponse{Tools: tools, PolicyVersion: p.version, Undeclared: !declared}, nil
 }

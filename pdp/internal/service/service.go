@@ -1,4 +1,4 @@
-// Package service is the service behind every door. Each method takes its caller, authorises and
+// Package service is what every API calls. Each method takes its caller, authorises and
 // validates, evaluates policy, and commits. StatusOf says what its errors mean to a caller.
 package service
 
@@ -34,7 +34,7 @@ type Config struct {
 	Signer Signer
 	// PolicyDir is activated whenever it differs from the version last activated from a folder.
 	PolicyDir string
-	// AdmitPolicy may refuse a policy that is about to be activated, by whatever route.
+	// AdmitPolicy may refuse any policy that is about to be activated.
 	AdmitPolicy func(source.Files) error
 	// Destinations says how notifications are getting on.
 	Destinations func(context.Context) ([]*assentv1.Destination, error)
@@ -54,7 +54,7 @@ type Service struct {
 	policies  policyCache
 	waiters   waiters
 
-	folderTurn  sync.Mutex
+	folderMu  sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load
 
 	life       context.Context // ends at Drain
@@ -88,7 +88,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	return s, nil
 }
 
-// Drain ends all long polls, now and from now on, so that a door can finish its calls.
+// Drain ends all long polls, now and from now on, so that the APIs can finish their calls.
 func (s *Service) Drain() { s.drain() }
 
 // Close ends the service's own work. The ledger stays open.

@@ -35,7 +35,7 @@ func (s *Service) CreateSignInLink(
 		return nil, err
 	}
 	if s.config.ReviewURL == nil {
-		return nil, fault(codes.FailedPrecondition, "NO_INBOX", "this server has no inbox")
+		return nil, newError(codes.FailedPrecondition, "NO_INBOX", "this server has no inbox")
 	}
 	secret, expires, err := s.SignIns().NewLink(ctx, credential)
 	if err != nil {
@@ -60,7 +60,7 @@ func (s *Service) authenticatePerson(ctx context.Context, c signin.Credential) (
 	case who == nil:
 		return nil, signin.ErrSignedOut
 	case who.Has(identity.Runner):
-		return nil, fault(codes.PermissionDenied, "WRONG_ROLE",
+		return nil, newError(codes.PermissionDenied, "WRONG_ROLE",
 			"%s has the role runner, and only people can sign in", who.ID)
 	}
 	return who, nil

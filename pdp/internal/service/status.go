@@ -17,7 +17,7 @@ import (
 
 // ListLiveReviews lists the reviews that a new policy would end.
 func (s *Service) ListLiveReviews(ctx context.Context, who *identity.Principal, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	reviews, next, err := s.pageOfReviews(req, func(from string, limit int) ([]*assentv1.Review, string, error) {
@@ -31,7 +31,7 @@ func (s *Service) ListLiveReviews(ctx context.Context, who *identity.Principal, 
 
 // GetStatus says how the work is going.
 func (s *Service) GetStatus(ctx context.Context, who *identity.Principal, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
-	if err := s.admit(who, identity.Auditor, req); err != nil {
+	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
 	s.flush(ctx)

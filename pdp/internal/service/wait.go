@@ -12,11 +12,11 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 )
 
-var errDraining = fault(codes.Unavailable, "SHUTTING_DOWN", "the server is shutting down: try again")
+var errDraining = newError(codes.Unavailable, "SHUTTING_DOWN", "the server is shutting down: try again")
 
 // WaitReview waits until a review is no longer pending, and follows edits.
 func (s *Service) WaitReview(ctx context.Context, who *identity.Principal, req *assentv1.WaitReviewRequest) (*assentv1.WaitReviewResponse, error) {
-	if err := s.admit(who, identity.Runner, req); err != nil {
+	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
 	var timeout <-chan time.Time
@@ -73,7 +73,7 @@ func (s *Service) Watch(reviewID string) (changed <-chan struct{}, done func()) 
 // Draining is closed once long polls must end.
 func (s *Service) Draining() <-chan struct{} { return s.life.Done() }
 
-// follow wakes waiters from the log, so that they hear of other servers' commits as of this one's.
+// follow wakes waiters by reading the log, so that commits by other servers wake them too.
 func (s *Service) follow(from int64) {
 	for event := range s.ledger.Follow(s.life, from) {
 		switch {
@@ -88,30 +88,30 @@ func (s *Service) follow(from int64) {
 
 type waiters struct {
 	mu       sync.Mutex
-	byReview map[string]*waitingRoom
+	byReview map[string]*reviewWaiters
 }
 
-type waitingRoom struct {
+type reviewWaiters struct {
 	changed chan struct{}
-	people  int
+	count  int
 }
 
 func (w *waiters) add(id string) (<-chan struct{}, func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	room := w.byReview[id]
-	if room == nil {
+	group := w.byReview[id]
+	if group == nil {
 		if w.byReview == nil {
-			w.byReview = map[string]*waitingRoom{}
+			w.byReview = map[string]*reviewWaiters{}
 		}
-		room = &waitingRoom{changed: make(chan struct{})}
-		w.byReview[id] = room
+		group = &reviewWaiters{changed: make(chan struct{})}
+		w.byReview[id] = group
 	}
-	room.people++
-	return room.changed, func() {
+	group.count++
+	return group.changed, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if room.people--; room.people == 0 && w.byReview[id] == room {
+		if group.count--; group.count == 0 && w.byReview[id] == group {
 			delete(w.byReview, id)
 		}
 	}
@@ -121,8 +121,8 @@ func (w *waiters) wake(ids ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, id := range ids {
-		if room := w.byReview[id]; room != nil {
-			close(room.changed)
+		if group := w.byReview[id]; group != nil {
+			close(group.changed)
 			delete(w.byReview, id)
 		}
 	}
@@ -131,8 +131,8 @@ func (w *waiters) wake(ids ...string) {
 func (w *waiters) wakeAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, room := range w.byReview {
-		close(room.changed)
+	for _, group := range w.byReview {
+		close(group.changed)
 	}
 	w.byReview = nil
 }

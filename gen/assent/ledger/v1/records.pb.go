@@ -93,12 +93,12 @@ type Request struct {
 	ReviewId string `protobuf:"bytes,1,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
 	// Its permit, unless that was freed.
 	PermitId string `protobuf:"bytes,2,opt,name=permit_id,json=permitId,proto3" json:"permit_id,omitempty"`
-	// Why its latest review ended, until an answer has said so.
-	Untold []*v1.Reason `protobuf:"bytes,3,rep,name=untold,proto3" json:"untold,omitempty"`
+	// Why its latest review ended. They are kept until an answer has given them to the runner.
+	UndeliveredReasons []*v1.Reason `protobuf:"bytes,3,rep,name=undelivered_reasons,json=undeliveredReasons,proto3" json:"undelivered_reasons,omitempty"`
 	// How many of its reviews ended because the state or the action changed.
-	Upsets int32 `protobuf:"varint,4,opt,name=upsets,proto3" json:"upsets,omitempty"`
+	ChangeCount int32 `protobuf:"varint,4,opt,name=change_count,json=changeCount,proto3" json:"change_count,omitempty"`
 	// The fields that changed.
-	UpsetFields []string `protobuf:"bytes,5,rep,name=upset_fields,json=upsetFields,proto3" json:"upset_fields,omitempty"`
+	ChangedFields []string `protobuf:"bytes,5,rep,name=changed_fields,json=changedFields,proto3" json:"changed_fields,omitempty"`
 	// How many entries the log had just after the last one about this request.
 	TraceEnd      int64 `protobuf:"varint,6,opt,name=trace_end,json=traceEnd,proto3" json:"trace_end,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -149,23 +149,23 @@ func (x *Request) GetPermitId() string {
 	return ""
 }
 
-func (x *Request) GetUntold() []*v1.Reason {
+func (x *Request) GetUndeliveredReasons() []*v1.Reason {
 	if x != nil {
-		return x.Untold
+		return x.UndeliveredReasons
 	}
 	return nil
 }
 
-func (x *Request) GetUpsets() int32 {
+func (x *Request) GetChangeCount() int32 {
 	if x != nil {
-		return x.Upsets
+		return x.ChangeCount
 	}
 	return 0
 }
 
-func (x *Request) GetUpsetFields() []string {
+func (x *Request) GetChangedFields() []string {
 	if x != nil {
-		return x.UpsetFields
+		return x.ChangedFields
 	}
 	return nil
 }
@@ -192,8 +192,8 @@ type Review struct {
 	EarlierDigests []string `protobuf:"bytes,5,rep,name=earlier_digests,json=earlierDigests,proto3" json:"earlier_digests,omitempty"`
 	// When to log that it nears its deadline; 0 once that is done.
 	RemindAt int64 `protobuf:"varint,6,opt,name=remind_at,json=remindAt,proto3" json:"remind_at,omitempty"`
-	// A hash of digest and bound facts for the call, and for each form that it had before: what a rejection bars.
-	Forms         [][]byte `protobuf:"bytes,7,rep,name=forms,proto3" json:"forms,omitempty"`
+	// What a rejection bars: a hash of the digest and bound facts, for the call and for each version before an edit.
+	RejectionKeys [][]byte `protobuf:"bytes,7,rep,name=rejection_keys,json=rejectionKeys,proto3" json:"rejection_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,9 +270,9 @@ func (x *Review) GetRemindAt() int64 {
 	return 0
 }
 
-func (x *Review) GetForms() [][]byte {
+func (x *Review) GetRejectionKeys() [][]byte {
 	if x != nil {
-		return x.Forms
+		return x.RejectionKeys
 	}
 	return nil
 }
@@ -671,7 +671,7 @@ type Head struct {
 	// The roots of the tree's complete subtrees, largest first: all that an append needs.
 	Frontier []byte `protobuf:"bytes,3,opt,name=frontier,proto3" json:"frontier,omitempty"`
 	// How many entries the log had just after the last that was neither a decision nor a report.
-	NewsEnd int64 `protobuf:"varint,4,opt,name=news_end,json=newsEnd,proto3" json:"news_end,omitempty"`
+	NotableEnd int64 `protobuf:"varint,4,opt,name=notable_end,json=notableEnd,proto3" json:"notable_end,omitempty"`
 	// The active policy.
 	PolicyVersion string `protobuf:"bytes,5,opt,name=policy_version,json=policyVersion,proto3" json:"policy_version,omitempty"`
 	// Rises with each activation, and with a restore. A review of an earlier one has ended.
@@ -751,9 +751,9 @@ func (x *Head) GetFrontier() []byte {
 	return nil
 }
 
-func (x *Head) GetNewsEnd() int64 {
+func (x *Head) GetNotableEnd() int64 {
 	if x != nil {
-		return x.NewsEnd
+		return x.NotableEnd
 	}
 	return 0
 }
@@ -955,14 +955,14 @@ var File_assent_ledger_v1_records_proto protoreflect.FileDescriptor
 
 const file_assent_ledger_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"\x1eassent/ledger/v1/records.proto\x12\x10assent.ledger.v1\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\"\xc6\x01\n" +
+	"\x1eassent/ledger/v1/records.proto\x12\x10assent.ledger.v1\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\"\xee\x01\n" +
 	"\aRequest\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x12\x1b\n" +
-	"\tpermit_id\x18\x02 \x01(\tR\bpermitId\x12)\n" +
-	"\x06untold\x18\x03 \x03(\v2\x11.assent.v1.ReasonR\x06untold\x12\x16\n" +
-	"\x06upsets\x18\x04 \x01(\x05R\x06upsets\x12!\n" +
-	"\fupset_fields\x18\x05 \x03(\tR\vupsetFields\x12\x1b\n" +
-	"\ttrace_end\x18\x06 \x01(\x03R\btraceEnd\"\xec\x01\n" +
+	"\tpermit_id\x18\x02 \x01(\tR\bpermitId\x12B\n" +
+	"\x13undelivered_reasons\x18\x03 \x03(\v2\x11.assent.v1.ReasonR\x12undeliveredReasons\x12!\n" +
+	"\fchange_count\x18\x04 \x01(\x05R\vchangeCount\x12%\n" +
+	"\x0echanged_fields\x18\x05 \x03(\tR\rchangedFields\x12\x1b\n" +
+	"\ttrace_end\x18\x06 \x01(\x03R\btraceEnd\"\xfd\x01\n" +
 	"\x06Review\x12'\n" +
 	"\x05shown\x18\x01 \x01(\v2\x11.assent.v1.ReviewR\x05shown\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\fR\arequest\x12\x1e\n" +
@@ -971,8 +971,8 @@ const file_assent_ledger_v1_records_proto_rawDesc = "" +
 	"activation\x12#\n" +
 	"\rrunner_groups\x18\x04 \x03(\tR\frunnerGroups\x12'\n" +
 	"\x0fearlier_digests\x18\x05 \x03(\tR\x0eearlierDigests\x12\x1b\n" +
-	"\tremind_at\x18\x06 \x01(\x03R\bremindAt\x12\x14\n" +
-	"\x05forms\x18\a \x03(\fR\x05forms\"\x92\x02\n" +
+	"\tremind_at\x18\x06 \x01(\x03R\bremindAt\x12%\n" +
+	"\x0erejection_keys\x18\a \x03(\fR\rrejectionKeys\"\x92\x02\n" +
 	"\x06Permit\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\fR\arequest\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x14\n" +
@@ -998,12 +998,13 @@ const file_assent_ledger_v1_records_proto_rawDesc = "" +
 	"\aPointer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"#\n" +
 	"\aBacklog\x12\x18\n" +
-	"\apending\x18\x01 \x01(\x03R\apending\"\xee\x03\n" +
+	"\apending\x18\x01 \x01(\x03R\apending\"\xf4\x03\n" +
 	"\x04Head\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1a\n" +
-	"\bfrontier\x18\x03 \x01(\fR\bfrontier\x12\x19\n" +
-	"\bnews_end\x18\x04 \x01(\x03R\anewsEnd\x12%\n" +
+	"\bfrontier\x18\x03 \x01(\fR\bfrontier\x12\x1f\n" +
+	"\vnotable_end\x18\x04 \x01(\x03R\n" +
+	"notableEnd\x12%\n" +
 	"\x0epolicy_version\x18\x05 \x01(\tR\rpolicyVersion\x12\x1e\n" +
 	"\n" +
 	"activation\x18\x06 \x01(\x03R\n" +
@@ -1073,7 +1074,7 @@ var file_assent_ledger_v1_records_proto_goTypes = []any{
 	(v1.Outcome)(0),   // 13: assent.v1.Outcome
 }
 var file_assent_ledger_v1_records_proto_depIdxs = []int32{
-	11, // 0: assent.ledger.v1.Request.untold:type_name -> assent.v1.Reason
+	11, // 0: assent.ledger.v1.Request.undelivered_reasons:type_name -> assent.v1.Reason
 	12, // 1: assent.ledger.v1.Review.shown:type_name -> assent.v1.Review
 	13, // 2: assent.ledger.v1.Permit.outcome:type_name -> assent.v1.Outcome
 	6,  // 3: assent.ledger.v1.Budget.tallies:type_name -> assent.ledger.v1.Tally

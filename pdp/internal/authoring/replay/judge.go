@@ -112,7 +112,7 @@ func evaluate(p *policy.Policy, c call.Masked, at time.Time) answer {
 	for try := 1; ; try++ {
 		masked, verdict := p.Evaluate(c.Unchecked(), at)
 		a := answer{requirements: verdict.Requirements, budgets: budgetsOf(verdict.Summed()), hasBudgets: true, verdict: &verdict}
-		if a.decision, a.reasons = verdict.Alone(masked); !a.failed() || try == tries {
+		if a.decision, a.reasons = verdict.DryRun(masked); !a.failed() || try == tries {
 			return a
 		}
 	}

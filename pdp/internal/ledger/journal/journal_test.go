@@ -32,8 +32,8 @@ func (s *lossy) Writer() ledger.Writer { return lossyWriter{s.Store.Writer(), s}
 
 var errLost = errors.New("the reply was lost")
 
-func (w lossyWriter) Commit(ctx context.Context, head []byte, news bool) error {
-	err := w.Writer.Commit(ctx, head, news)
+func (w lossyWriter) Commit(ctx context.Context, head []byte, notable bool) error {
+	err := w.Writer.Commit(ctx, head, notable)
 	if err == nil && w.store.lose {
 		return errLost
 	}

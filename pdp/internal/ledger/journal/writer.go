@@ -67,7 +67,7 @@ func (w *writer) layers(table ledger.Table) []layer {
 	return []layer{{&w.ownLock, &w.own[i]}, {&w.held.RWMutex, &w.held.tables[i]}}
 }
 
-func (w *writer) Commit(ctx context.Context, head []byte, news bool) error {
+func (w *writer) Commit(ctx context.Context, head []byte, notable bool) error {
 	defer w.Rollback() // after a commit, that only resets
 	j, wasNext := w.journal, w.journal.GetNext()
 	folded, err := w.fold(ctx)
@@ -91,7 +91,7 @@ func (w *writer) Commit(ctx context.Context, head []byte, news bool) error {
 		err = w.Writer.Put(ctx, Table, records)
 	}
 	if err == nil {
-		err = w.Writer.Commit(ctx, stored, news)
+		err = w.Writer.Commit(ctx, stored, notable)
 	}
 	if err != nil {
 		return err

@@ -127,10 +127,10 @@ func (q *queries) rows(ctx context.Context, statements ...statement) (rows []led
 // Entries implements ledger.Reader.
 func (q *queries) Entries(ctx context.Context, span ledger.Span, yield func(ledger.Entry) bool) error {
 	text := "SELECT " + logColumns + " FROM log WHERE idx >= $1 AND idx < $2"
-	if span.NewsOnly {
+	if span.NotableOnly {
 		text += " AND news = 1"
 	}
 	var e ledger.Entry
 	return q.query(ctx, statement{sql: text + " ORDER BY idx LIMIT $3", args: []any{span.From, span.To, int64(span.Limit)}},
-		[]any{&e.Index, &e.Time, &e.News, &e.TraceBefore, &e.Hashes, &e.Payload}, func() bool { return yield(e) })
+		[]any{&e.Index, &e.Time, &e.Notable, &e.TraceBefore, &e.Hashes, &e.Payload}, func() bool { return yield(e) })
 }

@@ -22,7 +22,7 @@ type dialect struct {
 	begin    string
 	readHead string // gives the record and the database's time in microseconds, or 0
 	lockHead string // the same, inside a transaction
-	announce string // tells other servers of news at commit; empty if there can be none
+	announce string // tells other servers of a notable entry at commit; empty if there can be none
 
 	// scrub is tried after a commit that erased, to take the old bytes out of the database's files.
 	scrub []string

@@ -78,11 +78,11 @@ func (w *writer) Put(ctx context.Context, table ledger.Table, rows []ledger.Row)
 func (w *writer) Append(ctx context.Context, entries []ledger.Entry) error {
 	args := make([]any, 0, len(entries)*insertLog.width())
 	for _, e := range entries {
-		var news int64
-		if e.News {
-			news = 1
+		var notable int64
+		if e.Notable {
+			notable = 1
 		}
-		args = append(args, e.Index, e.Time, news, e.TraceBefore, e.Hashes, e.Payload)
+		args = append(args, e.Index, e.Time, notable, e.TraceBefore, e.Hashes, e.Payload)
 	}
 	return cmp.Or(w.writeBulk(ctx, insertLog, "", args), w.send(ctx))
 }
@@ -133,10 +133,10 @@ func (w *writer) send(ctx context.Context) error {
 }
 
 // Commit implements ledger.Writer.
-func (w *writer) Commit(ctx context.Context, head []byte, news bool) error {
+func (w *writer) Commit(ctx context.Context, head []byte, notable bool) error {
 	defer func() { w.open = false }()
 	statements := []statement{{"UPDATE head SET record = $1 WHERE id = 1", []any{head}}}
-	if news && w.announce != "" {
+	if notable && w.announce != "" {
 		statements = append(statements, statement{sql: w.announce})
 	}
 	err := cmp.Or(w.write(ctx, append(statements, statement{sql: "COMMIT"})...), w.send(ctx))

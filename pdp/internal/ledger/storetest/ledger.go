@@ -33,8 +33,8 @@ type commitHook struct {
 	store *rigged
 }
 
-func (w *commitHook) Commit(ctx context.Context, head []byte, news bool) error {
-	commit := func() error { return w.Writer.Commit(ctx, head, news) }
+func (w *commitHook) Commit(ctx context.Context, head []byte, notable bool) error {
+	commit := func() error { return w.Writer.Commit(ctx, head, notable) }
 	if around := w.store.around.Load(); around != nil {
 		return (*around)(commit)
 	}
@@ -65,7 +65,7 @@ const never = time.Hour
 
 // mention is a command that only logs, as a Check that changes nothing does.
 func mention(name string) ledger.Command {
-	return ledger.Command{Quiet: true, Apply: func(tx *ledger.Tx) error {
+	return ledger.Command{DeferLog: true, Apply: func(tx *ledger.Tx) error {
 		tx.Log("", &assentv1.Event{Actor: name, What: &assentv1.Event_Decided{Decided: &assentv1.Decided{}}})
 		return nil
 	}}

@@ -117,7 +117,7 @@ func writesAreIsolated(t *testing.T, db Database) {
 	assert.Equal(t, 1, count(t, store))
 }
 
-var firstEntry = []ledger.Entry{{Index: 0, Time: 7, News: true, Hashes: []byte("hashes"), Payload: []byte("pay\x00load")}}
+var firstEntry = []ledger.Entry{{Index: 0, Time: 7, Notable: true, Hashes: []byte("hashes"), Payload: []byte("flush\x00load")}}
 
 func failedWriteLeavesNothing(t *testing.T, db Database) {
 	store, ctx := db.store(t), t.Context()

@@ -14,18 +14,18 @@ import (
 func (p *Proposal) Try(spent map[string]*apd.Decimal) (Verdict, assentv1.Decision, []*assentv1.Reason) {
 	now := p.evaluatedAt.UnixMicro()
 	budgets := givenBudgets{byKey: map[string]*ledgerv1.Budget{}}
-	for _, draw := range p.draws {
-		if used := spent[draw.limits[0].Code]; used != nil {
+	for _, debit := range p.debits {
+		if used := spent[debit.limits[0].Code]; used != nil {
 			budget := &ledgerv1.Budget{}
-			for _, limit := range draw.limits {
+			for _, limit := range debit.limits {
 				window := max(limit.Window, time.Microsecond).Microseconds()
 				budget.Tallies = append(budget.Tallies, &ledgerv1.Tally{Window: window, Used: text(used), Oldest: now, ChargedAt: now})
 			}
-			budgets.byKey[draw.key] = budget
+			budgets.byKey[debit.key] = budget
 		}
 	}
 	v := p.verdict
-	(&State{Now: p.evaluatedAt, Budgets: budgets}).weigh(&v, p.draws)
+	(&State{Now: p.evaluatedAt, Budgets: budgets}).checkBudgets(&v, p.debits)
 	decision, reasons := v.answer()
 	return v, decision, reasons
 }
@@ -41,10 +41,10 @@ func (g givenBudgets) Get(key string) *ledgerv1.Budget { return g.byKey[key] }
 // Summed gives the verdict's charges as the ledger weighs and logs them: each limit once, with all
 // that the call asks of its budget. It gives none if there are more than a ledger takes.
 func (v Verdict) Summed() (limits []Charge) {
-	draws, _ := drawsOf(v.Charges)
-	for _, draw := range draws {
-		for _, limit := range draw.limits {
-			limit.Amount = draw.amount
+	debits, _ := debitsOf(v.Charges)
+	for _, debit := range debits {
+		for _, limit := range debit.limits {
+			limit.Amount = debit.amount
 			limits = append(limits, limit)
 		}
 	}
