@@ -91,17 +91,20 @@ func (r *Review) changesIn(p *Proposal) []*assentv1.Change {
 func (r *Review) lapse(now time.Time, active Activation) (assentv1.ReviewStatus, *assentv1.Ending) {
 	deadline := r.Shown.GetExpiresAt()
 	late := !now.Before(deadline.AsTime())
+	ending := func(at *timestamppb.Timestamp, code, message string) *assentv1.Ending {
+		return &assentv1.Ending{Time: at, Reasons: because(code, "%s", message)}
+	}
 	switch {
 	case !r.Live():
 		return r.status(), nil
 	case r.Activation < active.Restored:
-		return Superseded, &assentv1.Ending{Time: timestamppb.New(now), Reasons: because(CodeLedgerRestored, "the ledger was restored from a backup, and cannot know what became of the review")}
+		return Superseded, ending(timestamppb.New(now), CodeLedgerRestored, "the ledger was restored from a backup, and cannot know what became of the review")
 	case r.Activation < active.Number:
-		return Superseded, &assentv1.Ending{Time: timestamppb.New(now), Reasons: because(CodePolicyChanged, "the policy has changed since the review was opened")}
+		return Superseded, ending(timestamppb.New(now), CodePolicyChanged, "the policy has changed since the review was opened")
 	case late && r.status() == Pending:
-		return Expired, &assentv1.Ending{Time: deadline, Reasons: because(CodeReviewExpired, "the review was not answered in time")}
+		return Expired, ending(deadline, CodeReviewExpired, "the review was not answered in time")
 	case late:
-		return Expired, &assentv1.Ending{Time: deadline, Reasons: because(CodeApprovalExpired, "the approval was not used in time")}
+		return Expired, ending(deadline, CodeApprovalExpired, "the approval was not used in time")
 	default:
 		return r.status(), nil
 	}

@@ -58,7 +58,10 @@ func Load(files source.Files, options Options) (p *Policy, err error) {
 		files: files, options: options, version: version(parsed.Modules, parsed.Data),
 		modules: parsed.Modules, data: parsed.Data, schemas: schemas, compiled: compiler.Modules,
 	}
-	for q, names := range map[*query][]string{&p.decision: analysis.DecisionRules, &p.ineligible: {analysis.Ineligible}, &p.tools: {analysis.Tools}} {
+	queries := map[*query][]string{
+&p.decision: analysis.DecisionRules, &p.ineligible: {analysis.Ineligible}, &p.tools: {analysis.Tools},
+}
+for q, names := range queries {
 		if *q, err = newQuery(compiler, p.data, names); err != nil {
 			return nil, source.Problems{{Message: err.Error()}}
 		}
