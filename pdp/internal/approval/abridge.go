@@ -60,7 +60,12 @@ func Withhold(event *assentv1.Event) {
 		}
 	case *assentv1.Event_ReviewOpened:
 		r := what.ReviewOpened
-		what.ReviewOpened = &assentv1.Review{Id: r.GetId(), Status: r.GetStatus(), Reasons: codesOnly(note, r.GetReasons()...), Abridged: true}
+		what.ReviewOpened = &assentv1.Review{
+			Id:       r.GetId(),
+			Status:   r.GetStatus(),
+			Reasons:  codesOnly(note, r.GetReasons()...),
+			Abridged: true,
+		}
 	case *assentv1.Event_Voted:
 		what.Voted.Digest, what.Voted.Vote.Rationale = "", ""
 	case *assentv1.Event_ReviewEnded:

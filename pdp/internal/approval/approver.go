@@ -67,7 +67,8 @@ func (who Reviewer) Authorize(review *assentv1.Review) error {
 	case who.MayAnswer(review):
 		return nil
 	case who.isActorOrRequester(review.GetCall().GetActor()):
-		return refuse(NotAnApprover, "review %s is of a call made by or for you, so someone else must answer it", review.GetId())
+		return refuse(NotAnApprover, "review %s is of a call made by or for you, so someone else must answer it",
+			review.GetId())
 	default:
 		return refuse(NotAnApprover, "review %s is for other reviewers to answer", review.GetId())
 	}
@@ -77,7 +78,8 @@ func (who Reviewer) Authorize(review *assentv1.Review) error {
 // vote counted toward.
 func (who Reviewer) KeepsVote(review *assentv1.Review) bool {
 	return !slices.ContainsFunc(review.GetRequirements(), func(requirement *assentv1.Requirement) bool {
-		return slices.Contains(requirement.GetApprovedBy(), who.ID) && !who.countsToward(requirement, review.GetCall().GetActor())
+		return slices.Contains(requirement.GetApprovedBy(), who.ID) &&
+			!who.countsToward(requirement, review.GetCall().GetActor())
 	})
 }
 
@@ -86,7 +88,8 @@ func (who Reviewer) countsToward(requirement *assentv1.Requirement, actor *assen
 	if slices.Contains(names, userPrefix+who.ID) {
 		return true
 	}
-	return !who.isActorOrRequester(actor) && slices.ContainsFunc(who.Names(), func(name string) bool { return slices.Contains(names, name) })
+	return !who.isActorOrRequester(actor) &&
+		slices.ContainsFunc(who.Names(), func(name string) bool { return slices.Contains(names, name) })
 }
 
 func (who Reviewer) isActorOrRequester(actor *assentv1.Actor) bool {

@@ -32,7 +32,12 @@ func (s *State) checkBudgets(v *Verdict, debits []debit) (uses []*assentv1.Budge
 				used = s.tally(debit.key, budget, limit.Window).GetUsed()
 			}
 			uses = append(uses, &assentv1.BudgetUse{
-				Code: limit.Code, Key: limit.Key, Amount: text(debit.amount), Used: used, Max: text(limit.Max), Window: durationpb.New(limit.Window),
+				Code:   limit.Code,
+				Key:    limit.Key,
+				Amount: text(debit.amount),
+				Used:   used,
+				Max:    text(limit.Max),
+				Window: durationpb.New(limit.Window),
 			})
 			switch {
 			case sum(decimal(used), debit.amount).Cmp(limit.Max) <= 0:
@@ -104,7 +109,8 @@ func (s *State) charge(permitID string, debits []debit) (keys [][]byte) {
 			tally.Max, tally.ChargedAt = text(limit.Max), now
 		}
 		// A window that the policy no longer uses is forgotten once it has run out.
-		budget.Tallies = slices.DeleteFunc(budget.Tallies, func(t *ledgerv1.Tally) bool { return t.GetChargedAt() <= now-t.GetWindow() })
+		budget.Tallies = slices.DeleteFunc(budget.Tallies,
+			func(t *ledgerv1.Tally) bool { return t.GetChargedAt() <= now-t.GetWindow() })
 		for _, tally := range budget.GetTallies() {
 			tally.Used = text(sum(decimal(tally.GetUsed()), debit.amount))
 		}
@@ -140,7 +146,8 @@ func (s *State) BudgetUse(code, key string) []*assentv1.BudgetUse {
 		}
 		window := time.Duration(tally.GetWindow()) * time.Microsecond
 		used := s.tally(BudgetKey(code, key), budget, window).GetUsed()
-		uses = append(uses, &assentv1.BudgetUse{Code: code, Key: key, Used: used, Max: tally.GetMax(), Window: durationpb.New(window)})
+		uses = append(uses,
+			&assentv1.BudgetUse{Code: code, Key: key, Used: used, Max: tally.GetMax(), Window: durationpb.New(window)})
 	}
 	return uses
 }

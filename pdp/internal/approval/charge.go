@@ -39,5 +39,6 @@ func debitsOf(charges []Charge) (debits []debit, ok bool) {
 }
 
 func (c Charge) sameLimit(other Charge) bool {
-	return c.Window == other.Window && c.Deny == other.Deny && c.Max.Cmp(other.Max) == 0 && proto.Equal(c.Over, other.Over)
+	return c.Window == other.Window && c.Deny == other.Deny && c.Max.Cmp(other.Max) == 0 &&
+		proto.Equal(c.Over, other.Over)
 }

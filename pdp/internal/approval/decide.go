@@ -140,7 +140,9 @@ func (d *decision) answerUnedited() *Answer {
 	if d.latest.status() == Pending {
 		return &Answer{Decision: NeedsReview, Reasons: reasonsOf(d.latest.Shown.GetRequirements())}
 	}
-	return deny(because(CodeApprovedWithEdits, "a reviewer approved this call with edits: send the arguments in the review"))
+	return deny(
+		because(CodeApprovedWithEdits, "a reviewer approved this call with edits: send the arguments in the review"),
+	)
 }
 
 func (d *decision) endIfStale(v *Verdict) error {
@@ -180,8 +182,10 @@ func (d *decision) countChange(changes []*assentv1.Change) {
 func (d *decision) conclude(v *Verdict) (*Answer, error) {
 	if d.request.GetChangeCount() >= maxChangedReviews {
 		fields := d.request.GetChangedFields()
-		return deny([]*assentv1.Reason{reason(CodeUnstableState, fields[0],
-			"%d reviews of this request ended because %s kept changing", maxChangedReviews, strings.Join(fields, ", "))}), nil
+		return deny([]*assentv1.Reason{
+			reason(CodeUnstableState, fields[0], "%d reviews of this request ended because %s kept changing",
+				maxChangedReviews, strings.Join(fields, ", ")),
+		}), nil
 	}
 
 	said, reasons := v.answer()

@@ -21,7 +21,8 @@ func (r *Review) CheckEdit(after call.Object) error {
 			return refuse(NotEditable, "%s is not editable", change.Path.Short())
 		}
 		if !slices.ContainsFunc(offers, func(offer *assentv1.Editable) bool { return offered(offer, after) }) {
-			return refuse(NotEditable, "that value of %s was not offered: choose from %v", offers[0].GetField(), offers[0].GetOptionsJson())
+			return refuse(NotEditable, "that value of %s was not offered: choose from %v", offers[0].GetField(),
+				offers[0].GetOptionsJson())
 		}
 	}
 	return nil
@@ -45,7 +46,8 @@ func (s *State) reviewOfEdit(r *Review, b *Ballot) (*Review, error) {
 	if said, reasons := v.answer(); said == Deny {
 		return nil, refuse(EditDenied, "the policy denies the edited call: %s", describe(reasons))
 	}
-	v.Requirements = slices.Concat(r.Shown.GetRequirements(), slices.DeleteFunc(slices.Clone(v.Requirements), r.requires))
+	v.Requirements = slices.Concat(r.Shown.GetRequirements(),
+		slices.DeleteFunc(slices.Clone(v.Requirements), r.requires))
 
 	edited := s.newReview(string(r.Request), b.Edit, &v, budgets)
 	edited.Shown.Facts = sortFacts(slices.Concat(r.Shown.GetFacts(), b.Edit.facts))

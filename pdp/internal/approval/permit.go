@@ -122,7 +122,8 @@ func (d *decision) attemptOver() *Answer {
 }
 
 func alreadyUsed(what, id string, record *ledgerv1.Permit) *Answer {
-	answer := deny(because(CodeAlreadyUsed, "this %s has had its permit, %s (outcome: %s)", what, id, outcomeName(record.GetOutcome())))
+	answer := deny(because(CodeAlreadyUsed, "this %s has had its permit, %s (outcome: %s)", what, id,
+		outcomeName(record.GetOutcome())))
 	answer.Used = &assentv1.UsedPermit{Id: id, Outcome: record.GetOutcome()}
 	return answer
 }
@@ -150,7 +151,8 @@ func (s *State) Report(runner string, report *assentv1.ReportRequest) (*assentv1
 		return used, nil
 	case assentv1.Outcome_OUTCOME_UNSPECIFIED, assentv1.Outcome_OUTCOME_UNKNOWN:
 	default:
-		return nil, refuse(OutcomeFinal, "permit %s was reported as %s, which is final", id, outcomeName(record.GetOutcome()))
+		return nil, refuse(OutcomeFinal, "permit %s was reported as %s, which is final", id,
+			outcomeName(record.GetOutcome()))
 	}
 
 	reported := &assentv1.Reported{
@@ -170,8 +172,13 @@ func (s *State) Report(runner string, report *assentv1.ReportRequest) (*assentv1
 	}
 	name := parseRequestKey(record.GetRequest())
 	s.Log(key, &assentv1.Event{
-		Runner: runner, Actor: name.actor, RequestId: name.id, Tool: record.GetTool(), ReviewId: record.GetReviewId(), PermitId: id,
-		What: &assentv1.Event_Reported{Reported: reported},
+		Runner:    runner,
+		Actor:     name.actor,
+		RequestId: name.id,
+		Tool:      record.GetTool(),
+		ReviewId:  record.GetReviewId(),
+		PermitId:  id,
+		What:      &assentv1.Event_Reported{Reported: reported},
 	})
 	return used, nil
 }

@@ -24,7 +24,7 @@ type Proposal struct {
 	verdict     Verdict
 	evaluatedAt time.Time
 	facts       []*assentv1.Fact
-	debits       []debit
+	debits      []debit
 	requestKey  string // empty without a request id
 }
 
@@ -99,7 +99,8 @@ func (v *Verdict) faultsFor(c call.Masked) []*assentv1.Reason {
 	for _, precondition := range v.Preconditions {
 		if !precondition.Optional && factAt(c, precondition.Path) == call.Absent {
 			field := precondition.Path.String()
-			faults = append(faults, reason(CodeStateMissing, field, "the policy binds %s, which the runner did not send", field))
+			faults = append(faults,
+				reason(CodeStateMissing, field, "the policy binds %s, which the runner did not send", field))
 		}
 	}
 	return faults
@@ -118,7 +119,10 @@ func (p *Proposal) bind() []*assentv1.Fact {
 	}
 	facts := make([]*assentv1.Fact, len(p.verdict.Preconditions))
 	for i, precondition := range p.verdict.Preconditions {
-		facts[i] = &assentv1.Fact{Path: precondition.Path.String(), ValueJson: call.CanonicalOrEmpty(factAt(p.call, precondition.Path))}
+		facts[i] = &assentv1.Fact{
+			Path:      precondition.Path.String(),
+			ValueJson: call.CanonicalOrEmpty(factAt(p.call, precondition.Path)),
+		}
 	}
 	return sortFacts(facts)
 }

@@ -82,7 +82,11 @@ func (r *Review) editedFrom(digest string) bool {
 func (r *Review) event() *assentv1.Event {
 	c := r.Shown.GetCall()
 	return &assentv1.Event{
-		Runner: r.Shown.GetRunner(), Actor: c.GetActor().GetId(), RequestId: c.GetRequestId(), Tool: c.GetTool(), ReviewId: r.Shown.GetId(),
+		Runner:    r.Shown.GetRunner(),
+		Actor:     c.GetActor().GetId(),
+		RequestId: c.GetRequestId(),
+		Tool:      c.GetTool(),
+		ReviewId:  r.Shown.GetId(),
 	}
 }
 
@@ -95,11 +99,11 @@ func (s *State) newReview(request string, p *Proposal, v *Verdict, budgets []*as
 	}
 	ttl := shortest(requirements, reviewTTL)
 	r := &Review{&ledgerv1.Review{
-		Request:      []byte(request),
-		Activation:   s.Policy.Number,
-		RunnerGroups: p.call.Runner.Groups,
-		RejectionKeys:        [][]byte{p.rejectionKey()},
-		RemindAt:     s.Now.Add(ttl - ttl/5).UnixMicro(),
+		Request:       []byte(request),
+		Activation:    s.Policy.Number,
+		RunnerGroups:  p.call.Runner.Groups,
+		RejectionKeys: [][]byte{p.rejectionKey()},
+		RemindAt:      s.Now.Add(ttl - ttl/5).UnixMicro(),
 		Shown: &assentv1.Review{
 			Id:            s.NewID("rev_"),
 			Status:        Pending,
@@ -157,7 +161,9 @@ func (s *State) end(r *Review, status assentv1.ReviewStatus, ending *assentv1.En
 
 	event := r.event()
 	event.PermitId = ending.GetPermitId()
-	event.What = &assentv1.Event_ReviewEnded{ReviewEnded: &assentv1.ReviewEnded{Status: status, Ending: ending, Groups: groups, WasApproved: wasApproved}}
+	event.What = &assentv1.Event_ReviewEnded{
+		ReviewEnded: &assentv1.ReviewEnded{Status: status, Ending: ending, Groups: groups, WasApproved: wasApproved},
+	}
 	s.Log(string(r.Request), event)
 }
 
@@ -176,7 +182,8 @@ func (s *State) Cancel(runner, reviewID string) (*assentv1.Review, error) {
 	if !r.Live() {
 		return nil, r.hasEnded()
 	}
-	s.end(r, Cancelled, &assentv1.Ending{By: runner, Reasons: because(CodeCancelled, "the runner cancelled this request")}, nil)
+	s.end(r, Cancelled,
+		&assentv1.Ending{By: runner, Reasons: because(CodeCancelled, "the runner cancelled this request")}, nil)
 	return r.Copy(), nil
 }
 
@@ -194,15 +201,18 @@ func (r *Review) hasEnded() error {
 		next = "; its successor is " + id
 	}
 	status := words.Name(r.status())
-	return refuse(ReviewEnded, "review %s has ended: it is %s (%s)%s", r.Shown.GetId(), status, strings.Join(slices.Compact(why), ", "), next)
+	return refuse(ReviewEnded, "review %s has ended: it is %s (%s)%s", r.Shown.GetId(), status,
+		strings.Join(slices.Compact(why), ", "), next)
 }
 
 func (s *State) checkPendingLimits(runner, actor string) error {
 	if limit := s.Limits.PendingPerActor; s.Backlogs.Get(Key(runner, actor)).GetPending() >= limit {
-		return refuse(TooManyPending, "actor %+q is at its limit of %d pending reviews: wait for answers, or cancel some", actor, limit)
+		return refuse(TooManyPending,
+			"actor %+q is at its limit of %d pending reviews: wait for answers, or cancel some", actor, limit)
 	}
 	if limit := s.Limits.PendingPerRunner; s.Backlogs.Get(Key(runner)).GetPending() >= limit {
-		return refuse(TooManyPending, "runner %+q is at its limit of %d pending reviews: wait for answers, or cancel some", runner, limit)
+		return refuse(TooManyPending,
+			"runner %+q is at its limit of %d pending reviews: wait for answers, or cancel some", runner, limit)
 	}
 	return nil
 }
@@ -223,7 +233,9 @@ var (
 	approvalTTL = (*assentv1.Requirement).GetApprovalTtl
 )
 
-func shortest(requirements []*assentv1.Requirement, ttl func(*assentv1.Requirement) *durationpb.Duration) time.Duration {
+func shortest(
+	requirements []*assentv1.Requirement, ttl func(*assentv1.Requirement) *durationpb.Duration,
+) time.Duration {
 	least := ttl(requirements[0]).AsDuration()
 	for _, requirement := range requirements[1:] {
 		least = min(least, ttl(requirement).AsDuration())

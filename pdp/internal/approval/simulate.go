@@ -19,7 +19,8 @@ func (p *Proposal) Try(spent map[string]*apd.Decimal) (Verdict, assentv1.Decisio
 			budget := &ledgerv1.Budget{}
 			for _, limit := range debit.limits {
 				window := max(limit.Window, time.Microsecond).Microseconds()
-				budget.Tallies = append(budget.Tallies, &ledgerv1.Tally{Window: window, Used: text(used), Oldest: now, ChargedAt: now})
+				budget.Tallies = append(budget.Tallies,
+					&ledgerv1.Tally{Window: window, Used: text(used), Oldest: now, ChargedAt: now})
 			}
 			budgets.byKey[debit.key] = budget
 		}

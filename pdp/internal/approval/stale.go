@@ -24,17 +24,23 @@ func (r *Review) Stale(p *Proposal, requirements []*assentv1.Requirement) ([]*as
 		if strings.HasPrefix(change.GetField(), "state") {
 			code = CodeStateChanged
 		}
-		reasons = append(reasons, reason(code, change.GetField(), "%s has changed since the review was opened", change.GetField()))
+		reasons = append(reasons,
+			reason(code, change.GetField(), "%s has changed since the review was opened", change.GetField()))
 	}
 	for _, requirement := range requirements {
 		if !r.requires(requirement) {
 			reasons = append(reasons, reason(CodeRequirementsChanged, "",
-				"the call now needs an approval for %s that the review did not ask for", requirement.GetReason().GetCode()))
+				"the call now needs an approval for %s that the review did not ask for",
+				requirement.GetReason().GetCode()))
 		}
 	}
 	for _, fact := range p.facts {
 		if !r.binds(fact.GetPath()) {
-			reasons = append(reasons, reason(CodeRequirementsChanged, fact.GetPath(), "the policy now binds %s, which the review did not", fact.GetPath()))
+			reasons = append(
+				reasons,
+				reason(CodeRequirementsChanged, fact.GetPath(), "the policy now binds %s, which the review did not",
+					fact.GetPath()),
+			)
 		}
 	}
 	return reasons, changes
@@ -98,9 +104,11 @@ func (r *Review) lapse(now time.Time, active Activation) (assentv1.ReviewStatus,
 	case !r.Live():
 		return r.status(), nil
 	case r.Activation < active.Restored:
-		return Superseded, ending(timestamppb.New(now), CodeLedgerRestored, "the ledger was restored from a backup, and cannot know what became of the review")
+		return Superseded, ending(timestamppb.New(now), CodeLedgerRestored,
+			"the ledger was restored from a backup, and cannot know what became of the review")
 	case r.Activation < active.Number:
-		return Superseded, ending(timestamppb.New(now), CodePolicyChanged, "the policy has changed since the review was opened")
+		return Superseded, ending(timestamppb.New(now), CodePolicyChanged,
+			"the policy has changed since the review was opened")
 	case late && r.status() == Pending:
 		return Expired, ending(deadline, CodeReviewExpired, "the review was not answered in time")
 	case late:

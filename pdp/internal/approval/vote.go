@@ -84,7 +84,13 @@ func (s *State) alreadyCounted(r *Review, b *Ballot) *Review {
 
 func (s *State) count(r *Review, b *Ballot) {
 	who := b.Reviewer
-	vote := &assentv1.Vote{Reviewer: who.ID, Groups: who.Groups, Issuer: who.Issuer, Rationale: b.Rationale, Time: timestamppb.New(s.Now)}
+	vote := &assentv1.Vote{
+		Reviewer:  who.ID,
+		Groups:    who.Groups,
+		Issuer:    who.Issuer,
+		Rationale: b.Rationale,
+		Time:      timestamppb.New(s.Now),
+	}
 	r.Shown.Votes = append(r.Shown.Votes, vote)
 	requirements := r.Shown.GetRequirements()
 	for _, requirement := range requirements {
@@ -100,7 +106,9 @@ func (s *State) count(r *Review, b *Ballot) {
 	s.save(r)
 
 	event := r.event()
-	event.What = &assentv1.Event_Voted{Voted: &assentv1.Voted{Vote: vote, Digest: r.Shown.GetDigest(), VotesNeeded: r.Shown.GetVotesNeeded()}}
+	event.What = &assentv1.Event_Voted{
+		Voted: &assentv1.Voted{Vote: vote, Digest: r.Shown.GetDigest(), VotesNeeded: r.Shown.GetVotesNeeded()},
+	}
 	s.Log(string(r.Request), event)
 }
 

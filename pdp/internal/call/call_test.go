@@ -68,7 +68,15 @@ func TestDigest_IsOfTheCanonicalAction_HoweverItWasWritten(t *testing.T) {
 	digest := func(args string) string {
 		attributes, _ := structpb.NewStruct(map[string]any{"tier": 2})
 		c, err := call.Parse(call.Runner{ID: "runner"}, &assentv1.Call{
-			Actor: &assentv1.Actor{Id: "a", OnBehalfOf: "b", Roles: []string{"c"}, Attributes: attributes}, Tool: "t", Resource: "r", ArgsJson: args,
+			Actor: &assentv1.Actor{
+				Id:         "a",
+				OnBehalfOf: "b",
+				Roles:      []string{"c"},
+				Attributes: attributes,
+			},
+			Tool:     "t",
+			Resource: "r",
+			ArgsJson: args,
 		}, call.DefaultLimits)
 		require.NoError(t, err)
 		require.Equal(t, call.DigestOf(c.HasNoSecrets().Action()), c.HasNoSecrets().Digest())
@@ -81,7 +89,9 @@ func TestDigest_IsOfTheCanonicalAction_HoweverItWasWritten(t *testing.T) {
 }
 
 func TestParse_Depth_IsTheSameLimitInBothForms(t *testing.T) {
-	for text, fits := range map[string]bool{`{"a": [{"b": 1}]}`: true, `{"a": [{"b": []}]}`: false, `{"a": [[{}]]}`: false} {
+	for text, fits := range map[string]bool{
+		`{"a": [{"b": 1}]}`: true, `{"a": [{"b": []}]}`: false, `{"a": [[{}]]}`: false,
+	} {
 		limits := call.Limits{Bytes: 100, Depth: 3}
 		_, err := call.ParseObject("args", text, limits)
 		assert.Equal(t, fits, err == nil, text)
@@ -117,18 +127,33 @@ func TestDiff_NamesEachField(t *testing.T) {
 		shown := change.Proto()
 		got = append(got, shown.GetField()+" "+shown.GetOldJson()+">"+shown.GetNewJson())
 	}
-	assert.Equal(t, []string{"args.gone null>", "args.grown [1]>[1,2]", "args.kind {}>[]", "args.list.1.a 2>3", `args.n 1>"1"`, "args.new >null"}, got)
+	assert.Equal(
+		t,
+		[]string{
+			"args.gone null>",
+			"args.grown [1]>[1,2]",
+			"args.kind {}>[]",
+			"args.list.1.a 2>3",
+			`args.n 1>"1"`,
+			"args.new >null",
+		},
+		got,
+	)
 }
 
 func TestUnmask_PutsSecretsBackIntoEditedArgs(t *testing.T) {
 	own := parse(t, `{"amount": 240, "cards": [{"pin": 1234}]}`)
-	edited := call.Object{"amount": json.Number("50"), "cards": []any{call.Object{"pin": call.Mask([]byte("key"), json.Number("1234"))}}}
+	edited := call.Object{
+		"amount": json.Number("50"),
+		"cards":  []any{call.Object{"pin": call.Mask([]byte("key"), json.Number("1234"))}},
+	}
 	assert.True(t, call.HoldsMask(edited))
 	assert.Equal(t, `{"amount":50,"cards":[{"pin":1234}]}`, call.Canonical(call.Unmask(edited, own)))
 }
 
 func FuzzParseJSON(f *testing.F) {
-	for _, seed := range []string{`{"a": [1.50, -2e3, "\u00e9", null, true]}`, `{"a": 1, "a": 2}`, `1e401`, `"\ud800"`} {
+	for _, seed := range []string{`{"a": [1.50, -2e3, "\u00e9", ` +
+		`null, true]}`, `{"a": 1, "a": 2}`, `1e401`, `"\ud800"`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -15,7 +15,8 @@ import (
 
 // Canonical gives a value as RFC 8785 JSON, except that numbers keep their exact value.
 func Canonical(value any) string {
-	return written(func(b []byte) []byte { return AppendCanonical(b, value) }, func(b []byte) string { return string(b) })
+	return written(func(b []byte) []byte { return AppendCanonical(b, value) },
+		func(b []byte) string { return string(b) })
 }
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}

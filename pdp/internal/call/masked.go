@@ -46,7 +46,13 @@ func (c Masked) Proto() *assentv1.Call {
 
 // Action is what the digest covers: everything about the call that an approval binds, except facts.
 func (c Masked) Action() Object {
-	return Object{"runner": c.Runner.ID, "actor": c.Actor.Value(), "tool": c.Tool, "resource": c.Resource, "args": c.Args}
+	return Object{
+		"runner":   c.Runner.ID,
+		"actor":    c.Actor.Value(),
+		"tool":     c.Tool,
+		"resource": c.Resource,
+		"args":     c.Args,
+	}
 }
 
 // Digest is SHA-256, in hex, of the canonical form of Action.

@@ -104,7 +104,9 @@ func (tx *Tx) add(c count) {
 }
 
 // Activity passes each tool's counts in the hour that holds a time to yield.
-func (l *Ledger) Activity(ctx context.Context, at time.Time, yield func(tool string, activity *assentv1.Activity)) error {
+func (l *Ledger) Activity(
+	ctx context.Context, at time.Time, yield func(tool string, activity *assentv1.Activity),
+) error {
 	hour := hourKey(at)
 	return scanAll(ctx, l.store, Activity, hour, approval.After(hour), func(rows []Row) error {
 		for _, row := range rows {

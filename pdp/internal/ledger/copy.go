@@ -29,7 +29,9 @@ func sealed(head *ledgerv1.Head) error {
 	case moving:
 		return errors.New("this ledger is being moved to another store: finish that with `assent ledger copy`")
 	case arriving:
-		return errors.New("this ledger is the copy of a move that did not finish: run `assent ledger copy` again, or drop it")
+		return errors.New(
+			"this ledger is the copy of a move that did not finish: run `assent ledger copy` again, or drop it",
+		)
 	default:
 		return errors.New("this ledger has been moved to another store: serve that one, with --database")
 	}
@@ -88,7 +90,9 @@ func readHead(ctx context.Context, store Reader) (*ledgerv1.Head, error) {
 }
 
 // copyLedger copies one snapshot in one transaction, so that a failure leaves the destination empty.
-func copyLedger(ctx context.Context, from, to Store, progress Progress, edit func(*Tx) error) (copied *ledgerv1.Head, _ error) {
+func copyLedger(
+	ctx context.Context, from, to Store, progress Progress, edit func(*Tx) error,
+) (copied *ledgerv1.Head, _ error) {
 	w := to.Writer()
 	stored, _, err := w.Begin(ctx)
 	defer w.Rollback()
@@ -110,7 +114,14 @@ func copyLedger(ctx context.Context, from, to Store, progress Progress, edit fun
 			return err
 		}
 		for _, table := range Tables {
-			if err := scanAll(ctx, source, table, "", approval.After(""), func(rows []Row) error { return w.Put(ctx, table, rows) }); err != nil {
+			if err := scanAll(
+				ctx,
+				source,
+				table,
+				"",
+				approval.After(""),
+				func(rows []Row) error { return w.Put(ctx, table, rows) },
+			); err != nil {
 				return err
 			}
 		}
@@ -139,7 +150,8 @@ func copyLog(ctx context.Context, source Reader, w Writer, head *ledgerv1.Head, 
 				copy(payloadHash[:], entry.Hashes)
 			}
 			var hashes []byte
-			if hashes, frontier = Grow(frontier, next, entry.Time, payloadHash); entry.Index != next || !bytes.Equal(hashes, entry.Hashes) {
+			if hashes, frontier = Grow(frontier, next, entry.Time, payloadHash); entry.Index != next ||
+				!bytes.Equal(hashes, entry.Hashes) {
 				return fmt.Errorf("the log is damaged at entry %d", next)
 			}
 			next++

@@ -41,10 +41,10 @@ type Ledger struct {
 	queue       chan *queuedCommand
 	queuedBytes atomic.Int64
 	stalled     atomic.Pointer[chan struct{}] // closed while the store is stalled
-	hasPending       atomic.Bool                   // some answered commands' entries are not in the log yet
+	hasPending  atomic.Bool                   // some answered commands' entries are not in the log yet
 	failing     atomic.Bool                   // the last use of the store failed
 
-	head       atomic.Pointer[ledgerv1.Head] // the latest known to be committed
+	head          atomic.Pointer[ledgerv1.Head] // the latest known to be committed
 	grew, notable signal
 
 	stop       context.CancelFunc
@@ -58,7 +58,12 @@ func Open(ctx context.Context, store Store, config Config) (*Ledger, error) {
 	config.Limits = cmp.Or(config.Limits, approval.DefaultLimits)
 	config.StallAfter = cmp.Or(config.StallAfter, 5*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	l := &Ledger{store: store, config: config, queue: make(chan *queuedCommand, queueRoom[ForPeople]), closed: make(chan struct{})}
+	l := &Ledger{
+		store:  store,
+		config: config,
+		queue:  make(chan *queuedCommand, queueRoom[ForPeople]),
+		closed: make(chan struct{}),
+	}
 	l.stalled.Store(new(make(chan struct{})))
 	l.head.Store(&ledgerv1.Head{})
 	head, err := l.Head(ctx)
@@ -111,7 +116,11 @@ func (l *Ledger) clock(storeTime time.Time, notBefore int64) time.Time {
 func (l *Ledger) Active() approval.Activation { return activation(l.head.Load()) }
 
 func activation(head *ledgerv1.Head) approval.Activation {
-	return approval.Activation{Version: head.GetPolicyVersion(), Number: head.GetActivation(), Restored: head.GetRestoredActivation()}
+	return approval.Activation{
+		Version:  head.GetPolicyVersion(),
+		Number:   head.GetActivation(),
+		Restored: head.GetRestoredActivation(),
+	}
 }
 
 // Refresh catches up with what other servers have committed, at the cost of one read for all who ask at once.

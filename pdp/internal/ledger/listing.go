@@ -44,12 +44,19 @@ func listingsOf(record *ledgerv1.Review) []string {
 	order := -shown.GetEnding().GetTime().AsTime().UnixMicro()
 	if r.Live() {
 		order = shown.GetExpiresAt().AsTime().UnixMicro()
-		listings = append(listings, dueIndex+approval.Ordinal(r.GetActivation())+approval.Ordinal(r.Due().UnixMicro())+shown.GetId(),
-			liveIndex(r.GetActivation())+statusKey(shown.GetStatus())+approval.Ordinal(shown.GetCreatedAt().AsTime().UnixMicro())+shown.GetId())
+		listings = append(
+			listings,
+			dueIndex+approval.Ordinal(r.GetActivation())+approval.Ordinal(r.Due().UnixMicro())+shown.GetId(),
+			liveIndex(
+				r.GetActivation(),
+			)+statusKey(shown.GetStatus())+approval.Ordinal(shown.GetCreatedAt().AsTime().UnixMicro())+shown.GetId(),
+		)
 	}
 	status, c := shown.GetStatus(), shown.GetCall()
 	for _, addressee := range approval.Addressees(shown) {
-		for _, filter := range []Filter{{Status: status}, {Status: status, Tool: c.GetTool()}, {Status: status, Actor: c.GetActor().GetId()}} {
+		for _, filter := range []Filter{
+			{Status: status}, {Status: status, Tool: c.GetTool()}, {Status: status, Actor: c.GetActor().GetId()},
+		} {
 			listings = append(listings, filter.index(addressee)+approval.Ordinal(order)+shown.GetId())
 		}
 	}
@@ -75,7 +82,9 @@ const maxPassedOver = 2000
 
 // Inbox gives the reviews that a person may answer, from a place that an earlier page gave as next.
 // next is empty after the last page.
-func (l *Ledger) Inbox(ctx context.Context, who approval.Reviewer, filter Filter, from string, limit int) (reviews []*assentv1.Review, next string, _ error) {
+func (l *Ledger) Inbox(
+	ctx context.Context, who approval.Reviewer, filter Filter, from string, limit int,
+) (reviews []*assentv1.Review, next string, _ error) {
 	for size, passed := 0, 0; ; {
 		places, err := l.places(ctx, who, filter, from, limit+1)
 		if err != nil {
@@ -114,7 +123,9 @@ func appendListed(page []*assentv1.Review, size int, r *approval.Review) ([]*ass
 }
 
 // places merges the first listings of a person's indexes, without the indexes' names.
-func (l *Ledger) places(ctx context.Context, who approval.Reviewer, filter Filter, from string, limit int) ([]string, error) {
+func (l *Ledger) places(
+	ctx context.Context, who approval.Reviewer, filter Filter, from string, limit int,
+) ([]string, error) {
 	var places []string
 	for _, name := range who.Names() {
 		index := filter.index(name)

@@ -11,7 +11,9 @@ import (
 func liveIndex(activation int64) string { return approval.Key("live") + approval.Ordinal(activation) }
 
 // LiveReviews gives pending reviews and then approved ones, oldest first. It pages as Inbox does.
-func (l *Ledger) LiveReviews(ctx context.Context, from string, limit int) (reviews []*assentv1.Review, next string, _ error) {
+func (l *Ledger) LiveReviews(
+	ctx context.Context, from string, limit int,
+) (reviews []*assentv1.Review, next string, _ error) {
 	index := liveIndex(l.Active().Number)
 	rows, err := l.store.Scan(ctx, Listings, index+from, approval.After(index), limit+1)
 	if err != nil {

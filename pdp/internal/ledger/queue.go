@@ -83,7 +83,8 @@ func (l *Ledger) enqueue(t *queuedCommand, stalled chan struct{}) error {
 	default:
 	}
 	size := int64(t.Size)
-	if queued := l.queuedBytes.Add(size); len(l.queue) < queueRoom[t.Lane] && (size == 0 || queued <= maxQueuedBytes || queued == size) {
+	if queued := l.queuedBytes.Add(size); len(l.queue) < queueRoom[t.Lane] &&
+		(size == 0 || queued <= maxQueuedBytes || queued == size) {
 		select {
 		case l.queue <- t:
 			return nil

@@ -28,8 +28,8 @@ type sequencer struct {
 
 	pending      []pendingEntry // entries of commands that have been answered
 	pendingBytes int
-	flushTimer    *time.Timer // fires when they must be written
-	unknown *unknownCommit
+	flushTimer   *time.Timer // fires when they must be written
+	unknown      *unknownCommit
 
 	applied  int // how many commands of the group had their turn
 	watchdog *time.Timer

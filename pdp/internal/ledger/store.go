@@ -72,7 +72,20 @@ const (
 )
 
 // Tables lists every table.
-var Tables = []Table{Requests, Reviews, Listings, Permits, Pointers, Backlogs, Budgets, Charges, Policies, Activations, Notes, Activity}
+var Tables = []Table{
+	Requests,
+	Reviews,
+	Listings,
+	Permits,
+	Pointers,
+	Backlogs,
+	Budgets,
+	Charges,
+	Policies,
+	Activations,
+	Notes,
+	Activity,
+}
 
 // Row is one record. Its key may hold any bytes.
 type Row struct {
@@ -96,7 +109,7 @@ type Entry struct {
 
 // Span selects the first Limit entries in [From, To).
 type Span struct {
-	From, To int64
-	Limit    int
+	From, To    int64
+	Limit       int
 	NotableOnly bool
 }

@@ -58,7 +58,14 @@ type table[R any, M message[R]] struct {
 }
 
 func newTable[R any, M message[R]](tx *Tx, name Table, keep int) *table[R, M] {
-	t := &table[R, M]{tx: tx, name: name, keep: keep, records: map[string]*R{}, dirty: map[string]struct{}{}, listed: map[string][]string{}}
+	t := &table[R, M]{
+		tx:      tx,
+		name:    name,
+		keep:    keep,
+		records: map[string]*R{},
+		dirty:   map[string]struct{}{},
+		listed:  map[string][]string{},
+	}
 	tx.tables = append(tx.tables, t)
 	return t
 }

@@ -35,7 +35,7 @@ type Tx struct {
 	writer   Writer
 	readOnly bool
 	changed  bool
-	entries   []pendingEntry
+	entries  []pendingEntry
 	loaded   int // bytes of records read from the store
 
 	// Every commit changes the head, so the tables' caches are good for as long as it is this one.
@@ -47,7 +47,7 @@ type Tx struct {
 type pendingEntry struct {
 	request string
 	payload []byte
-	notable    bool
+	notable bool
 	count   count
 }
 
@@ -144,7 +144,12 @@ func (tx *Tx) EditHead() *ledgerv1.Head {
 
 func (tx *Tx) log(request string, event *assentv1.Event) {
 	notable := event.GetDecided() == nil && event.GetReported() == nil
-	tx.entries = append(tx.entries, pendingEntry{request: request, payload: must(proto.Marshal(event)), notable: notable, count: countOf(event, tx.Now)})
+	tx.entries = append(tx.entries, pendingEntry{
+		request: request,
+		payload: must(proto.Marshal(event)),
+		notable: notable,
+		count:   countOf(event, tx.Now),
+	})
 }
 
 // write gives the pending entries their places in the log and in their traces, and writes all but the head.

@@ -37,7 +37,11 @@ func BenchmarkEvaluate(b *testing.B) {
 // BenchmarkRules times the starter's rules alone, on the closures and on OPA's interpreter.
 func BenchmarkRules(b *testing.B) {
 	rules := starter(b).decision.evaluator
-	env := vm.Env{Input: inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets()).root, Now: noon, Deadline: time.Now().Add(time.Hour)}
+	env := vm.Env{
+		Input:    inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets()).root,
+		Now:      noon,
+		Deadline: time.Now().Add(time.Hour),
+	}
 	for name, eval := range map[string]func(vm.Env) ([]vm.Result, error){
 		"closures":    rules.Eval,
 		"interpreter": func(env vm.Env) ([]vm.Result, error) { return rules.Interpret(env) },
@@ -67,9 +71,12 @@ func BenchmarkLoad(b *testing.B) {
 		name    string
 		content source.Files
 	}{
-		{"1000_rules", rules(repeated(`deny contains {"code": "c%d", "message": sprintf("%%v", [input.args.n])} if { input.tool == "t%[1]d"; input.args.n > %[1]d }`+"\n", 1000))},
-		{"15MB_JSON", rules(lookup, "data.json", `{"users": {`+repeated(`"user-%d": {"limit": %[1]d, "team": "team-%[1]d", "roles": ["a", "b"]},`+"\n", 196_000)+`"z": {}}}`)},
-		{"15MB_YAML", rules(lookup, "data.yaml", "users:\n"+repeated("  user-%d:\n    limit: %[1]d\n    team: team-%[1]d\n    roles: [a, b]\n", 204_000))},
+		{"1000_rules", rules(repeated(`deny contains {"code": "c%d", "message": sprintf("%%v", `+
+			`[input.args.n])} if { input.tool == "t%[1]d"; input.args.n > %[1]d }`+"\n", 1000))},
+		{"15MB_JSON", rules(lookup, "data.json", `{"users": {`+repeated(`"user-%d": {"limit": %[1]d, "team": `+
+			`"team-%[1]d", "roles": ["a", "b"]},`+"\n", 196_000)+`"z": {}}}`)},
+		{"15MB_YAML", rules(lookup, "data.yaml", "users:\n"+repeated("  user-%d:\n    limit: %[1]d\n    team: "+
+			"team-%[1]d\n    roles: [a, b]\n", 204_000))},
 	} {
 		folder := fstest.MapFS{}
 		for name, content := range c.content {
@@ -95,7 +102,8 @@ func BenchmarkLoad(b *testing.B) {
 				require.NoError(b, err)
 				compiler, err := loaded.Compiler()
 				require.NoError(b, err)
-				_, err = rego.New(rego.Query("data.assent"), rego.Compiler(compiler), rego.Store(store)).PrepareForEval(b.Context())
+				_, err = rego.New(rego.Query("data.assent"), rego.Compiler(compiler), rego.Store(store)).
+					PrepareForEval(b.Context())
 				require.NoError(b, err)
 			}
 		})

@@ -22,19 +22,24 @@ func TestLoad_RuleThatCannotWork_IsRefused(t *testing.T) {
 	}
 	onSecret := func(condition string) source.Files { return deny(condition, "d.yaml", keySchemas) }
 	const (
-		alwaysThere = "p.rego:2: input.actor.on_behalf_of is always there, and is \"\" when not given, so this test has only one answer: write `input.actor.on_behalf_of == \"\"`"
-		secret      = "p.rego:2: input.args.key is a secret, so rules see only its hash"
-		reviewer    = "input.reviewer exists only in ineligible"
+		alwaysThere = "p.rego:2: input.actor.on_behalf_of is always there, and is \"\" when not given, " +
+			"so this test has only one answer: write `input.actor.on_behalf_of == \"\"`"
+		secret   = "p.rego:2: input.args.key is a secret, so rules see only its hash"
+		reviewer = "input.reviewer exists only in ineligible"
 	)
 	for _, c := range []struct {
 		folder source.Files
 		want   string
 	}{
-		{deny(`input.args.n > data.limits.refund`, "limits.yaml", "refund: 100"), "p.rego:2: data.limits does not exist, so this cannot hold: did you mean data.refund, from limits.yaml?"},
-		{deny(`input.args.n > data.limit`, "config/data.yaml", "limit: 100"), "did you mean data.config.limit, from config/data.yaml?"},
-		{deny(`input.args.n > data.limits.wire`, "d.yaml", "limits: {refund: 100}"), "read it with object.get(data.limits, …)"},
+		{deny(`input.args.n > data.limits.refund`, "limits.yaml", "refund: 100"), "p.rego:2: data.limits does not " +
+			"exist, so this cannot hold: did you mean data.refund, from limits.yaml?"},
+		{deny(`input.args.n > data.limit`, "config/data.yaml", "limit: 100"), "did you mean data.config.limit, " +
+			"from config/data.yaml?"},
+		{deny(`input.args.n > data.limits.wire`, "d.yaml", "limits: {refund: 100}"), "read it with " +
+			"object.get(data.limits, …)"},
 		{deny(`input.args.n > data.limit.wire`, "d.yaml", "limit: 100"), "data.limit.wire does not exist"},
-		{rules("import data.lib.checks\n" + `deny contains "x" if checks.too_big`), "p.rego:3: data.lib does not exist"},
+		{rules("import data.lib.checks\n" + `deny contains "x" if checks.too_big`),
+			"p.rego:3: data.lib does not exist"},
 		{deny(`not input.actor.on_behalf_of`), alwaysThere},
 		{deny(`input.actor.on_behalf_of == null`), alwaysThere},
 		{deny(`{ who := input.actor.on_behalf_of; not who }`), alwaysThere},
@@ -45,8 +50,10 @@ func TestLoad_RuleThatCannotWork_IsRefused(t *testing.T) {
 		{deny(`input.resource.kind == "prod"`), "input.resource is a string"},
 		{deny(`not "finance" in input.reviewer.groups`), reviewer},
 		{deny("junior\njunior if input.reviewer.id == \"lee\""), reviewer},
-		{deny("input.arg.n > 1\nallow if input.args.n == 0 with input.args.n as 1"), "p.rego:2: input.arg never exists"},
-		{deny("input.arg.n > 1\nallow if big with input as {\"n\": 1}\nbig if input.n > 1"), "p.rego:2: input.arg never exists"},
+		{deny("input.arg.n > 1\nallow if input.args.n == 0 with " +
+			"input.args.n as 1"), "p.rego:2: input.arg never exists"},
+		{deny("input.arg.n > 1\nallow if big with input as {\"n\": " +
+			"1}\nbig if input.n > 1"), "p.rego:2: input.arg never exists"},
 		{onSecret(`startswith(input.args.key, "sk_live")`), secret},
 		{onSecret(`not regex.match("^sk_test", input.args.key)`), secret},
 		{onSecret(`input.args.key == "admin"`), secret},
@@ -55,10 +62,14 @@ func TestLoad_RuleThatCannotWork_IsRefused(t *testing.T) {
 		{onSecret(`input.args.key.scope == "all"`), secret},
 		{onSecret(`{ input.tool == "t"; count(input.args.id) < 8 }`), "input.args.id is a secret"},
 		{deny(`{ input.tool == "create_refund"; input.args.n > 1 }`, "d.yaml", "schemas: {create_refunds: {args: {}}}"),
-			"d.yaml:1: data.schemas.create_refunds is for a tool that no rule names, while create_refund has no schema"},
-		{rules(`allow if input.tool in {"t", "u"}`, "d.yaml", "schemas: {T: {args: {}}}"), "data.schemas.T is for a tool"},
-		{argsSchema("properties: {u: {format: url}}"), `data.schemas.t.args.properties.u.format is "url", which checks nothing: did you mean uri?`},
-		{argsSchema("properties: {pw: {}, writeOnly: true}"), "properties.writeOnly names a field, and marks no secret"},
+			"d.yaml:1: data.schemas.create_refunds is for a tool that no rule names, " +
+				"while create_refund has no schema"},
+		{rules(`allow if input.tool in {"t", "u"}`, "d.yaml", "schemas: {T: {args: {}}}"),
+			"data.schemas.T is for a tool"},
+		{argsSchema("properties: {u: {format: url}}"), `data.schemas.t.args.properties.u.format is "url", ` +
+			`which checks nothing: did you mean uri?`},
+		{argsSchema("properties: {pw: {}, writeOnly: true}"), "properties.writeOnly names a field, " +
+			"and marks no secret"},
 		{data("pen_test.rego", "package assent\ndeny contains \"no\""), "pen_test.rego:2: deny is in a file of tests"},
 	} {
 		_, err := Load(c.folder, testOptions)
@@ -95,7 +106,10 @@ func TestLoad_BrokenDataFile_IsTheOnlyProblem(t *testing.T) {
 func TestFormats_ThatAreListedAsChecked_AreChecked(t *testing.T) {
 	for formats, faults := range map[*[]string]int{&schema.CheckedFormats: 1, &schema.NoteFormats: 0} {
 		for _, format := range *formats {
-			_, v := mustLoad(t, argsSchema("properties: {a: {format: "+format+"}}")).Evaluate(newCall(t, "t", `{"a": "\\%{( "}`, `{}`), noon)
+			_, v := mustLoad(
+				t,
+				argsSchema("properties: {a: {format: "+format+"}}"),
+			).Evaluate(newCall(t, "t", `{"a": "\\%{( "}`, `{}`), noon)
 			assert.Len(t, v.Faults, faults, format)
 		}
 	}
@@ -104,10 +118,13 @@ func TestFormats_ThatAreListedAsChecked_AreChecked(t *testing.T) {
 func TestEvaluate_OrderOfDifferentTypes_IsAPolicyError(t *testing.T) {
 	for _, operator := range []string{"<", "<=", ">", ">="} {
 		text := `review contains "big" if input.args.n ` + operator + ` input.args.limit`
-		for args, want := range map[string]string{`{"n": 5000, "limit": "1,000"}`: "number ? string", `{"n": null, "limit": 100}`: "null ? number"} {
+		for args, want := range map[string]string{
+			`{"n": 5000, "limit": "1,000"}`: "number ? string", `{"n": null, "limit": 100}`: "null ? number",
+		} {
 			v := evaluate(t, text, args)
 			require.Equal(t, []string{"fault policy_error"}, summary(v), text)
-			assert.Regexp(t, "^p.rego:2: .*"+strings.Replace(want, "?", operator, 1)+" compares different types", v.Faults[0].GetMessage())
+			assert.Regexp(t, "^p.rego:2: .*"+strings.Replace(want, "?", operator, 1)+" compares different types",
+				v.Faults[0].GetMessage())
 		}
 		assert.Empty(t, evaluate(t, text, `{"n": "2027-01-01", "limit": "2027-02-01"}`).Faults)
 	}
@@ -129,7 +146,8 @@ func TestEvaluate_NegatedTestOfAnAbsentField_HoldsAsTheManualSays(t *testing.T) 
 func TestVersion_IgnoresSpellingsOfOneRule(t *testing.T) {
 	const text = "default allow := false\nallow := true if input.args.a else := false"
 	version := mustLoad(t, rules(text)).Version()
-	for _, other := range []string{strings.ReplaceAll(text, ":=", "="), "import future.keywords.if\nimport future.keywords.in\n" + text} {
+	for _, other := range []string{strings.ReplaceAll(text, ":=", "="), "import future.keywords.if\nimport " +
+		"future.keywords.in\n" + text} {
 		assert.Equal(t, version, mustLoad(t, rules(other)).Version(), other)
 	}
 	assert.NotEqual(t, version, mustLoad(t, rules("import future.keywords.not\n"+text)).Version())
@@ -141,7 +159,8 @@ func TestStarter_UnknownSetting_DeniesAndNamesIt(t *testing.T) {
 		{"arg: amount,", "arg: amount, key: team,", "tools.create_refund.budget.key is not a setting"},
 		{"arg: amount,", "arg: amount, Max: 5,", `unknown key "Max"`},
 		{"above: {amount: 100}", "above: {amount: 100}\n      aprovers: [requester]", `unknown key "aprovers"`},
-		{"above: {amount: 100}", "above: {amount: 100}\n      message: Hello", "tools.create_refund.review.message is not a setting"},
+		{"above: {amount: 100}", "above: {amount: 100}\n      message: Hello", "tools.create_refund.review.message " +
+			"is not a setting"},
 	} {
 		folder := packSource(t, "starter")
 		folder["data.yaml"] = []byte(strings.Replace(string(folder["data.yaml"]), c.old, c.new, 1))
@@ -159,5 +178,6 @@ func TestStarter_UnknownSetting_DeniesAndNamesIt(t *testing.T) {
 
 func TestDeclined_SaysWhyThePolicyIsInterpreted(t *testing.T) {
 	require.NoError(t, starter(t).Declined())
-	assert.ErrorContains(t, mustLoad(t, rules("allow if open with open as true\nopen := false")).Declined(), "p.rego:2: `with` replaces a rule")
+	assert.ErrorContains(t, mustLoad(t, rules("allow if open with open as true\nopen := false")).Declined(),
+		"p.rego:2: `with` replaces a rule")
 }

@@ -41,7 +41,8 @@ func TestSchema_LargeValidCall_Passes(t *testing.T) {
 	for _, c := range [][2]string{
 		{filterSchema, nestedFilter(10, `"a"`)},
 		{`properties: {x: {items: ` + nullable + `}}`, listOf(300_000, "1", "null")},
-		{`properties: {x: {items: {required: [a], properties: {a: ` + nullable + `}}}}`, listOf(50_000, `{"a":1,"b":"text"}`, `{"a":2}`)},
+		{`properties: {x: {items: {required: [a], ` +
+			`properties: {a: ` + nullable + `}}}}`, listOf(50_000, `{"a":1,"b":"text"}`, `{"a":2}`)},
 	} {
 		_, v := mustLoad(t, argsSchema(c[0])).Evaluate(newCall(t, "t", c[1], `{}`), noon)
 		assert.Equal(t, []string{"allow"}, summary(v), c[0])
@@ -57,9 +58,12 @@ func TestSchema_LargeInvalidCall_NamesItsFirstFaults(t *testing.T) {
 	require.Len(t, found, maxFaults)
 	assert.Equal(t, []string{"fault invalid_args args.x", "fault invalid_args args.x.0.a"}, found[:2])
 
-	assert.Equal(t, []string{"fault invalid_args args.x.4999"}, faults(`properties: {x: {items: {type: number}}}`, listOf(5000, "1", `"a"`)))
-	assert.Equal(t, []string{"fault invalid_args args.x"}, faults(`{additionalProperties: false, patternProperties: {^k: {}}}`, `{`+repeated(`"k%d": 1,`, 5000)+`"x": 1}`))
-	assert.Equal(t, []string{"fault invalid_args args"}, faults(`properties: {x: {contains: {const: 2}}}`, listOf(5000, "1", "1")))
+	assert.Equal(t, []string{"fault invalid_args args.x.4999"},
+		faults(`properties: {x: {items: {type: number}}}`, listOf(5000, "1", `"a"`)))
+	assert.Equal(t, []string{"fault invalid_args args.x"},
+		faults(`{additionalProperties: false, patternProperties: {^k: {}}}`, `{`+repeated(`"k%d": 1,`, 5000)+`"x": 1}`))
+	assert.Equal(t, []string{"fault invalid_args args"},
+		faults(`properties: {x: {contains: {const: 2}}}`, listOf(5000, "1", "1")))
 }
 
 func BenchmarkCostlySchema(b *testing.B) {

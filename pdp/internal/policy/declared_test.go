@@ -27,11 +27,13 @@ schemas:
 `
 
 func undeclaredIn(t *testing.T, rule string) source.Problems {
-	return mustLoad(t, source.Files{"p.rego": []byte("package assent\n" + rule), "data.yaml": []byte(declaredSchemas)}).Undeclared()
+	return mustLoad(t,
+		source.Files{"p.rego": []byte("package assent\n" + rule), "data.yaml": []byte(declaredSchemas)}).Undeclared()
 }
 
 func TestUndeclared_NamesThePathAndTheFix(t *testing.T) {
-	const amount = "p.rego:2: input.args.amont is not declared in any schema, so nothing checks it: did you mean amount?"
+	const amount = "p.rego:2: input.args.amont is not declared in any schema, so nothing checks it: " +
+		"did you mean amount?"
 	const price = "input.args.items[_].prise is not declared in any schema, so nothing checks it: did you mean price?"
 	for rule, want := range map[string]string{
 		`allow if input.args.amont > 1`:                                 amount,
@@ -49,7 +51,9 @@ func TestUndeclared_NamesThePathAndTheFix(t *testing.T) {
 		`allow if sum([i.prise | some i in input.args.items]) > 1`:      price,
 		`allow if input.args.headers.host`:                              "input.args.headers.host is not",
 		`allow if input.args.amount.value`:                              "input.args.amount.value is not",
-		`allow if input.state.amount`:                                   "add it under `properties` in data.schemas[tool].state",
+
+		`allow if input.state.amount`: "add it under `properties` in data.schemas[tool].state",
+
 		`preconditions contains {"path": "state.stats"}`:                "did you mean status?",
 		`allow if { input.tool == "mail"; input.args.amount }`:          "not declared in the schema of mail",
 		`allow if { input.tool in {"mail", "sms"}; input.args.amount }`: "not declared in the schema of mail or sms",
@@ -62,8 +66,10 @@ func TestUndeclared_NamesThePathAndTheFix(t *testing.T) {
 
 func TestUndeclared_RaisesNoFalseAlarm(t *testing.T) {
 	for _, rule := range []string{
-		`allow if [input.args.amount, input.args.to, input.args.memo, input.args.card, input.args.iban, input.state.status]`,
-		`allow if [input.args.labels.any, input.args.extra.any.depth, input.args.headers["x-id"], input.args.items[0].price]`,
+		`allow if [input.args.amount, input.args.to, input.args.memo, input.args.card, input.args.iban, ` +
+			`input.state.status]`,
+		`allow if [input.args.labels.any, input.args.extra.any.depth, input.args.headers["x-id"], ` +
+			`input.args.items[0].price]`,
 		`allow if { some key in ["a"]; input.args[key] }`,
 		`allow if input.actor.attributes.team`,
 		`allow if { input.tool != "mail"; input.args.amount }`,

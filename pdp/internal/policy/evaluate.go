@@ -28,7 +28,9 @@ func (p *Policy) Trace(c *call.Call, now time.Time, tracer topdown.QueryTracer) 
 	return p.evaluate(c, now, tracer)
 }
 
-func (p *Policy) evaluate(c *call.Call, now time.Time, tracer topdown.QueryTracer) (masked call.Masked, v approval.Verdict) {
+func (p *Policy) evaluate(
+	c *call.Call, now time.Time, tracer topdown.QueryTracer,
+) (masked call.Masked, v approval.Verdict) {
 	defer func() {
 		if recover() == nil {
 			return
@@ -147,7 +149,12 @@ func (p *Policy) describeFailure(err error) error {
 	case !errors.As(err, &failure) || failure.Location == nil:
 		return err
 	case string(failure.Location.Text) == analysis.UndefinedResult:
-		return source.Problem{File: failure.Location.File, Line: failure.Location.Row, Message: analysis.UndefinedResult + ": it uses a field that is absent: require the field in a schema, or give a default with object.get"}
+		return source.Problem{
+			File: failure.Location.File,
+			Line: failure.Location.Row,
+			Message: analysis.UndefinedResult + ": it uses a field that is absent: require the field in a schema, " +
+				"or give a default with object.get",
+		}
 	default:
 		return source.Problem{File: failure.Location.File, Line: failure.Location.Row, Message: failure.Message}
 	}
@@ -155,8 +162,11 @@ func (p *Policy) describeFailure(err error) error {
 
 // checkGuesses keeps a guess from hiding a value that matters: the rules must answer the same when they
 // see it, and it must not be offered for editing.
-func (p *Policy) checkGuesses(sent *call.Call, masked call.Masked, now time.Time, results []vm.Result, editable []*assentv1.Editable) *assentv1.Reason {
-	const cause = "a value that no schema describes was hidden, as it looks like a secret, but the policy depends on it: declare it in this tool's schema"
+func (p *Policy) checkGuesses(
+	sent *call.Call, masked call.Masked, now time.Time, results []vm.Result, editable []*assentv1.Editable,
+) *assentv1.Reason {
+	const cause = "a value that no schema describes was hidden, as it looks like a secret, " +
+		"but the policy depends on it: declare it in this tool's schema"
 	for _, field := range editable {
 		path, _ := call.ParsePath(field.GetField())
 		if value, _ := path.In(call.Object{"args": masked.Args}); call.HoldsMask(value) {

@@ -32,7 +32,8 @@ func evaluate(t *testing.T, text, args string) approval.Verdict {
 func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 	const undefined = "p.rego:2: the rule's conditions hold, but its result is undefined"
 	budget := func(change string) string {
-		return `budgets contains object.union({"code": "b", "key": "k", "amount": 1, "max": 5, "window": "1h"}, ` + change + `)`
+		return `budgets contains object.union({"code": "b", "key": "k", "amount": 1, "max": 5, "window": ` +
+			`"1h"}, ` + change + `)`
 	}
 	for text, want := range map[string]string{
 		`deny contains sprintf("%v", [input.args.absent]) if input.args.n > 1`:               undefined,
@@ -51,30 +52,39 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 		`allow := true if input.args.n < 1 else := input.args.absent`:                        undefined,
 		`deny contains "x" if to_number(input.args.list[0]) > 1`:                             "p.rego:2: to_number",
 		"allow := true\nallow := input.args.n < 1":                                           "conflicting values",
-		`allow := "false"`:                                                  "rule allow: its value must be true or false, not a string",
-		`deny contains 1`:                                                   "an entry must be an object, not a number",
-		`deny contains {"msg": "x"}`:                                        `unknown key "msg": use one of code, message, field`,
-		`deny contains {"code": ""}`:                                        "code is empty",
-		`deny contains {"message": null}`:                                   "message must be a string, not null",
-		`deny contains {"code": base64.decode("/w==")}`:                     "code must be UTF-8",
-		`review contains {"code": "c", "aprovers": []}`:                     `rule review (c): unknown key "aprovers": did you mean approvers?`,
-		`review contains {"approvers": []}`:                                 "approvers is empty",
-		`review contains {"approvers": "group:a"}`:                          "approvers must be a list",
-		`review contains {"approvers": ["finance"]}`:                        `the approver "finance" must be`,
-		`review contains {"approvers": ["group:"]}`:                         `the approver "group:" must be`,
-		`review contains {"approvers": ["user: lee"]}`:                      `the approver "user: lee" must be`,
-		`review contains {"approvers": ["requester"]}`:                      "no on_behalf_of",
-		`review contains {"quorum": 0}`:                                     "quorum must be a whole number, 1 or more",
-		`review contains {"quorum": 1.5}`:                                   "quorum must be a whole number",
-		`review contains {"quorum": 4294967297}`:                            "quorum must be a whole number",
-		`review contains {"quorum": "2"}`:                                   "quorum must be a number",
-		`review contains {"review_ttl": "0s"}`:                              "review_ttl must be a duration above zero",
-		`review contains {"approval_ttl": "-1d"}`:                           "approval_ttl must be a duration above zero",
-		`review contains {"approval_ttl": 600}`:                             "approval_ttl must be a duration",
-		`preconditions contains "args.n"`:                                   "args.n is not in state",
-		`preconditions contains "state..a"`:                                 "is not a path",
-		`preconditions contains []`:                                         "the path is empty",
-		`preconditions contains ["state", -1]`:                              "an index in the path must be a whole number",
+
+		`allow := "false"`: "rule allow: its value must be true or false, not a string",
+
+		`deny contains 1`: "an entry must be an object, not a number",
+
+		`deny contains {"msg": "x"}`: `unknown key "msg": use one of code, message, field`,
+
+		`deny contains {"code": ""}`:                    "code is empty",
+		`deny contains {"message": null}`:               "message must be a string, not null",
+		`deny contains {"code": base64.decode("/w==")}`: "code must be UTF-8",
+		`review contains {"code": "c", "aprovers": []}`: `rule review (c): ` +
+			`unknown key "aprovers": did you mean approvers?`,
+		`review contains {"approvers": []}`:            "approvers is empty",
+		`review contains {"approvers": "group:a"}`:     "approvers must be a list",
+		`review contains {"approvers": ["finance"]}`:   `the approver "finance" must be`,
+		`review contains {"approvers": ["group:"]}`:    `the approver "group:" must be`,
+		`review contains {"approvers": ["user: lee"]}`: `the approver "user: lee" must be`,
+		`review contains {"approvers": ["requester"]}`: "no on_behalf_of",
+		`review contains {"quorum": 0}`:                "quorum must be a whole number, 1 or more",
+		`review contains {"quorum": 1.5}`:              "quorum must be a whole number",
+		`review contains {"quorum": 4294967297}`:       "quorum must be a whole number",
+		`review contains {"quorum": "2"}`:              "quorum must be a number",
+		`review contains {"review_ttl": "0s"}`:         "review_ttl must be a duration above zero",
+
+		`review contains {"approval_ttl": "-1d"}`: "approval_ttl must be a duration above zero",
+
+		`review contains {"approval_ttl": 600}`: "approval_ttl must be a duration",
+		`preconditions contains "args.n"`:       "args.n is not in state",
+		`preconditions contains "state..a"`:     "is not a path",
+		`preconditions contains []`:             "the path is empty",
+
+		`preconditions contains ["state", -1]`: "an index in the path must be a whole number",
+
 		`preconditions contains {"optional": true}`:                         "the path is missing",
 		`preconditions contains {"path": "state.a", "optional": "yes"}`:     "optional must be true or false",
 		`editable contains {"field": "state.a"}`:                            "state.a is not a field under args",
@@ -103,20 +113,34 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 
 func TestEvaluate_GuardedHeadsKeepTheirMeaning(t *testing.T) {
 	for text, want := range map[string][]string{
-		`deny contains input.args.absent if input.args.n > 5`:                                                             nil,
-		`deny contains input.args.none[_]`:                                                                                nil,
-		`deny contains m if m := input.args.absent`:                                                                       nil,
-		`deny contains m if { m := sprintf("%v", [input.args.absent]); input.args.n > 5 }`:                                nil,
-		`deny contains m if m := sprintf("%v", [input.args.none[_]])`:                                                     nil,
-		`deny contains {"code": input.args.list[_]}`:                                                                      {"deny 1", "deny a"},
-		`deny contains {"code": input.args.list[i]}`:                                                                      {"deny 1", "deny a"},
-		`deny contains {"code": input.args.rows[_][_].c}`:                                                                 {"deny x", "deny y"},
-		`deny contains {"code": concat("", [x | some x in input.args.list])}`:                                             {"deny a1"},
-		`deny contains {"code": concat("", [input.args.list[_] | true])}`:                                                 {"deny a1"},
-		`deny contains {"code": $"n{input.args.n}"}`:                                                                      {"deny n2"},
-		`deny contains {"code": sprintf("%v", [to_number(input.args.list[i])])} if { some i; input.args.list[i] == "1" }`: {"deny 1"},
-		"deny contains {\"code\": input.tool}\nallow if { some d in deny; d.code == \"t\" }":                              {"allow", "deny t"},
-		`allow := input.args.n > 5 if input.tool == "x" else := input.args.n > 1`:                                         {"allow"},
+		`deny contains input.args.absent if input.args.n > 5`: nil,
+
+		`deny contains input.args.none[_]`: nil,
+
+		`deny contains m if m := input.args.absent`: nil,
+
+		`deny contains m if { m := sprintf("%v", [input.args.absent]); input.args.n > 5 }`: nil,
+
+		`deny contains m if m := sprintf("%v", [input.args.none[_]])`: nil,
+
+		`deny contains {"code": input.args.list[_]}`: {"deny 1", "deny a"},
+
+		`deny contains {"code": input.args.list[i]}`: {"deny 1", "deny a"},
+
+		`deny contains {"code": input.args.rows[_][_].c}`: {"deny x", "deny y"},
+
+		`deny contains {"code": concat("", [x | some x in input.args.list])}`: {"deny a1"},
+
+		`deny contains {"code": concat("", [input.args.list[_] | true])}`: {"deny a1"},
+
+		`deny contains {"code": $"n{input.args.n}"}`: {"deny n2"},
+
+		`deny contains {"code": sprintf("%v", [to_number(input.args.list[i])])} if { some i; ` +
+			`input.args.list[i] == "1" }`: {"deny 1"},
+
+		"deny contains {\"code\": input.tool}\nallow if { some d in deny; d.code == \"t\" }": {"allow", "deny t"},
+
+		`allow := input.args.n > 5 if input.tool == "x" else := input.args.n > 1`: {"allow"},
 	} {
 		v := evaluate(t, text, `{"n": 2, "list": ["a", "1"], "none": [], "rows": [[{"c": "x"}], [], [{"c": "y"}]]}`)
 		assert.Equal(t, want, summary(v), "%s: %v", text, v.Faults)
@@ -127,7 +151,8 @@ func TestEvaluate_TwoDeniesAndAReview_GivesAllInOrder(t *testing.T) {
 	v := evaluate(t, `
 		deny contains {"code": "b", "field": ["args", "a.b", 0]}
 		deny contains "Just a message."
-		review contains {"code": "r", "approvers": {"user:lee", "group:finance"}, "quorum": 2.0, "review_ttl": "1d12h"}`, `{}`)
+		review contains {"code": "r", "approvers": {"user:lee", "group:finance"}, "quorum": 2.0,
+			"review_ttl": "1d12h"}`, `{}`)
 
 	assert.Equal(t, []string{`deny b args["a.b"].0`, "deny denied", "review r"}, summary(v))
 	assert.Equal(t, "Just a message.", v.Denials[1].GetMessage())
@@ -138,21 +163,28 @@ func TestEvaluate_TwoDeniesAndAReview_GivesAllInOrder(t *testing.T) {
 
 func TestEvaluate_MergesEntriesForOnePath(t *testing.T) {
 	v := evaluate(t, `
-		preconditions contains p if some p in ["state.b", {"path": ["state", "b"], "optional": true}, {"path": "state.a", "optional": true}]
+		preconditions contains p if some p in ["state.b", {"path": ["state", "b"], "optional": true},
+			{"path": "state.a", "optional": true}]
 		editable contains {"field": "args.a", "options": [2.50, "x"]}
 		editable contains {"field": ["args", "a"], "options": [2.5, {"k": 1}]}
 		editable contains {"field": "args.b", "options": [1]}
 		editable contains {"field": "args.b"}`, `{}`)
 
-	assert.Equal(t, []approval.Precondition{{Path: call.Path{"state", "a"}, Optional: true}, {Path: call.Path{"state", "b"}}}, v.Preconditions)
+	assert.Equal(t,
+		[]approval.Precondition{{Path: call.Path{"state", "a"}, Optional: true}, {Path: call.Path{"state", "b"}}},
+		v.Preconditions)
 	require.Len(t, v.Editable, 2)
 	assert.Equal(t, []string{"2.5", `"x"`, `{"k":1}`}, v.Editable[0].GetOptionsJson())
 	assert.Empty(t, v.Editable[1].GetOptionsJson())
 }
 
 func TestEvaluate_Budget_IsExactAndDeniesByDefault(t *testing.T) {
-	v := evaluate(t, `budgets contains {"code": "b", "key": input.args.account, "amount": input.args.n, "max": 1e3, "window": "30d"}`,
-		`{"account": 9007199254740993, "n": 0.10000000000000000001}`)
+	v := evaluate(
+		t,
+		`budgets contains {"code": "b", "key": input.args.account, "amount": input.args.n, "max": 1e3, `+
+			`"window": "30d"}`,
+		`{"account": 9007199254740993, "n": 0.10000000000000000001}`,
+	)
 
 	require.Len(t, v.Charges, 1)
 	c := v.Charges[0]
@@ -170,26 +202,35 @@ func TestParseDuration(t *testing.T) {
 }
 
 func TestEvaluate_BoundsItsReasons(t *testing.T) {
-	v := evaluate(t, "deny contains input.args.text\ndeny contains base64.decode(\"/w==\")", `{"text": "a`+strings.Repeat("é", 5000)+`"}`)
+	v := evaluate(t, "deny contains input.args.text\ndeny contains base64.decode(\"/w==\")",
+		`{"text": "a`+strings.Repeat("é", 5000)+`"}`)
 	require.Len(t, v.Denials, 2)
 	for _, reason := range v.Denials {
 		assert.Less(t, len(reason.GetMessage()), 2100)
 		assert.True(t, utf8.ValidString(reason.GetMessage()))
 	}
 
-	_, v = mustLoad(t, argsSchema("properties: {a: {items: {type: string}}}")).Evaluate(newCall(t, "t", `{"a": [`+strings.Repeat("1,", 500)+`1]}`, `{}`), noon)
+	_, v = mustLoad(
+		t,
+		argsSchema("properties: {a: {items: {type: string}}}"),
+	).Evaluate(newCall(t, "t", `{"a": [`+strings.Repeat("1,", 500)+`1]}`, `{}`), noon)
 	assert.Len(t, v.Faults, 100)
 }
 
 func TestEvaluate_InputHasEveryKeyAndNoNote(t *testing.T) {
 	p := mustLoad(t, rules(`deny contains json.marshal([input, time.now_ns()])`))
-	c, err := call.Parse(call.Runner{}, &assentv1.Call{Note: "approved", RequestId: "r", StateVersion: "7"}, call.DefaultLimits)
+	c, err := call.Parse(call.Runner{}, &assentv1.Call{Note: "approved", RequestId: "r", StateVersion: "7"},
+		call.DefaultLimits)
 	require.NoError(t, err)
 
 	_, v := p.Evaluate(c, time.Unix(0, 42))
 	require.Len(t, v.Denials, 1)
-	assert.JSONEq(t, `[{"runner": {"id": "", "groups": []}, "actor": {"id": "", "on_behalf_of": "", "roles": [], "attributes": {}},
-		"tool": "", "resource": "", "args": {}, "state": {}}, 42]`, v.Denials[0].GetMessage())
+	assert.JSONEq(
+		t,
+		`[{"runner": {"id": "", "groups": []}, "actor": {"id": "", "on_behalf_of": "", "roles": [], "attributes": {}},
+		"tool": "", "resource": "", "args": {}, "state": {}}, 42]`,
+		v.Denials[0].GetMessage(),
+	)
 }
 
 func TestEvaluate_Concurrently_SeesOnlyItsOwnCall(t *testing.T) {
@@ -203,11 +244,22 @@ func TestEvaluate_Concurrently_SeesOnlyItsOwnCall(t *testing.T) {
 				words := func() []string { return []string{word(), word()}[:r.IntN(3)] }
 				c := &call.Call{
 					Runner: call.Runner{ID: word(), Groups: words()},
-					Actor:  call.Actor{ID: word(), OnBehalfOf: word(), Roles: words(), Attributes: calltest.Pick(r, nil, call.Object{"k": word()})},
-					Tool:   word(), Resource: word(), Args: call.Object{"k": word()}, State: call.Object{"k": word()},
+					Actor: call.Actor{
+						ID:         word(),
+						OnBehalfOf: word(),
+						Roles:      words(),
+						Attributes: calltest.Pick(r, nil, call.Object{"k": word()}),
+					},
+					Tool:     word(),
+					Resource: word(),
+					Args:     call.Object{"k": word()},
+					State:    call.Object{"k": word()},
 				}
 				want := c.HasNoSecrets().Action()
-				want["runner"], want["state"] = call.Object{"id": c.Runner.ID, "groups": call.List(c.Runner.Groups)}, c.State
+				want["runner"], want["state"] = call.Object{
+					"id":     c.Runner.ID,
+					"groups": call.List(c.Runner.Groups),
+				}, c.State
 
 				assert.Len(t, p.Ineligible(c.HasNoSecrets(), "lee", nil, noon), 1)
 				if _, v := p.Evaluate(c, noon); assert.Len(t, v.Denials, 1) {
@@ -220,8 +272,11 @@ func TestEvaluate_Concurrently_SeesOnlyItsOwnCall(t *testing.T) {
 }
 
 func TestEvaluate_PastItsDeadline_IsAPolicyError(t *testing.T) {
-	p, err := Load(rules(`allow if count([1 | some a in input.args.l; some b in input.args.l; some c in input.args.l; a + b + c < 0]) == 0`),
-		Options{Timeout: time.Millisecond})
+	p, err := Load(
+		rules(`allow if count([1 | some a in input.args.l; some b in input.args.l; some c in input.args.l; `+
+			`a + b + c < 0]) == 0`),
+		Options{Timeout: time.Millisecond},
+	)
 	require.NoError(t, err)
 
 	_, v := p.Evaluate(newCall(t, "t", `{"l": [`+strings.Repeat("1,", 5000)+`1]}`, `{}`), noon)
@@ -256,7 +311,8 @@ func TestTools_TellsNoRuleFromABadOne(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, declared)
 
-	names, declared, err := mustLoad(t, rules(`tools contains t if some t in ["a", 1]`)).Tools(call.Runner{}, call.Actor{}, noon)
+	names, declared, err := mustLoad(t,
+		rules(`tools contains t if some t in ["a", 1]`)).Tools(call.Runner{}, call.Actor{}, noon)
 	require.ErrorContains(t, err, "rule tools: an entry must be a string")
 	assert.True(t, declared)
 	assert.Empty(t, names)

@@ -59,9 +59,9 @@ func Load(files source.Files, options Options) (p *Policy, err error) {
 		modules: parsed.Modules, data: parsed.Data, schemas: schemas, compiled: compiler.Modules,
 	}
 	queries := map[*query][]string{
-&p.decision: analysis.DecisionRules, &p.ineligible: {analysis.Ineligible}, &p.tools: {analysis.Tools},
-}
-for q, names := range queries {
+		&p.decision: analysis.DecisionRules, &p.ineligible: {analysis.Ineligible}, &p.tools: {analysis.Tools},
+	}
+	for q, names := range queries {
 		if *q, err = newQuery(compiler, p.data, names); err != nil {
 			return nil, source.Problems{{Message: err.Error()}}
 		}

@@ -133,7 +133,8 @@ func TestPacks_BothEvaluatorsAgree(t *testing.T) {
 		object := func(s *schema.Schema) call.Object {
 			object := call.Object{}
 			for _, key := range s.Fields() {
-				object[calltest.Pick(r, key, key, key, "other")] = calltest.Pick(r, calltest.Number(r), any(calltest.Pick(r, words...)), calltest.Value(r, 2, words...))
+				object[calltest.Pick(r, key, key, key, "other")] = calltest.Pick(r, calltest.Number(r),
+					any(calltest.Pick(r, words...)), calltest.Value(r, 2, words...))
 			}
 			return object
 		}
@@ -141,8 +142,15 @@ func TestPacks_BothEvaluatorsAgree(t *testing.T) {
 		for i := range 2000 {
 			tool := calltest.Pick(r, tools...)
 			c := &call.Call{
-				Actor: call.Actor{ID: calltest.Pick(r, words...), OnBehalfOf: calltest.Pick(r, "", "dana"), Roles: some()},
-				Tool:  tool, Resource: calltest.Pick(r, words...), Args: object(p.schemas.Of(tool).Args), State: object(p.schemas.Of(tool).State),
+				Actor: call.Actor{
+					ID:         calltest.Pick(r, words...),
+					OnBehalfOf: calltest.Pick(r, "", "dana"),
+					Roles:      some(),
+				},
+				Tool:     tool,
+				Resource: calltest.Pick(r, words...),
+				Args:     object(p.schemas.Of(tool).Args),
+				State:    object(p.schemas.Of(tool).State),
 			}
 			if example := calltest.Pick(r, examples...); i%2 == 0 {
 				c.Tool = example["tool"].(string)

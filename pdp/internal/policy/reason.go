@@ -38,7 +38,8 @@ func truncate(text string) string {
 }
 
 func compareReasons(a, b *assentv1.Reason) int {
-	return cmp.Or(cmp.Compare(a.GetCode(), b.GetCode()), cmp.Compare(a.GetField(), b.GetField()), cmp.Compare(a.GetMessage(), b.GetMessage()))
+	return cmp.Or(cmp.Compare(a.GetCode(), b.GetCode()), cmp.Compare(a.GetField(), b.GetField()),
+		cmp.Compare(a.GetMessage(), b.GetMessage()))
 }
 
 // sortedReasons puts reasons to refuse in a stable order, and keeps the first maxFaults distinct ones.

@@ -98,14 +98,21 @@ func (r *reader) reason(entry call.Object, code, message string) *assentv1.Reaso
 func (r *reader) requirements(entries []any) (requirements []*assentv1.Requirement) {
 	for _, value := range entries {
 		entry := r.entry(value, "message", reviewKeys)
-		requirements = append(requirements, r.requirement(entry, r.reason(entry, codeNeedsReview, "The policy asks for a review of this call.")))
+		requirements = append(requirements,
+			r.requirement(entry, r.reason(entry, codeNeedsReview, "The policy asks for a review of this call.")))
 	}
-	slices.SortStableFunc(requirements, func(a, b *assentv1.Requirement) int { return compareReasons(a.GetReason(), b.GetReason()) })
+	slices.SortStableFunc(requirements,
+		func(a, b *assentv1.Requirement) int { return compareReasons(a.GetReason(), b.GetReason()) })
 	return requirements
 }
 
 func (r *reader) requirement(entry call.Object, reason *assentv1.Reason) *assentv1.Requirement {
-	requirement := &assentv1.Requirement{Reason: reason, Quorum: 1, ReviewTtl: defaultReviewTTL, ApprovalTtl: defaultApprovalTTL}
+	requirement := &assentv1.Requirement{
+		Reason:      reason,
+		Quorum:      1,
+		ReviewTtl:   defaultReviewTTL,
+		ApprovalTtl: defaultApprovalTTL,
+	}
 	if value, present := entry["approvers"]; present {
 		requirement.Approvers = r.approvers(value)
 	}
@@ -170,7 +177,8 @@ func (r *reader) preconditions(entries []any) []approval.Precondition {
 		}
 		return -1
 	})
-	return slices.CompactFunc(preconditions, func(a, b approval.Precondition) bool { return slices.Equal(a.Path, b.Path) })
+	return slices.CompactFunc(preconditions,
+		func(a, b approval.Precondition) bool { return slices.Equal(a.Path, b.Path) })
 }
 
 func (r *reader) charge(value any) approval.Charge {

@@ -17,7 +17,8 @@ func FuzzReader(f *testing.F) {
 	for rule, seed := range []string{
 		`true`,
 		`["no", {"code": "c", "message": "m", "field": ["args", 0]}]`,
-		`[{"code": "c", "approvers": ["requester", "group:a"], "quorum": 2, "review_ttl": "1d2h", "approval_ttl": "10m"}]`,
+		`[{"code": "c", "approvers": ["requester", "group:a"], "quorum": 2, "review_ttl": "1d2h", "approval_ttl": ` +
+			`"10m"}]`,
 		`["state.a[\"b\"]", {"path": ["state", "c"], "optional": true}]`,
 		`[{"code": "b", "key": 1, "amount": 0.5, "max": 1e3, "window": "30d", "over": "review"}]`,
 		`[{"field": "args.a", "options": [1, {"a": null}]}, "args.b"]`,
@@ -30,7 +31,8 @@ func FuzzReader(f *testing.F) {
 			t.Skip()
 		}
 		r := reader{hasRequester: true}
-		v := r.verdict([]string{analysis.DecisionRules[int(rule)%len(analysis.DecisionRules)]}, []vm.Result{{Value: value, Defined: true}})
+		v := r.verdict([]string{analysis.DecisionRules[int(rule)%len(analysis.DecisionRules)]},
+			[]vm.Result{{Value: value, Defined: true}})
 		for _, reason := range slices.Concat(r.faults, v.Denials) {
 			_, err := proto.Marshal(reason)
 			require.NoError(t, err)
@@ -40,7 +42,8 @@ func FuzzReader(f *testing.F) {
 		}
 		require.True(t, !v.Allowed || value == true)
 		if entries, _ := value.([]any); len(entries) > 0 {
-			require.Positive(t, len(v.Denials)+len(v.Requirements)+len(v.Preconditions)+len(v.Charges)+len(v.Editable), "an entry vanished")
+			require.Positive(t, len(v.Denials)+len(v.Requirements)+len(v.Preconditions)+len(v.Charges)+len(v.Editable),
+				"an entry vanished")
 		}
 		for _, charge := range v.Charges {
 			require.False(t, charge.Amount.Negative || charge.Max.Negative)

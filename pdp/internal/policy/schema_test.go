@@ -27,16 +27,19 @@ func TestSchema_NamesTheFieldAndNeverTheValue(t *testing.T) {
 		{`{multipleOf: 0.01}`, `0.015`, "args.a must be a multiple of 0.01"},
 		{`{items: {required: [b.c]}}`, `[{}]`, `args.a.0["b.c"] is required`},
 		{`{anyOf: [{type: "null"}, {required: [b]}]}`, `{}`, "args.a.b is required"},
-		{`{anyOf: [{type: "null"}, {type: number}]}`, `"hunter2"`, "args.a must have one of the forms that its schema allows"},
+		{`{anyOf: [{type: "null"}, {type: number}]}`, `"hunter2"`, "args.a must have one of the forms that its " +
+			"schema allows"},
 		{`{unevaluatedProperties: false}`, `{"b": 1}`, "args.a.b is not allowed"},
 		{`{propertyNames: {maxLength: 1}}`, `{"bb": 1}`, "args.a.bb is not an allowed name"},
 		{`{minProperties: 1}`, `{}`, "args.a does not meet its schema's minProperties"},
 		{`{writeOnly: true, additionalProperties: false}`, `{"hunter2": 1}`, "args.a does not match its schema"},
 	} {
-		_, v := mustLoad(t, argsSchema("properties: {a: "+c.schema+"}")).Evaluate(newCall(t, "t", `{"a": `+c.value+`}`, `{}`), noon)
+		_, v := mustLoad(t,
+			argsSchema("properties: {a: "+c.schema+"}")).Evaluate(newCall(t, "t", `{"a": `+c.value+`}`, `{}`), noon)
 		if assert.Len(t, v.Faults, 1, c.schema) {
 			field, _, _ := strings.Cut(c.want, " ")
-			assert.Equal(t, []string{"invalid_args", field, c.want}, []string{v.Faults[0].GetCode(), v.Faults[0].GetField(), v.Faults[0].GetMessage()})
+			assert.Equal(t, []string{"invalid_args", field, c.want},
+				[]string{v.Faults[0].GetCode(), v.Faults[0].GetField(), v.Faults[0].GetMessage()})
 		}
 	}
 }
@@ -67,21 +70,26 @@ func maskedPaths(at call.Path, value any) (paths []string) {
 
 func TestSecrets_AreMaskedWhereverTheyCouldBe(t *testing.T) {
 	const secret = "{writeOnly: true}"
-	const login = "{additionalProperties: false, properties: {user: {type: string}, auth: {type: object, properties: {password: {writeOnly: true, minLength: 8}}, additionalProperties: false}}}"
+	const login = "{additionalProperties: false, properties: {user: {type: string}, auth: {type: object, " +
+		"properties: {password: {writeOnly: true, minLength: 8}}, additionalProperties: false}}}"
 	for _, c := range []struct {
 		schema, args, masked string
 		fails                bool
 	}{
 		{"properties: {a: " + secret + "}", `{"a": {"hunter2": ["hunter2"]}, "b": 1}`, "a", false},
 		{"{properties: {a: {$ref: '#/$defs/s'}}, $defs: {s: " + secret + "}}", `{"a": "hunter2"}`, "a", false},
-		{"properties: {a: " + secret + ", next: {$ref: '#'}}", `{"next": {"next": {"a": "hunter2"}}}`, "next.next.a", false},
+		{"properties: {a: " + secret + ", next: {$ref: '#'}}", `{"next": {"next": {"a": "hunter2"}}}`, "next.next.a",
+			false},
 		{"allOf: [{properties: {a: {allOf: [" + secret + "]}}}]", `{"a": "hunter2"}`, "a", false},
 		{"anyOf: [{}, {required: [z], properties: {a: " + secret + "}}]", `{"a": "hunter2"}`, "a", false},
 		{"properties: {a: {oneOf: [{type: string}, {type: number, writeOnly: true}]}}", `{"a": "hunter2"}`, "a", false},
-		{"{if: {required: [z]}, then: {properties: {a: " + secret + "}}, else: {properties: {b: " + secret + "}}}", `{"a": "hunter2", "b": "hunter2"}`, "a b", false},
+		{"{if: {required: [z]}, then: " +
+			"{properties: {a: " + secret + "}}, else: {properties: {b: " + secret + "}}}",
+			`{"a": "hunter2", "b": "hunter2"}`, "a b", false},
 		{"dependentSchemas: {z: {properties: {a: " + secret + "}}}", `{"a": "hunter2"}`, "a", false},
 		{"properties: {a: {prefixItems: [{}], items: " + secret + "}}", `{"a": [1, "hunter2"]}`, "a.1", false},
-		{"{$schema: 'http://json-schema.org/draft-07/schema#', properties: {a: {items: " + secret + "}}}", `{"a": ["hunter2"]}`, "a.0", false},
+		{"{$schema: 'http://json-schema.org/draft-07/schema#', properties: {a: " +
+			"{items: " + secret + "}}}", `{"a": ["hunter2"]}`, "a.0", false},
 		{"{properties: {a: {}}, additionalProperties: " + secret + "}", `{"a": 1, "b": "hunter2"}`, "b", false},
 		{"unevaluatedProperties: " + secret, `{"b": "hunter2"}`, "b", false},
 		{"patternProperties: {_key$: " + secret + "}", `{"api_key": "hunter2", "b": 1}`, "api_key", false},
@@ -93,7 +101,8 @@ func TestSecrets_AreMaskedWhereverTheyCouldBe(t *testing.T) {
 		{login, `{"auth": "hunter2"}`, "auth", true},
 		{login, `{"auth": ["u", "hunter2"]}`, "auth.0 auth.1", true},
 	} {
-		p := mustLoad(t, rules("deny contains json.marshal(input)", "d.yaml", "schemas:\n  t:\n    args: &s\n      "+c.schema+"\n    state: *s"))
+		p := mustLoad(t, rules("deny contains json.marshal(input)", "d.yaml",
+			"schemas:\n  t:\n    args: &s\n      "+c.schema+"\n    state: *s"))
 		sent := newCall(t, "t", c.args, c.args)
 		masked, v := p.Evaluate(sent, noon)
 
@@ -135,12 +144,15 @@ func TestSecrets_AreMaskedWhenTheRulesFail(t *testing.T) {
 	masked, v := p.Evaluate(newCall(t, "t", `{"auth": {"pin": 1234}}`, `{}`), noon)
 
 	assert.Equal(t, []string{"fault policy_error"}, summary(v))
-	assert.Equal(t, call.Object{"auth": call.Object{"pin": call.Mask(testOptions.SecretKey, json.Number("1234"))}}, masked.Args)
+	assert.Equal(t, call.Object{"auth": call.Object{"pin": call.Mask(testOptions.SecretKey, json.Number("1234"))}},
+		masked.Args)
 }
 
 func TestSecrets_CannotBeEdited(t *testing.T) {
 	p := mustLoad(t, rules(`editable contains {"field": input.state.field}`, "d.yaml", passwordSchema))
-	for field, faults := range map[string]int{"args.n": 0, "args.auth.user": 0, "args.auth": 1, "args.auth.pin": 1, "args.auth.pin.x": 1} {
+	for field, faults := range map[string]int{
+		"args.n": 0, "args.auth.user": 0, "args.auth": 1, "args.auth.pin": 1, "args.auth.pin.x": 1,
+	} {
 		_, v := p.Evaluate(newCall(t, "t", `{}`, `{"field": "`+field+`"}`), noon)
 		assert.Len(t, v.Faults, faults, field)
 	}

@@ -84,8 +84,9 @@ func TestReadDir_RefusesWhatWouldLoseRules(t *testing.T) {
 		return dir
 	}
 	for want, dir := range map[string]string{
-		"no .rego file with rules":                  t.TempDir(),
-		"add one that starts with `package assent`": writeFolder(t, t.TempDir(), files("p_test.rego", "x", "d.json", "{}")),
+		"no .rego file with rules": t.TempDir(),
+		"add one that starts with `package " +
+			"assent`": writeFolder(t, t.TempDir(), files("p_test.rego", "x", "d.json", "{}")),
 		"missing":                               filepath.Join(t.TempDir(), "missing"),
 		"it is a file":                          filepath.Join(writeFolder(t, t.TempDir(), rules("")), "p.rego"),
 		"deny.REGO: this file would be skipped": writeFolder(t, t.TempDir(), data("deny.REGO", "x")),

@@ -96,17 +96,23 @@ func TestStarter_DecidesEachCall(t *testing.T) {
 		{"create_refund", `{"amount": "240"}`, paid, badAmount},
 		{"create_refund", `{"amount": -240}`, paid, badAmount},
 		{"create_refund", `{"amount": 0}`, paid, badAmount},
-		{"create_refund", `{"Amount": 240}`, paid, []string{"fault invalid_args args.Amount", "fault invalid_args args.amount"}},
+		{"create_refund", `{"Amount": 240}`, paid, []string{"fault invalid_args args.Amount",
+			"fault invalid_args args.amount"}},
 		{"create_refund", `{"amount": 40, "Amount": 2400}`, paid, []string{"fault invalid_args args.Amount"}},
 		{"create_refund", `{"amount": 240, "approved": true}`, paid, []string{"fault invalid_args args.approved"}},
-		{"create_refund", `{"amount": 40}`, `{"dispute_hold": "no"}`, []string{"fault invalid_state state.dispute_hold"}},
+		{"create_refund", `{"amount": 40}`, `{"dispute_hold": "no"}`, []string{"fault invalid_state " +
+			"state.dispute_hold"}},
 		{"delete_customer", `{}`, `{}`, nil},
 		{"get_invoice", `{}`, `{}`, []string{"allow"}},
-		{"send_payment_reminder", `{"to": "a@example.com"}`, `{"status": "unpaid", "dispute_hold": false}`, []string{"allow", "review always_reviewed"}},
+		{"send_payment_reminder", `{"to": "a@example.com"}`, `{"status": "unpaid", ` +
+			`"dispute_hold": false}`, []string{"allow", "review always_reviewed"}},
 		{"send_payment_reminder", `{}`, `{"status": "paid", "dispute_hold": true}`,
-			[]string{"allow", "deny wrong_state state.dispute_hold", "deny wrong_state state.status", "review always_reviewed"}},
-		{"update_ticket_priority", `{"priority": "high"}`, `{"priority": "medium"}`, []string{"allow", "review always_reviewed"}},
-		{"update_ticket_priority", `{"priority": "top"}`, `{"priority": "medium"}`, []string{"fault invalid_args args.priority"}},
+			[]string{"allow", "deny wrong_state state.dispute_hold", "deny wrong_state state.status",
+				"review always_reviewed"}},
+		{"update_ticket_priority", `{"priority": "high"}`, `{"priority": "medium"}`, []string{"allow",
+			"review always_reviewed"}},
+		{"update_ticket_priority", `{"priority": "top"}`, `{"priority": "medium"}`,
+			[]string{"fault invalid_args args.priority"}},
 	} {
 		_, v := p.Evaluate(newCall(t, c.tool, c.args, c.state), noon)
 		assert.Equal(t, c.want, summary(v), "%s %s %s: %v", c.tool, c.args, c.state, v.Faults)
@@ -119,7 +125,9 @@ func TestStarter_Refund_BindsFactsAndChargesTheBudget(t *testing.T) {
 	same, v := starter(t).Evaluate(c, noon)
 
 	assert.Same(t, c, same.Unchecked())
-	assert.Equal(t, []approval.Precondition{{Path: call.Path{"state", "dispute_hold"}}, {Path: call.Path{"state", "status"}}}, v.Preconditions)
+	assert.Equal(t,
+		[]approval.Precondition{{Path: call.Path{"state", "dispute_hold"}}, {Path: call.Path{"state", "status"}}},
+		v.Preconditions)
 	require.Len(t, v.Requirements, 1)
 	assert.Empty(t, v.Requirements[0].GetApprovers())
 	assert.EqualValues(t, 1, v.Requirements[0].GetQuorum())
@@ -127,11 +135,14 @@ func TestStarter_Refund_BindsFactsAndChargesTheBudget(t *testing.T) {
 	charge := v.Charges[0]
 	assert.Equal(t, []any{"daily_refunds", "agent-a", "240.5", "1000", 24 * time.Hour, false},
 		[]any{charge.Code, charge.Key, charge.Amount.String(), charge.Max.String(), charge.Window, charge.Deny})
-	assert.Equal(t, "This call does not fit the budget daily_refunds: at most 1000 in 24h.", charge.Over.GetReason().GetMessage())
+	assert.Equal(t, "This call does not fit the budget daily_refunds: at most 1000 in 24h.",
+		charge.Over.GetReason().GetMessage())
 }
 
 func TestStarter_Ticket_AsksTheRequesterAndOffersChoices(t *testing.T) {
-	_, v := starter(t).Evaluate(newCall(t, "update_ticket_priority", `{"priority": "high"}`, `{"priority": "medium"}`), noon)
+	_, v := starter(
+		t,
+	).Evaluate(newCall(t, "update_ticket_priority", `{"priority": "high"}`, `{"priority": "medium"}`), noon)
 
 	require.Len(t, v.Requirements, 1)
 	assert.Equal(t, []string{"requester"}, v.Requirements[0].GetApprovers())

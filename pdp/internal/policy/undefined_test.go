@@ -31,10 +31,16 @@ func TestGuard_ResultBuiltInTheBody_IsAPolicyError(t *testing.T) {
 		"deny contains m if some m in problems\nproblems contains " + message + " if input.args.n > 1",
 		"deny contains m if problems[m]\nproblems contains input.args.absent if input.args.n > 1",
 		"deny contains problems[_]\nproblems contains m if { input.args.n > 1; m := input.args.absent }",
-		"deny contains {\"code\": c, \"message\": m} if some c, m in problems\nproblems[c] := " + message + " if some c in [\"a\"]",
+		"deny contains {\"code\": c, \"message\": m} if some c, " +
+			"m in problems\nproblems[c] := " + message + " if some c in [\"a\"]",
 		"deny contains m if some m in (a | {\"x\"})\na contains m if some m in b\nb contains " + message,
 	} {
-		if v := evaluate(t, text, `{"n": 2, "rows": [{"n": 2}]}`); assert.Equal(t, []string{"fault policy_error"}, summary(v), text) {
+		if v := evaluate(t, text, `{"n": 2, "rows": [{"n": 2}]}`); assert.Equal(
+			t,
+			[]string{"fault policy_error"},
+			summary(v),
+			text,
+		) {
 			assert.Contains(t, v.Faults[0].GetMessage(), analysis.UndefinedResult, text)
 		}
 	}
@@ -46,7 +52,8 @@ func TestGuard_LibrarysUndefinedEntry_NamesItsLine(t *testing.T) {
 		"deny contains m if some m in data.checks[_].deny",
 		"import data.checks.one\ndeny contains m if m := one.deny[_]",
 	} {
-		p := mustLoad(t, rules(text, "l.rego", "package checks.one\n"+`deny contains sprintf("%v", [input.args.absent]) if input.args.n > 1`))
+		p := mustLoad(t, rules(text, "l.rego",
+			"package checks.one\n"+`deny contains sprintf("%v", [input.args.absent]) if input.args.n > 1`))
 		_, v := p.Evaluate(newCall(t, "t", `{"n": 2}`, `{}`), noon)
 		require.Len(t, v.Faults, 1, text)
 		assert.Contains(t, v.Faults[0].GetMessage(), "l.rego:2: "+analysis.UndefinedResult, text)
@@ -59,7 +66,8 @@ func TestGuard_IfThereIsOne_StaysACondition(t *testing.T) {
 		`review contains x if x := table[input.tool].review` + table,
 		`review contains x if { input.args.n > 1; x := table[input.tool].review }` + table,
 		`review contains x if x := object.remove(table[input.tool], ["a"])` + table,
-		`review contains x if { entry := table[lower("OTHER")]; input.args.n > 1; x := entry.review }` + "\ntable := json.unmarshal(`{\"other\": {}}`)",
+		`review contains x if { entry := table[lower("OTHER")]; input.args.n > 1; ` +
+			`x := entry.review }` + "\ntable := json.unmarshal(`{\"other\": {}}`)",
 		`deny contains m if { hold := input.state.hold; m := sprintf("%v", [hold]) }`,
 		`deny contains m if { some row in input.args.rows; m := row.error }`,
 		`deny contains m if { input.args.n > 1; input.state.hold; m := input.state.hold }`,
@@ -85,6 +93,7 @@ func TestGuard_HelperWithAFallback_StillFallsBack(t *testing.T) {
 		"default code := \"plain\"\ncode := lower(input.args.absent)",
 		`code := lower(input.args.absent) if true else := "plain"`,
 	} {
-		assert.Equal(t, []string{"deny plain"}, summary(evaluate(t, "deny contains {\"code\": c} if c := code\n"+helper, `{}`)), helper)
+		assert.Equal(t, []string{"deny plain"},
+			summary(evaluate(t, "deny contains {\"code\": c} if c := code\n"+helper, `{}`)), helper)
 	}
 }

@@ -175,7 +175,8 @@ func (r *reader) duration(what string, value any) time.Duration {
 	}
 	duration := ParseDuration(text)
 	if duration <= 0 || duration > maxDuration {
-		r.fail(`%s must be a duration above zero and up to 3650d, such as "10m", "24h" or "30d", not %.100q`, what, text)
+		r.fail(`%s must be a duration above zero and up to 3650d, such as "10m", "24h" or "30d", not %.100q`, what,
+			text)
 	}
 	return duration
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // idleImports change nothing since Rego 1.0.
-var idleImports = ast.MustParseTerm(`{rego.v1, future.keywords["if"], future.keywords["in"], future.keywords["contains"], future.keywords["every"]}`).Value.(ast.Set)
+var idleImports = ast.MustParseTerm(`{rego.v1, future.keywords["if"], future.keywords["in"], ` +
+	`future.keywords["contains"], future.keywords["every"]}`).Value.(ast.Set)
 
 // version hashes each rule with what gives its names their meaning, in an order that files do not affect.
 func version(modules map[string]*ast.Module, data call.Object) string {

@@ -61,8 +61,10 @@ func (s *Service) activePolicy(ctx context.Context) (*activePolicy, error) {
 			return nil, err
 		}
 		if p.Policy, err = policy.Load(source.GetFiles(), s.policies.options); err != nil {
-			s.config.Logger.Error("the active policy does not load, so every call is refused", "version", version, "error", err)
-			p.err = newError(codes.FailedPrecondition, "NO_POLICY", "the active policy does not load: an admin must push another")
+			s.config.Logger.Error("the active policy does not load, so every call is refused", "version", version,
+				"error", err)
+			p.err = newError(codes.FailedPrecondition, "NO_POLICY",
+				"the active policy does not load: an admin must push another")
 		}
 	}
 	s.policies.active.Store(p)

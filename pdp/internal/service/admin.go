@@ -17,7 +17,9 @@ import (
 const MaxPolicyBytes = 64 << 20
 
 // ActivatePolicy makes a policy the active one.
-func (s *Service) ActivatePolicy(ctx context.Context, who *identity.Principal, req *assentv1.ActivatePolicyRequest) (*assentv1.ActivatePolicyResponse, error) {
+func (s *Service) ActivatePolicy(
+	ctx context.Context, who *identity.Principal, req *assentv1.ActivatePolicyRequest,
+) (*assentv1.ActivatePolicyResponse, error) {
 	if err := s.authorize(who, identity.Admin, req); err != nil {
 		return nil, err
 	}
@@ -30,7 +32,9 @@ func (s *Service) ActivatePolicy(ctx context.Context, who *identity.Principal, r
 		previous = tx.Policy.Version
 		// A repeat of a push whose reply was lost finds its own version, and is no conflict.
 		if !unsetOr(req.GetExpectedVersion(), previous) && previous != p.Version() {
-			return newError(codes.FailedPrecondition, "VERSION_MISMATCH", "the active version is %s, not %+q: pull it and look at what changed", previous, req.GetExpectedVersion())
+			return newError(codes.FailedPrecondition, "VERSION_MISMATCH",
+				"the active version is %s, not %+q: pull it and look at what changed", previous,
+				req.GetExpectedVersion())
 		}
 		tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
 		return nil
@@ -52,12 +56,17 @@ func (s *Service) loadPolicy(files source.Files) (*policy.Policy, error) {
 }
 
 // activate runs a command that may activate p, and has p ready for the first call that needs it.
-func (s *Service) activate(ctx context.Context, p *policy.Policy, apply func(*ledger.Tx, *assentv1.PolicySource) error) error {
+func (s *Service) activate(
+	ctx context.Context, p *policy.Policy, apply func(*ledger.Tx, *assentv1.PolicySource) error,
+) error {
 	s.policies.incoming.Store(p)
 	defer s.policies.incoming.CompareAndSwap(p, nil)
 	stored := &assentv1.PolicySource{Files: p.Source()}
 	before := s.ledger.Active()
-	if err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, stored) }}); err != nil {
+	if err := s.ledger.Do(
+		ctx,
+		ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, stored) }},
+	); err != nil {
 		return err
 	}
 	if now := s.ledger.Active(); now != before {
@@ -71,7 +80,9 @@ func (s *Service) activate(ctx context.Context, p *policy.Policy, apply func(*le
 }
 
 // GetPolicy fetches the active policy, or one that was active before.
-func (s *Service) GetPolicy(ctx context.Context, who *identity.Principal, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
+func (s *Service) GetPolicy(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetPolicyRequest,
+) (*assentv1.GetPolicyResponse, error) {
 	if err := s.authorize(who, identity.Admin, req); err != nil {
 		return nil, err
 	}

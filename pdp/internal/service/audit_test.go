@@ -25,15 +25,31 @@ func TestGetTrace_JoinsProposalApprovalConflictAndFreshDecision(t *testing.T) {
 	require.NoError(t, g.report(permit, conflict))
 	g.check(withState(refund("r", 240), onHold))
 
-	for _, req := range []*assentv1.GetTraceRequest{{RequestId: "r"}, {ReviewId: r.GetId()}, {PermitId: permit.GetId()}} {
-		assert.Equal(t, []string{"review_opened", "decided", "voted", "review_ended", "decided", "reported", "review_opened", "decided"}, kinds(g.trace(req)))
+	for _, req := range []*assentv1.GetTraceRequest{
+		{RequestId: "r"}, {ReviewId: r.GetId()}, {PermitId: permit.GetId()},
+	} {
+		assert.Equal(
+			t,
+			[]string{
+				"review_opened",
+				"decided",
+				"voted",
+				"review_ended",
+				"decided",
+				"reported",
+				"review_opened",
+				"decided",
+			},
+			kinds(g.trace(req)),
+		)
 	}
 }
 
 func TestGetTrace_LongerThanAPage_IsReadWhole(t *testing.T) {
 	g := start(t)
 	for range 3 {
-		_, err := g.runner.CheckBatch(t.Context(), &assentv1.CheckBatchRequest{Calls: slices.Repeat([]*assentv1.Call{refund("r", 1)}, 500)})
+		_, err := g.runner.CheckBatch(t.Context(),
+			&assentv1.CheckBatchRequest{Calls: slices.Repeat([]*assentv1.Call{refund("r", 1)}, 500)})
 		require.NoError(t, err)
 	}
 	latest, err := g.auditor.GetTrace(t.Context(), &assentv1.GetTraceRequest{RequestId: "r"})

@@ -19,7 +19,9 @@ import (
 func (s *Service) flush(ctx context.Context) { _ = s.ledger.Flush(ctx) }
 
 // ListEvents reads the log, oldest first.
-func (s *Service) ListEvents(ctx context.Context, who *identity.Principal, req *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
+func (s *Service) ListEvents(
+	ctx context.Context, who *identity.Principal, req *assentv1.ListEventsRequest,
+) (*assentv1.ListEventsResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -70,7 +72,8 @@ func (s *Service) awaitEntry(ctx context.Context, index int64) error {
 }
 
 func eventFilter(req *assentv1.ListEventsRequest) func(*assentv1.Event) bool {
-	if req.GetActor()+req.GetTool()+req.GetReason() == "" && req.GetDecision() == assentv1.Decision_DECISION_UNSPECIFIED {
+	if req.GetActor()+req.GetTool()+req.GetReason() == "" &&
+		req.GetDecision() == assentv1.Decision_DECISION_UNSPECIFIED {
 		return nil
 	}
 	gives := func(reasons []*assentv1.Reason) bool {
@@ -79,7 +82,8 @@ func eventFilter(req *assentv1.ListEventsRequest) func(*assentv1.Event) bool {
 	return func(e *assentv1.Event) bool {
 		return unsetOr(req.GetActor(), e.GetActor()) && unsetOr(req.GetTool(), e.GetTool()) &&
 			unsetOr(req.GetDecision(), e.GetDecided().GetDecision()) &&
-			(req.GetReason() == "" || gives(e.GetDecided().GetReasons()) || gives(e.GetReviewEnded().GetEnding().GetReasons()))
+			(req.GetReason() == "" || gives(e.GetDecided().GetReasons()) ||
+				gives(e.GetReviewEnded().GetEnding().GetReasons()))
 	}
 }
 
@@ -89,7 +93,9 @@ func unsetOr[T comparable](wanted, found T) bool { return cmp.Or(wanted, found) 
 const tracePage = 1000
 
 // GetTrace reads the entries about one request.
-func (s *Service) GetTrace(ctx context.Context, who *identity.Principal, req *assentv1.GetTraceRequest) (*assentv1.GetTraceResponse, error) {
+func (s *Service) GetTrace(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetTraceRequest,
+) (*assentv1.GetTraceResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -146,7 +152,9 @@ func (s *Service) resumeTrace(ctx context.Context, token string) (trace ledger.T
 }
 
 // GetBudget says how much of a budget is used.
-func (s *Service) GetBudget(ctx context.Context, who *identity.Principal, req *assentv1.GetBudgetRequest) (*assentv1.GetBudgetResponse, error) {
+func (s *Service) GetBudget(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetBudgetRequest,
+) (*assentv1.GetBudgetResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}

@@ -32,7 +32,8 @@ func BenchmarkBudget(b *testing.B) {
 					wg.Go(func() {
 						for begun.Add(1) <= int64(n) {
 							s.Advance(time.Second)
-							resp, err := s.Service.Verify(b.Context(), runner, &assentv1.VerifyRequest{Call: refund("", "0.01")})
+							resp, err := s.Service.Verify(b.Context(), runner,
+								&assentv1.VerifyRequest{Call: refund("", "0.01")})
 							if !assert.NoError(b, err) || !assert.NotNil(b, resp.GetPermit()) {
 								return
 							}

@@ -22,7 +22,8 @@ func TestVerify_Approved_AllowsOnceWithTheFacts(t *testing.T) {
 
 	resp := g.verify(c)
 	expect(t, resp, allow, "approved")
-	assert.Equal(t, map[string]any{"state.status": "paid", "state.dispute_hold": false}, resp.GetPermit().GetPreconditions().AsMap())
+	assert.Equal(t, map[string]any{"state.status": "paid", "state.dispute_hold": false},
+		resp.GetPermit().GetPreconditions().AsMap())
 	assert.Equal(t, "etag-7", resp.GetPermit().GetStateVersion())
 	assert.Equal(t, 30*time.Second, resp.GetPermit().GetExpiresAt().AsTime().Sub(r.GetCreatedAt().AsTime()))
 	assert.Equal(t, approval.Used, resp.GetReview().GetStatus())
@@ -53,7 +54,8 @@ func TestVerify_ActionChangedAfterApproval_NamesTheField(t *testing.T) {
 			old := g.reread(r)
 			assert.Equal(t, approval.Superseded, old.GetStatus())
 			assert.Equal(t, resp.GetReview().GetId(), old.GetNextReviewId())
-			assert.Equal(t, needsReview, g.verify(refund("r", 240)).GetDecision(), "going back does not revive the approval")
+			assert.Equal(t, needsReview, g.verify(refund("r", 240)).GetDecision(),
+				"going back does not revive the approval")
 		})
 	}
 }
@@ -70,7 +72,8 @@ func TestVerify_TenTimesTheAmount_NeedsReviewAgain(t *testing.T) {
 func TestVerify_AnotherAgentOrRunner_HasNoApproval(t *testing.T) {
 	g := start(t)
 	r := g.approved(refund("r", 240))
-	expect(t, g.verify(with(refund("r", 240), func(c *assentv1.Call) { c.Actor.Id = "agent-b" })), needsReview, overThreshold)
+	expect(t, g.verify(with(refund("r", 240), func(c *assentv1.Call) { c.Actor.Id = "agent-b" })), needsReview,
+		overThreshold)
 	resp, err := g.Runner("other").Verify(t.Context(), &assentv1.VerifyRequest{Call: refund("r", 240)})
 	require.NoError(t, err)
 	expect(t, resp, needsReview, overThreshold)
@@ -79,7 +82,8 @@ func TestVerify_AnotherAgentOrRunner_HasNoApproval(t *testing.T) {
 
 func TestVerify_SameNumberWrittenOtherwise_Allows(t *testing.T) {
 	g := start(t)
-	g.approved(with(refund("r", 0), func(c *assentv1.Call) { c.ArgsJson, c.Args = "", object(t, map[string]any{"amount": 240}) }))
+	g.approved(with(refund("r", 0),
+		func(c *assentv1.Call) { c.ArgsJson, c.Args = "", object(t, map[string]any{"amount": 240}) }))
 	expect(t, g.verify(withArgs(refund("r", 0), `{ "amount": 2.4e2 }`)), allow, "approved")
 }
 
@@ -90,7 +94,8 @@ review contains {"code": "always", "message": "Always."}`
 func TestVerify_BigIntegerOffByOne_IsAChange(t *testing.T) {
 	g := startWith(t, reviewAll)
 	g.approved(withArgs(refund("r", 0), `{"account": 9007199254740993}`))
-	expect(t, g.verify(withArgs(refund("r", 0), `{"account": 9007199254740992}`)), needsReview, "always", "action_changed args.account")
+	expect(t, g.verify(withArgs(refund("r", 0), `{"account": 9007199254740992}`)), needsReview, "always",
+		"action_changed args.account")
 }
 
 func TestVerify_CallClaimsApproval_GetsNoPermit(t *testing.T) {
@@ -116,14 +121,16 @@ func TestVerify_UnboundPartsChanged_Allows(t *testing.T) {
 	g := start(t)
 	g.approved(refund("r", 240))
 	expect(t, g.verify(with(refund("r", 240), func(c *assentv1.Call) {
-		c.StateJson, c.StateVersion, c.Note = `{"status": "paid", "dispute_hold": false, "memo": "new"}`, "etag-8", "Other words."
+		c.StateJson, c.StateVersion, c.Note = `{"status": "paid", "dispute_hold": false, `+
+			`"memo": "new"}`, "etag-8", "Other words."
 	})), allow, "approved")
 }
 
 func TestVerify_NoPreconditions_BindsTheWholeState(t *testing.T) {
 	g := startWith(t, reviewAll)
 	g.approved(withState(refund("r", 1), `{"a": {"b": 1}, "c": null}`))
-	expect(t, g.verify(withState(refund("r", 1), `{"a": {"b": 2}}`)), needsReview, "always", "state_changed state.a.b", "state_changed state.c")
+	expect(t, g.verify(withState(refund("r", 1), `{"a": {"b": 2}}`)), needsReview, "always", "state_changed state.a.b",
+		"state_changed state.c")
 }
 
 func TestVerify_OptionalPrecondition_BindsItsAbsence(t *testing.T) {
@@ -131,8 +138,10 @@ func TestVerify_OptionalPrecondition_BindsItsAbsence(t *testing.T) {
 preconditions contains {"path": ["state", "example.com/freeze"], "optional": true}`)
 	g.approved(refund("a", 1))
 	g.approved(refund("b", 1))
-	assert.Equal(t, []string{`state["example.com/freeze"]`}, g.verify(refund("a", 1)).GetPermit().GetAbsentPreconditions())
-	expect(t, g.verify(withState(refund("b", 1), `{"example.com/freeze": null}`)), needsReview, "always", `state_changed state["example.com/freeze"]`)
+	assert.Equal(t, []string{`state["example.com/freeze"]`},
+		g.verify(refund("a", 1)).GetPermit().GetAbsentPreconditions())
+	expect(t, g.verify(withState(refund("b", 1), `{"example.com/freeze": null}`)), needsReview, "always",
+		`state_changed state["example.com/freeze"]`)
 }
 
 func TestVerify_ExactPrecondition_ComesOnlyAsJSON(t *testing.T) {
@@ -146,7 +155,8 @@ func TestVerify_CallThatCannotBeJudged_DeniesAndKeepsTheApproval(t *testing.T) {
 	g := start(t)
 	g.approved(refund("r", 240))
 	expect(t, g.verify(withState(refund("r", 240), `{"status": "paid"}`)), deny, "state_missing state.dispute_hold")
-	expect(t, g.verify(withState(refund("r", 240), `{"status": 1, "dispute_hold": false}`)), deny, "invalid_state state.status")
+	expect(t, g.verify(withState(refund("r", 240), `{"status": 1, "dispute_hold": false}`)), deny,
+		"invalid_state state.status")
 	expect(t, g.verify(refund("r", `"240"`)), deny, "invalid_args args.amount")
 	expect(t, g.verify(refund("r", 240)), allow, "approved")
 }
@@ -186,7 +196,8 @@ review contains {"code": "hold", "message": "On hold.", "approvers": ["group:leg
 	g.approved(refund("a", 1))
 	expect(t, g.verify(withState(refund("a", 1), onHold)), needsReview, "always", "hold", "requirements_changed")
 	g.approved(refund("b", 1))
-	expect(t, g.verify(withState(refund("b", 1), `{"status": "paid", "risk": 9}`)), needsReview, "always", "requirements_changed state.risk")
+	expect(t, g.verify(withState(refund("b", 1), `{"status": "paid", "risk": 9}`)), needsReview, "always",
+		"requirements_changed state.risk")
 }
 
 func TestVerify_PolicyChanged_EndsTheApprovalForGood(t *testing.T) {
@@ -259,6 +270,10 @@ func TestSweep_NobodyCalls_CommitsReminderAndExpiry(t *testing.T) {
 		g.Advance(by)
 		require.NoError(t, g.Ledger.Sweep(t.Context()))
 	}
-	assert.Equal(t, []string{"review_opened", "decided", "review_due", "review_ended"}, kinds(g.trace(&assentv1.GetTraceRequest{RequestId: "r"})))
+	assert.Equal(
+		t,
+		[]string{"review_opened", "decided", "review_due", "review_ended"},
+		kinds(g.trace(&assentv1.GetTraceRequest{RequestId: "r"})),
+	)
 	expect(t, g.check(refund("r", 240)), needsReview, overThreshold, "review_expired")
 }

@@ -25,12 +25,19 @@ func (g *gate) used(code, key string) string {
 }
 
 func budget(code, limit, window string) string {
-	return fmt.Sprintf("\nbudgets contains {\"code\": %q, \"key\": \"k\", \"amount\": input.args.amount, \"max\": %s, \"window\": %q, \"over\": \"deny\"}", code, limit, window)
+	return fmt.Sprintf(
+		"\nbudgets contains {\"code\": %q, \"key\": \"k\", \"amount\": input.args.amount, \"max\": %s, \"window\": "+
+			"%q, \"over\": \"deny\"}",
+		code,
+		limit,
+		window,
+	)
 }
 
 func TestVerify_ManySmallRefundsAtOnce_StopAtTheDailyCap(t *testing.T) {
 	g := start(t)
-	assert.Equal(t, map[string]int{"allowed": 10, "daily_refunds": 190}, g.race("race", 200, func(i int) *assentv1.Call { return refund(fmt.Sprint(i), 99) }))
+	assert.Equal(t, map[string]int{"allowed": 10, "daily_refunds": 190},
+		g.race("race", 200, func(i int) *assentv1.Call { return refund(fmt.Sprint(i), 99) }))
 	assert.Equal(t, "990", g.used("daily_refunds", "agent-a"))
 }
 
@@ -39,7 +46,8 @@ func TestVerify_ApprovalOverBudget_CoversThatCallAlone(t *testing.T) {
 	g.approved(refund("big", 990))
 	g.verify(refund("big", 990))
 	r := g.approved(refund("a", 20))
-	assert.Equal(t, []string{"20", "990", "1000"}, []string{r.GetBudgets()[0].GetAmount(), r.GetBudgets()[0].GetUsed(), r.GetBudgets()[0].GetMax()})
+	assert.Equal(t, []string{"20", "990", "1000"},
+		[]string{r.GetBudgets()[0].GetAmount(), r.GetBudgets()[0].GetUsed(), r.GetBudgets()[0].GetMax()})
 	expect(t, g.verify(refund("a", 20)), allow, "approved")
 	assert.Equal(t, "1010", g.used("daily_refunds", "agent-a"))
 	expect(t, g.verify(refund("b", 1)), needsReview, "daily_refunds")
@@ -109,17 +117,27 @@ func TestVerify_EqualChargesFromALoop_EachCount(t *testing.T) {
 		return `budgets contains {"code": "b", "key": "k", "amount": ` + amount + `, "max": 1000, "window": "1h"}`
 	}
 	for rule, want := range map[string]string{
-		entry("item.amount") + ` if some item in input.args.items`:                                                "270",
-		entry("input.args.items[_].amount"):                                                                       "270",
-		entry("1") + ` if { some item in input.args.items; item.amount > 0 }`:                                     "1",
-		entry("n") + ` if { items := input.args.items; some i; item := items[i]; n := item.amount * 2 }`:          "540",
-		entry("n") + ` if some n in [item.amount | some item in input.args.items]`:                                "270",
-		entry("sum([item.amount | some item in input.args.items])"):                                               "270",
-		entry("item.amount") + ` if { some role in input.args.roles; role != ""; some item in input.args.items }`: "270",
+		entry("item.amount") + ` if some item in input.args.items`:            "270",
+		entry("input.args.items[_].amount"):                                   "270",
+		entry("1") + ` if { some item in input.args.items; item.amount > 0 }`: "1",
+		entry("n") + ` if { items := input.args.items; some i; item := items[i]; ` +
+			`n := item.amount * 2 }`: "540",
+		entry("n") + ` if some n in [item.amount | some item in ` +
+			`input.args.items]`: "270",
+		entry("sum([item.amount | some item in " +
+			"input.args.items])"): "270",
+		entry("item.amount") + ` if { some role in input.args.roles; role != ""; ` +
+			`some item in input.args.items }`: "270",
 	} {
 		t.Run(rule, func(t *testing.T) {
 			g := startWith(t, "allow := true\n"+rule)
-			expect(t, g.verify(withArgs(refund("", 0), `{"roles": ["a", "b"], "items": [{"amount": 90}, {"amount": 90}, {"amount": 90}]}`)), allow, "allowed")
+			expect(
+				t,
+				g.verify(withArgs(refund("", 0),
+					`{"roles": ["a", "b"], "items": [{"amount": 90}, {"amount": 90}, {"amount": 90}]}`)),
+				allow,
+				"allowed",
+			)
 			assert.Equal(t, want, g.used("b", "k"))
 		})
 	}
@@ -127,7 +145,8 @@ func TestVerify_EqualChargesFromALoop_EachCount(t *testing.T) {
 
 func TestVerify_ThousandsOfCharges_AreOneUse_ButNotThousandsOfBudgets(t *testing.T) {
 	g := startWith(t, `allow := true
-budgets contains {"code": "b", "key": sprintf("%d", [i % input.args.amount]), "amount": 1, "max": 5000, "window": "1h"} if some i in numbers.range(1, 4000)`)
+budgets contains {"code": "b", "key": sprintf("%d", [i % input.args.amount]), "amount": 1, "max": 5000,
+	"window": "1h"} if some i in numbers.range(1, 4000)`)
 	expect(t, g.verify(refund("r", 1)), allow, "allowed")
 	assert.Equal(t, "4000", g.used("b", "0"))
 	assert.Len(t, g.trace(&assentv1.GetTraceRequest{RequestId: "r"})[0].GetDecided().GetBudgets(), 1)
@@ -156,7 +175,8 @@ budgets contains {"code": "b", "key": "k", "amount": input.args.amount, "max": 1
 			charges[i].amount = 0
 		}
 
-		window, amount, want := []time.Duration{time.Minute, 5 * time.Minute, 20 * time.Minute}[random.IntN(3)], 1+random.IntN(99), 0
+		window, amount, want := []time.Duration{time.Minute, 5 * time.Minute, 20 * time.Minute}[random.IntN(3)],
+			1+random.IntN(99), 0
 		for _, earlier := range charges {
 			if now-earlier.at < window {
 				want += earlier.amount
@@ -168,7 +188,8 @@ budgets contains {"code": "b", "key": "k", "amount": input.args.amount, "max": 1
 		} else {
 			charges = append(charges, charge{g.verify(c).GetPermit(), now, amount})
 		}
-		used := g.trace(&assentv1.GetTraceRequest{RequestId: fmt.Sprint(step)})[0].GetDecided().GetBudgets()[0].GetUsed()
+		first := g.trace(&assentv1.GetTraceRequest{RequestId: fmt.Sprint(step)})[0]
+		used := first.GetDecided().GetBudgets()[0].GetUsed()
 		require.Equal(t, fmt.Sprint(want), used, "step %d", step)
 	}
 }

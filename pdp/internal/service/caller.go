@@ -27,7 +27,8 @@ type Provider interface {
 	Current(vote *assentv1.Vote) *identity.Principal
 }
 
-var errNoCredential = newError(codes.Unauthenticated, "NO_CREDENTIAL", `no credential: send the header "authorization: Bearer TOKEN"`)
+var errNoCredential = newError(codes.Unauthenticated, "NO_CREDENTIAL",
+	`no credential: send the header "authorization: Bearer TOKEN"`)
 
 // Authenticate says whose Authorization header this is.
 func (s *Service) Authenticate(ctx context.Context, authorization string) (*identity.Principal, error) {
@@ -39,7 +40,8 @@ func (s *Service) Authenticate(ctx context.Context, authorization string) (*iden
 		return who, nil
 	}
 	if s.config.Provider == nil || strings.HasPrefix(token, identity.TokenPrefix) {
-		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "this server does not know that token: make one with `assent token add`")
+		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL",
+			"this server does not know that token: make one with `assent token add`")
 	}
 	who, err := s.config.Provider.Authenticate(ctx, token)
 	if err != nil {
@@ -56,7 +58,8 @@ func (s *Service) AuthenticateConnection(state *tls.ConnectionState) (*identity.
 	}
 	cert := state.VerifiedChains[0][0]
 	if time.Now().After(cert.NotAfter) { // a connection can outlive it
-		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "the client certificate has expired: connect again with a new one")
+		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL",
+			"the client certificate has expired: connect again with a new one")
 	}
 	who, err := s.config.Directory.ByCertificate(cert)
 	if err != nil {
@@ -71,7 +74,8 @@ func Require(who *identity.Principal, role identity.Role) error {
 		return errNoCredential
 	}
 	if !who.Has(role) {
-		return newError(codes.PermissionDenied, "WRONG_ROLE", "this needs the role %s, which %s does not have", role, who.ID)
+		return newError(codes.PermissionDenied, "WRONG_ROLE", "this needs the role %s, which %s does not have", role,
+			who.ID)
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ var errUnsettled = newError(codes.Unavailable, "UNSETTLED", "the policy or the r
 
 // pendingCall is a call that is being decided.
 type pendingCall struct {
-	sent *call.Call
+	sent    *call.Call
 	attempt *approval.Attempt
 
 	rounds   int
@@ -62,7 +62,7 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 		err = s.ledger.Do(ctx, decisionCommand(calls, size))
 		var (
 			unchecked *approval.VotersUnchecked
-			refusal  *approval.Refusal
+			refusal   *approval.Refusal
 		)
 		if !errors.Is(err, approval.ErrPolicyMoved) && !errors.As(err, &unchecked) && !errors.As(err, &refusal) {
 			return err
@@ -71,7 +71,8 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 		c := calls[0]
 		switch c.rounds++; {
 		case refusal != nil && asked > 1:
-			refusal.Message = fmt.Sprintf("calls[%d]: %s; the calls before it were decided", asked-len(calls), refusal.Message)
+			refusal.Message = fmt.Sprintf("calls[%d]: %s; the calls before it were decided", asked-len(calls),
+				refusal.Message)
 			return refusal
 		case refusal != nil:
 			return refusal
@@ -85,7 +86,7 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 
 func decisionCommand(calls []*pendingCall, size int) ledger.Command {
 	return ledger.Command{
-		Size:  size,
+		Size:     size,
 		DeferLog: calls[0].attempt == nil,
 		Expect: func(tx *ledger.Tx) {
 			for _, c := range calls {

@@ -68,9 +68,11 @@ func (s *Service) StatusOf(err error) *status.Status {
 	case errors.Is(err, signin.ErrLinkUsed):
 		return newStatus(codes.Unauthenticated, "BAD_CREDENTIAL", err.Error())
 	case errors.Is(err, ledger.ErrOverloaded):
-		return newStatus(codes.ResourceExhausted, "OVERLOADED", "the server is overloaded and did nothing: try again shortly")
+		return newStatus(codes.ResourceExhausted, "OVERLOADED",
+			"the server is overloaded and did nothing: try again shortly")
 	case errors.Is(err, ledger.ErrUnavailable):
-		return newStatus(codes.Unavailable, "STORE_UNAVAILABLE", "the ledger's store is unavailable: try again with the same ids")
+		return newStatus(codes.Unavailable, "STORE_UNAVAILABLE",
+			"the ledger's store is unavailable: try again with the same ids")
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return status.FromContextError(err)
 	default:
@@ -90,7 +92,8 @@ func newStatus(code codes.Code, reason, message string, details ...protoadapt.Me
 		message = message[:maxMessage] + "…"
 	}
 	plain := status.New(code, strings.ToValidUTF8(message, ""))
-	detailed, err := plain.WithDetails(append([]protoadapt.MessageV1{&errdetails.ErrorInfo{Reason: reason, Domain: "assent"}}, details...)...)
+	detailed, err := plain.WithDetails(
+		append([]protoadapt.MessageV1{&errdetails.ErrorInfo{Reason: reason, Domain: "assent"}}, details...)...)
 	if err != nil {
 		return plain
 	}

@@ -31,7 +31,8 @@ func (s *Service) activateStarter(ctx context.Context) error {
 		// If it fails to load, that is in the output, and an admin can push another.
 		if p, err := s.activePolicy(ctx); err == nil && s.config.AdmitPolicy != nil {
 			if err := s.config.AdmitPolicy(p.Source()); err != nil {
-				s.config.Logger.Warn("the active policy could not be activated now, and holds until another is pushed", "error", err)
+				s.config.Logger.Warn("the active policy could not be activated now, and holds until another is pushed",
+					"error", err)
 			}
 		}
 		return nil
@@ -46,7 +47,8 @@ func (s *Service) activateStarter(ctx context.Context) error {
 	}
 	p, err := s.loadPolicy(files)
 	if err != nil {
-		s.config.Logger.Warn("the starter policy was refused, so every call is too until an admin pushes a policy", "error", err)
+		s.config.Logger.Warn("the starter policy was refused, so every call is too until an admin pushes a policy",
+			"error", err)
 		return nil
 	}
 	return s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {

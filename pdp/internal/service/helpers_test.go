@@ -74,7 +74,8 @@ func (g *gate) attempt(c *assentv1.Call, id string) *assentv1.VerifyResponse {
 	g.t.Helper()
 	resp, err := g.runner.Verify(g.t.Context(), &assentv1.VerifyRequest{Call: c, AttemptId: id})
 	require.NoError(g.t, err)
-	require.Equal(g.t, resp.GetDecision() == allow, resp.GetPermit() != nil, "a permit comes with an allow, and only then")
+	require.Equal(g.t, resp.GetDecision() == allow, resp.GetPermit() != nil,
+		"a permit comes with an allow, and only then")
 	return resp
 }
 
@@ -90,7 +91,8 @@ func (g *gate) vote(who assentv1.ReviewServiceClient, r *assentv1.Review) (*asse
 }
 
 func (g *gate) edit(who assentv1.ReviewServiceClient, r *assentv1.Review, args string) (*assentv1.Review, error) {
-	resp, err := who.Approve(g.t.Context(), &assentv1.ApproveRequest{ReviewId: r.GetId(), Digest: r.GetDigest(), Rationale: "Looks right.", ArgsJson: args})
+	resp, err := who.Approve(g.t.Context(),
+		&assentv1.ApproveRequest{ReviewId: r.GetId(), Digest: r.GetDigest(), Rationale: "Looks right.", ArgsJson: args})
 	return resp.GetReview(), err
 }
 
@@ -111,7 +113,8 @@ func (g *gate) approved(c *assentv1.Call) *assentv1.Review {
 
 func (g *gate) reject(r *assentv1.Review) *assentv1.Review {
 	g.t.Helper()
-	resp, err := g.lee.Reject(g.t.Context(), &assentv1.RejectRequest{ReviewId: r.GetId(), Rationale: "Not a double charge."})
+	resp, err := g.lee.Reject(g.t.Context(),
+		&assentv1.RejectRequest{ReviewId: r.GetId(), Rationale: "Not a double charge."})
 	require.NoError(g.t, err)
 	return resp.GetReview()
 }

@@ -22,7 +22,9 @@ import (
 
 func TestVerify_BadAmountUnderTheStarter_NamesTheField(t *testing.T) {
 	g := start(t)
-	for _, args := range []string{`{}`, `{"amount": null}`, `{"amount": true}`, `{"amount": "240"}`, `{"amount": -240}`} {
+	for _, args := range []string{
+		`{}`, `{"amount": null}`, `{"amount": true}`, `{"amount": "240"}`, `{"amount": -240}`,
+	} {
 		expect(t, g.verify(withArgs(refund("", 0), args)), deny, "invalid_args args.amount")
 	}
 	expect(t, g.verify(withArgs(refund("", 0), `{"amount": 40, "Amount": 2400}`)), deny, "invalid_args args.Amount")
@@ -79,7 +81,8 @@ func TestVerify_EvaluationFailsOrRunsOn_Denies(t *testing.T) {
 	g := start(t, func(c *server.Config) { c.Service.EvalTimeout = 0 })
 	g.Push(pdptest.Rego(`
 allow := true
-deny contains "Never." if { some a in numbers.range(1, 100000); some b in numbers.range(1, 100000); a * b == input.args.slow }
+deny contains "Never." if { some a in numbers.range(1, 100000); some b in numbers.range(1, 100000)
+	a * b == input.args.slow }
 deny contains "Never." if 1 / input.args.divisor > 2`))
 	expect(t, g.verify(withArgs(refund("", 0), `{"slow": -1}`)), deny, "policy_error")
 	expect(t, g.verify(withArgs(refund("", 0), `{"divisor": 0}`)), deny, "policy_error")
@@ -126,7 +129,8 @@ func TestReplies_StayInProportionToTheirCalls(t *testing.T) {
 	assert.Equal(t, "invoice-42", list.GetReviews()[0].GetCall().GetResource())
 
 	g.reject(changed.GetReview())
-	batch, err := g.runner.CheckBatch(t.Context(), &assentv1.CheckBatchRequest{Calls: slices.Repeat([]*assentv1.Call{refund("r", 1)}, 10)})
+	batch, err := g.runner.CheckBatch(t.Context(),
+		&assentv1.CheckBatchRequest{Calls: slices.Repeat([]*assentv1.Call{refund("r", 1)}, 10)})
 	require.NoError(t, err)
 	assert.Less(t, proto.Size(batch), 300_000)
 	assert.Contains(t, g.reread(changed.GetReview()).GetCall().GetArgsJson(), "kkkk")

@@ -48,8 +48,12 @@ func (g *gate) proof(req *assentv1.GetProofRequest) (hashes []tlog.Hash) {
 func (g *gate) extends(earlier *assentv1.GetCheckpointResponse) {
 	g.t.Helper()
 	now := g.checkpoint()
-	proof := g.proof(&assentv1.GetProofRequest{Size: now.GetSize(), Of: &assentv1.GetProofRequest_EarlierSize{EarlierSize: earlier.GetSize()}})
-	require.NoError(g.t, tlog.CheckTree(proof, now.GetSize(), tlog.Hash(now.GetRoot()), earlier.GetSize(), tlog.Hash(earlier.GetRoot())))
+	proof := g.proof(&assentv1.GetProofRequest{
+		Size: now.GetSize(),
+		Of:   &assentv1.GetProofRequest_EarlierSize{EarlierSize: earlier.GetSize()},
+	})
+	require.NoError(g.t,
+		tlog.CheckTree(proof, now.GetSize(), tlog.Hash(now.GetRoot()), earlier.GetSize(), tlog.Hash(earlier.GetRoot())))
 }
 
 func TestGetProof_EveryEntryAndEarlierTree_Checks(t *testing.T) {
@@ -68,17 +72,21 @@ func TestGetProof_EveryEntryAndEarlierTree_Checks(t *testing.T) {
 	require.NoError(t, err)
 	signed, err := note.Open([]byte(last.GetCheckpoint()), note.VerifierList(verifier))
 	require.NoError(t, err)
-	assert.Equal(t, fmt.Sprintf("%s\n%d\n%v\n", last.GetOrigin(), last.GetSize(), tlog.Hash(last.GetRoot())), signed.Text)
+	assert.Equal(t, fmt.Sprintf("%s\n%d\n%v\n", last.GetOrigin(), last.GetSize(), tlog.Hash(last.GetRoot())),
+		signed.Text)
 
 	log, err := g.auditor.ExportLog(t.Context(), &assentv1.ExportLogRequest{EndIndex: last.GetSize()})
 	require.NoError(t, err)
 	require.Len(t, log.GetEntries(), int(last.GetSize()))
 	for _, e := range log.GetEntries() {
-		proof := g.proof(&assentv1.GetProofRequest{Size: last.GetSize(), Of: &assentv1.GetProofRequest_Index{Index: e.GetIndex()}})
+		proof := g.proof(
+			&assentv1.GetProofRequest{Size: last.GetSize(), Of: &assentv1.GetProofRequest_Index{Index: e.GetIndex()}},
+		)
 		leaf := ledger.LeafHash(e.GetIndex(), e.GetTimeMicros(), sha256.Sum256(e.GetPayload()))
 		require.NoError(t, tlog.CheckRecord(proof, last.GetSize(), tlog.Hash(last.GetRoot()), e.GetIndex(), leaf))
 	}
-	_, err = g.auditor.GetProof(t.Context(), &assentv1.GetProofRequest{Size: 1 << 60, Of: &assentv1.GetProofRequest_Index{}})
+	_, err = g.auditor.GetProof(t.Context(),
+		&assentv1.GetProofRequest{Size: 1 << 60, Of: &assentv1.GetProofRequest_Index{}})
 	refused(t, err, codes.InvalidArgument, "BAD_REQUEST")
 }
 
@@ -92,19 +100,22 @@ func TestPruneLog_ErasesPayloads_AndChangesNoDecision(t *testing.T) {
 	g.reject(g.open(private("rejected", 250)))
 	live := g.open(refund("live", 260))
 	for range 3 {
-		_, err := g.runner.CheckBatch(t.Context(), &assentv1.CheckBatchRequest{Calls: slices.Repeat([]*assentv1.Call{private("", 1)}, 1000)})
+		_, err := g.runner.CheckBatch(t.Context(),
+			&assentv1.CheckBatchRequest{Calls: slices.Repeat([]*assentv1.Call{private("", 1)}, 1000)})
 		require.NoError(t, err)
 	}
 	before := g.checkpoint()
 	g.Advance(time.Hour)
 	g.verify(refund("recent", 1))
 
-	_, err := g.Admin().PruneLog(t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now().Add(time.Second))})
+	_, err := g.Admin().
+		PruneLog(t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now().Add(time.Second))})
 	refused(t, err, codes.InvalidArgument, "BAD_REQUEST")
 	g.pruneAll()
 	g.extends(before)
 	events := g.events(&assentv1.ListEventsRequest{PageSize: 5000})
-	assert.False(t, slices.ContainsFunc(events[:before.GetSize()], func(e *assentv1.Event) bool { return e.GetWhat() != nil }))
+	assert.False(t,
+		slices.ContainsFunc(events[:before.GetSize()], func(e *assentv1.Event) bool { return e.GetWhat() != nil }))
 	assert.Subset(t, kinds(events[before.GetSize():]), []string{"decided", "pruned"})
 	assert.True(t, g.reread(used).GetErased())
 
@@ -207,7 +218,11 @@ func TestGetStatus_CountsWhatLapsedAndWhatWasNeverReported(t *testing.T) {
 	g.verify(refund("unreported", 1))
 	late := g.verify(refund("conflict", 1)).GetPermit()
 	require.NoError(t, g.report(late, unknown))
-	require.NoError(t, g.report(g.verify(with(withArgs(refund("", 0), "{}"), func(c *assentv1.Call) { c.Tool = "get_invoice" })).GetPermit(), succeeded))
+	require.NoError(t, g.report(
+		g.verify(with(withArgs(refund("", 0), "{}"), func(c *assentv1.Call) { c.Tool = "get_invoice" })).
+			GetPermit(),
+		succeeded,
+	))
 	g.check(with(refund("", 1), func(c *assentv1.Call) { c.Tool = "made_up" }))
 	oldest := g.open(refund("oldest", 243))
 	require.NoError(t, g.Ledger.Flush(t.Context()))
@@ -220,8 +235,18 @@ func TestGetStatus_CountsWhatLapsedAndWhatWasNeverReported(t *testing.T) {
 	require.NoError(t, err)
 	status := resp.GetStatus()
 	want := &assentv1.Activity{
-		Allowed: 3, NeedsReview: 5, Denied: 1, ReviewsOpened: 5, ReviewsApproved: 2, ReviewsRejected: 1, ReviewsExpired: 1,
-		ApprovalsUnused: 1, Permits: 3, Unreported: 1, Succeeded: 1, Conflicts: 1,
+		Allowed:         3,
+		NeedsReview:     5,
+		Denied:          1,
+		ReviewsOpened:   5,
+		ReviewsApproved: 2,
+		ReviewsRejected: 1,
+		ReviewsExpired:  1,
+		ApprovalsUnused: 1,
+		Permits:         3,
+		Unreported:      1,
+		Succeeded:       1,
+		Conflicts:       1,
 	}
 	assert.Equal(t, want.String(), status.GetTotal().String())
 	assert.EqualValues(t, 1, status.GetHours()[0].GetActivity().GetConflicts(), "a report counts in its permit's hour")
@@ -273,7 +298,11 @@ func TestMove_CutShortOrOvertakenAtEachStep_LeavesOneLiveLedger(t *testing.T) {
 				onSecond, second := g.elsewhere()
 				fault := &unlucky{n: step/2 + 1, reply: func() error { return errors.New("connection lost") }}
 				if overtaken {
-					fault.reply = func() error { _, _ = ledger.Move(t.Context(), original(), second, noProgress); return nil }
+					fault.reply = func() error {
+						_, _ = ledger.Move(t.Context(), original(), second,
+							noProgress)
+						return nil
+					}
 				}
 				from, to := original(), first
 				if step%2 == 0 {
@@ -290,7 +319,8 @@ func TestMove_CutShortOrOvertakenAtEachStep_LeavesOneLiveLedger(t *testing.T) {
 					config := g.Config
 					where(&config)
 					if s, err := server.Start(t.Context(), config); err == nil {
-						if head, _ := s.Ledger.Head(t.Context()); head.GetCommits() > 0 && ledger.Lineage(head) == g.lineage() {
+						if head, _ := s.Ledger.Head(t.Context()); head.GetCommits() > 0 &&
+							ledger.Lineage(head) == g.lineage() {
 							live++
 						}
 						require.NoError(t, s.Close())
@@ -354,7 +384,8 @@ func TestSweepAndPrune_ManyLargeReviews_TakeAFewAtACommit(t *testing.T) {
 
 func (g *gate) pruneAll() {
 	for done := false; !done; {
-		resp, err := g.Admin().PruneLog(g.t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now())})
+		resp, err := g.Admin().
+			PruneLog(g.t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now())})
 		require.NoError(g.t, err)
 		done = resp.GetErasedIndex() == resp.GetTargetIndex()
 	}

@@ -18,7 +18,8 @@ type Signer interface {
 }
 
 // The permit is committed by now, so the same attempt can fetch it again or give it back.
-var errUnsigned = newError(codes.Unavailable, "KEYS_UNAVAILABLE", "the permit could not be signed, and the server's output says why: try again with the same attempt_id")
+var errUnsigned = newError(codes.Unavailable, "KEYS_UNAVAILABLE",
+	"the permit could not be signed, and the server's output says why: try again with the same attempt_id")
 
 // permit gives an answer's permit, if it has one, as its runner gets it.
 func (s *Service) permit(p *pendingCall) (*assentv1.Permit, error) {
@@ -82,10 +83,12 @@ func (p *pendingCall) claims(present call.Object, absent []string) permit.Claims
 	claims.SecretPreconditions, _ = secrets.(permit.Secrets)
 
 	// An answer may also show a review that the permit ended without using. Its votes approved nothing.
-	if review := p.answer.Review; review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_USED && review.GetEnding().GetPermitId() == issued.ID {
+	if review := p.answer.Review; review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_USED &&
+		review.GetEnding().GetPermitId() == issued.ID {
 		claims.ReviewID = review.GetId()
 		for _, vote := range review.GetVotes() {
-			claims.Approvers = append(claims.Approvers, permit.Approver{ID: vote.GetReviewer(), Issuer: vote.GetIssuer(), Rationale: vote.GetRationale()})
+			claims.Approvers = append(claims.Approvers,
+				permit.Approver{ID: vote.GetReviewer(), Issuer: vote.GetIssuer(), Rationale: vote.GetRationale()})
 		}
 	}
 	return claims

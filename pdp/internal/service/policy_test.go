@@ -77,8 +77,13 @@ func TestPolicyFolder_HalfSavedFile_OldPolicyServesUntilTheNewLoads(t *testing.T
 	g := start(t, said.capture, func(c *server.Config) { c.Service.PolicyDir = dir })
 	assert.Equal(t, "1 1", g.message())
 
-	save(t, dir, source.Files{"policy.rego": []byte("package assent\ndeny contains {"), ".policy.rego.swp": {0}, "policy.rego~": []byte("old")})
-	require.Eventually(t, func() bool { return g.policy().GetFolderError() != "" && said.String() != "" }, time.Minute, 5*time.Millisecond)
+	save(t, dir, source.Files{
+		"policy.rego":      []byte("package assent\ndeny contains {"),
+		".policy.rego.swp": {0},
+		"policy.rego~":     []byte("old"),
+	})
+	require.Eventually(t, func() bool { return g.policy().GetFolderError() != "" && said.String() != "" }, time.Minute,
+		5*time.Millisecond)
 	assert.Contains(t, g.policy().GetFolderError(), "policy.rego:2")
 	assert.Equal(t, "1 1", g.message())
 
@@ -132,7 +137,10 @@ func TestActivatePolicy_InParts_AndOnlyOverTheExpectedVersion(t *testing.T) {
 		require.NoError(t, err)
 		for name, content := range folder {
 			for _, part := range [][]byte{content[:2], content[2:]} {
-				require.NoError(t, stream.Send(&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: source.Files{name: part}}, ExpectedVersion: expected}))
+				require.NoError(t, stream.Send(&assentv1.ActivatePolicyRequest{
+					Source:          &assentv1.PolicySource{Files: source.Files{name: part}},
+					ExpectedVersion: expected,
+				}))
 			}
 		}
 		_, err = stream.CloseAndRecv()
@@ -195,7 +203,8 @@ schemas:
     state: {type: object, properties: {key: {writeOnly: true}}}`)
 	g.Push(folder)
 	login := func(user, password string) *assentv1.Call {
-		return withState(withArgs(refund("r", 0), fmt.Sprintf(`{"user": %q, "password": %q}`, user, password)), `{"key": "hunter-key"}`)
+		return withState(withArgs(refund("r", 0), fmt.Sprintf(`{"user": %q, "password": %q}`, user, password)),
+			`{"key": "hunter-key"}`)
 	}
 
 	tooShort := g.verify(login("a", "hunter"))
@@ -207,13 +216,16 @@ schemas:
 	r := changed.GetReview()
 	_, err := g.edit(g.lee, r, `{"user": "a", "password": "hunter-three"}`)
 	refused(t, err, codes.FailedPrecondition, "NOT_EDITABLE")
-	_, editErr := g.edit(g.lee, r, string(bytes.Replace([]byte(r.GetCall().GetArgsJson()), []byte(`"user":"a"`), []byte(`"user":"b"`), 1)))
+	_, editErr := g.edit(g.lee, r,
+		string(bytes.Replace([]byte(r.GetCall().GetArgsJson()), []byte(`"user":"a"`), []byte(`"user":"b"`), 1)))
 	require.NoError(t, editErr)
 	allowed := g.verify(login("b", "hunter-two"))
 	expect(t, allowed, allow, "approved")
 
 	seen := [][]byte{[]byte(err.Error())}
-	for _, message := range []proto.Message{tooShort, changed, allowed, &assentv1.ListEventsResponse{Events: g.events(&assentv1.ListEventsRequest{})}} {
+	for _, message := range []proto.Message{
+		tooShort, changed, allowed, &assentv1.ListEventsResponse{Events: g.events(&assentv1.ListEventsRequest{})},
+	} {
 		seen = append(seen, fmt.Append(nil, message))
 	}
 	files, _ := filepath.Glob(filepath.Join(g.Config.DataDir, "*"))

@@ -23,7 +23,8 @@ review contains {"code": "over", "message": "m", "review_ttl": "1h"} if input.ar
 review contains {"code": "large", "message": "m", "quorum": 2, "review_ttl": "1h"} if input.args.amount > 300
 editable contains {"field": "args.amount"}
 preconditions contains "state.hold"
-budgets contains {"code": "hourly", "key": "all", "amount": input.args.amount, "max": 600, "window": "1h", "over": "review"}`, threshold)
+budgets contains {"code": "hourly", "key": "all", "amount": input.args.amount, "max": 600, "window": "1h",
+	"over": "review"}`, threshold)
 }
 
 // terms is what a review showed its reviewers, or what a permit was issued for.
@@ -80,9 +81,21 @@ func TestPromises_RandomHistories(t *testing.T) {
 			}
 			m.connect()
 			steps := []func(){
-				m.newCall, m.newCall, m.newCall, m.retry, m.retry, m.retry, m.retry, m.approve, m.approve, m.approve, m.approve, m.reportOne,
+				m.newCall,
+				m.newCall,
+				m.newCall,
+				m.retry,
+				m.retry,
+				m.retry,
+				m.retry,
+				m.approve,
+				m.approve,
+				m.approve,
+				m.approve,
+				m.reportOne,
 				func() {
-					pick(m, m.withdraw, m.moveClock, m.moveClock, m.changePolicy, m.nextRequests, m.nextRequests, m.restart)()
+					pick(m, m.withdraw, m.moveClock, m.moveClock, m.changePolicy, m.nextRequests, m.nextRequests,
+						m.restart)()
 				},
 			}
 			for range 600 {
@@ -95,7 +108,11 @@ func TestPromises_RandomHistories(t *testing.T) {
 
 func (m *model) connect() {
 	m.runner = m.Runner("runner")
-	m.reviewers = map[string]assentv1.ReviewServiceClient{"lee": m.Reviewer("lee"), "sam": m.Reviewer("sam"), "dana": m.Reviewer("dana")}
+	m.reviewers = map[string]assentv1.ReviewServiceClient{
+		"lee":  m.Reviewer("lee"),
+		"sam":  m.Reviewer("sam"),
+		"dana": m.Reviewer("dana"),
+	}
 }
 
 func (m *model) restart()      { m.Restart(); m.connect() }
@@ -113,7 +130,8 @@ func (m *model) changePolicy() {
 }
 
 func (m *model) newCall() {
-	request := pick(m, "", fmt.Sprint("a", m.generation), fmt.Sprint("b", m.generation), fmt.Sprint("c", len(m.reviews)))
+	request := pick(m, "", fmt.Sprint("a", m.generation), fmt.Sprint("b", m.generation),
+		fmt.Sprint("c", len(m.reviews)))
 	m.send(terms{request: request, amount: pick(m, 0, 50, 150, 250, 251, 252, 350), hold: m.random.IntN(3) == 0})
 }
 
@@ -121,14 +139,16 @@ func (m *model) newCall() {
 func (m *model) retry() {
 	if len(m.reviews) > 0 {
 		sent := recent(m, m.reviews).terms
-		pick(m, func() {}, func() {}, func() {}, func() {}, func() {}, func() { sent.hold = !sent.hold }, func() { sent.amount++ })()
+		pick(m, func() {}, func() {}, func() {}, func() {}, func() {}, func() { sent.hold = !sent.hold },
+			func() { sent.amount++ })()
 		m.send(sent)
 	}
 }
 
 func (m *model) send(sent terms) {
 	sent.activation = m.activation
-	c := withState(refund(sent.request, sent.amount), fmt.Sprintf(`{"hold": %t, "approved": true, "memo": %d}`, sent.hold, m.random.Int32()))
+	c := withState(refund(sent.request, sent.amount),
+		fmt.Sprintf(`{"hold": %t, "approved": true, "memo": %d}`, sent.hold, m.random.Int32()))
 	if m.random.IntN(4) == 0 {
 		m.saw(m.check(c).GetReview(), sent)
 		return
@@ -164,14 +184,16 @@ func (m *model) saw(review *assentv1.Review, shown terms) {
 func (m *model) permitted(resp *assentv1.VerifyResponse, sent terms, attempt string) {
 	t, id := m.t, resp.GetPermit().GetId()
 	if earlier := m.attempts[attempt]; earlier != nil {
-		require.Equal(t, seenPermit{terms: sent, id: id, at: earlier.at}, *earlier, "an attempt gets only its own, unreported permit again")
+		require.Equal(t, seenPermit{terms: sent, id: id, at: earlier.at}, *earlier,
+			"an attempt gets only its own, unreported permit again")
 		require.Less(t, m.now-earlier.at, 30*time.Second)
 		require.True(t, resp.GetPermit().GetReplayed())
 		return
 	}
 	spent := sent.amount
 	for _, p := range m.permits {
-		require.False(t, sent.request != "" && p.request == sent.request && !p.freed(), "promise 2: one permit for a request")
+		require.False(t, sent.request != "" && p.request == sent.request && !p.freed(),
+			"promise 2: one permit for a request")
 		if !p.freed() && m.now-p.at < time.Hour {
 			spent += p.amount
 		}
@@ -199,7 +221,8 @@ func (m *model) permitted(resp *assentv1.VerifyResponse, sent terms, attempt str
 	if m.permits = append(m.permits, permit); attempt != "" {
 		m.attempts[attempt] = permit
 	}
-	m.logged("permit", func(e *assentv1.Event) bool { return e.GetPermitId() == id && e.GetDecided().GetDecision() == allow })
+	m.logged("permit",
+		func(e *assentv1.Event) bool { return e.GetPermitId() == id && e.GetDecided().GetDecision() == allow })
 }
 
 func (m *model) approve() {
@@ -260,7 +283,8 @@ func (m *model) reportOne() {
 }
 
 func (m *model) wasRefused(err error) bool {
-	require.Contains(m.t, []codes.Code{codes.OK, codes.FailedPrecondition, codes.PermissionDenied}, status.Code(err), err)
+	require.Contains(m.t, []codes.Code{codes.OK, codes.FailedPrecondition, codes.PermissionDenied}, status.Code(err),
+		err)
 	return err != nil
 }
 
@@ -268,7 +292,8 @@ func (m *model) wasRefused(err error) bool {
 func (m *model) logged(what string, match func(*assentv1.Event) bool) {
 	head, err := m.Ledger.Head(m.t.Context())
 	require.NoError(m.t, err)
-	page, err := m.Ledger.Events(m.t.Context(), ledger.Span{From: max(0, head.GetSize()-120), To: head.GetSize(), Limit: 2}, match)
+	page, err := m.Ledger.Events(m.t.Context(),
+		ledger.Span{From: max(0, head.GetSize()-120), To: head.GetSize(), Limit: 2}, match)
 	require.NoError(m.t, err)
 	require.Len(m.t, page.Events, 1, "promise 4: a %s is in the log, once, before it is acknowledged", what)
 }

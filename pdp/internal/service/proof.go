@@ -15,7 +15,9 @@ import (
 
 // GetCheckpoint signs the log's size and root. It signs only what is committed, so no two
 // checkpoints of one origin can disagree.
-func (s *Service) GetCheckpoint(ctx context.Context, who *identity.Principal, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
+func (s *Service) GetCheckpoint(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetCheckpointRequest,
+) (*assentv1.GetCheckpointResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -30,12 +32,18 @@ func (s *Service) GetCheckpoint(ctx context.Context, who *identity.Principal, re
 		return nil, err
 	}
 	return &assentv1.GetCheckpointResponse{
-		Checkpoint: signed, PublicKey: s.config.Key.VerifierKey(), Origin: head.GetOrigin(), Size: head.GetSize(), Root: root[:],
+		Checkpoint: signed,
+		PublicKey:  s.config.Key.VerifierKey(),
+		Origin:     head.GetOrigin(),
+		Size:       head.GetSize(),
+		Root:       root[:],
 	}, nil
 }
 
 // GetProof proves that an entry, or an earlier log, is part of the log.
-func (s *Service) GetProof(ctx context.Context, who *identity.Principal, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
+func (s *Service) GetProof(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetProofRequest,
+) (*assentv1.GetProofResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -65,7 +73,9 @@ func (s *Service) GetProof(ctx context.Context, who *identity.Principal, req *as
 }
 
 // ExportLog reads the log as it was hashed.
-func (s *Service) ExportLog(ctx context.Context, who *identity.Principal, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
+func (s *Service) ExportLog(
+	ctx context.Context, who *identity.Principal, req *assentv1.ExportLogRequest,
+) (*assentv1.ExportLogResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -75,7 +85,12 @@ func (s *Service) ExportLog(ctx context.Context, who *identity.Principal, req *a
 	}
 	resp := &assentv1.ExportLogResponse{Entries: make([]*assentv1.LogEntry, len(entries))}
 	for i, e := range entries {
-		resp.Entries[i] = &assentv1.LogEntry{Index: e.Index, TimeMicros: e.Time, Payload: e.Payload, PayloadHash: e.PayloadHash()}
+		resp.Entries[i] = &assentv1.LogEntry{
+			Index:       e.Index,
+			TimeMicros:  e.Time,
+			Payload:     e.Payload,
+			PayloadHash: e.PayloadHash(),
+		}
 	}
 	return resp, nil
 }
@@ -84,7 +99,9 @@ func (s *Service) ExportLog(ctx context.Context, who *identity.Principal, req *a
 const pruneFor = time.Second
 
 // PruneLog erases the payloads of old entries.
-func (s *Service) PruneLog(ctx context.Context, who *identity.Principal, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
+func (s *Service) PruneLog(
+	ctx context.Context, who *identity.Principal, req *assentv1.PruneLogRequest,
+) (*assentv1.PruneLogResponse, error) {
 	if err := s.authorize(who, identity.Admin, req); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,8 @@ func TestReplicas_Racing_SpendApprovalsAndBudgetsOnce(t *testing.T) {
 		}
 		return onA
 	}
-	assert.Equal(t, map[string]int{"approved": 1, "already_used": 49}, both("approval", func(int) *assentv1.Call { return refund("r", 208) }))
+	assert.Equal(t, map[string]int{"approved": 1, "already_used": 49},
+		both("approval", func(int) *assentv1.Call { return refund("r", 208) }))
 	assert.Equal(t, map[string]int{"allowed": 8, "daily_refunds": 42}, both("budget", func(i int) *assentv1.Call {
 		return with(refund("", 99), func(c *assentv1.Call) { c.Resource = fmt.Sprint(i) })
 	}))

@@ -16,11 +16,17 @@ import (
 var errPageToken = BadRequest(errors.New("page_token is not one that this server gave"))
 
 // ListReviews lists the reviews that a person may answer.
-func (s *Service) ListReviews(ctx context.Context, who *identity.Principal, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
+func (s *Service) ListReviews(
+	ctx context.Context, who *identity.Principal, req *assentv1.ListReviewsRequest,
+) (*assentv1.ListReviewsResponse, error) {
 	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
-	filter := ledger.Filter{Status: cmp.Or(req.GetStatus(), approval.Pending), Tool: req.GetTool(), Actor: req.GetActor()}
+	filter := ledger.Filter{
+		Status: cmp.Or(req.GetStatus(), approval.Pending),
+		Tool:   req.GetTool(),
+		Actor:  req.GetActor(),
+	}
 	reviews, next, err := s.pageOfReviews(req, func(from string, limit int) ([]*assentv1.Review, string, error) {
 		return s.ledger.Inbox(ctx, asReviewer(who), filter, from, limit)
 	})
@@ -35,7 +41,9 @@ type paging interface {
 	GetPageToken() string
 }
 
-func (s *Service) pageOfReviews(page paging, read func(from string, limit int) ([]*assentv1.Review, string, error)) ([]*assentv1.Review, string, error) {
+func (s *Service) pageOfReviews(
+	page paging, read func(from string, limit int) ([]*assentv1.Review, string, error),
+) ([]*assentv1.Review, string, error) {
 	from, err := base64.RawURLEncoding.DecodeString(page.GetPageToken())
 	if err != nil {
 		return nil, "", errPageToken
@@ -51,7 +59,9 @@ func (s *Service) pageOfReviews(page paging, read func(from string, limit int) (
 const cardTrace = 200
 
 // GetReview shows a review with its request's trace.
-func (s *Service) GetReview(ctx context.Context, who *identity.Principal, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
+func (s *Service) GetReview(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetReviewRequest,
+) (*assentv1.GetReviewResponse, error) {
 	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
@@ -105,7 +115,9 @@ func (s *Service) reviewFor(ctx context.Context, who *identity.Principal, id str
 }
 
 // Approve votes for a review, as it is or with edits.
-func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
+func (s *Service) Approve(
+	ctx context.Context, who *identity.Principal, req *assentv1.ApproveRequest,
+) (*assentv1.ApproveResponse, error) {
 	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
@@ -124,7 +136,11 @@ func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *ass
 		}
 		now := s.ledger.Now()
 		ballot := &approval.Ballot{
-			ReviewID: req.GetReviewId(), Digest: req.GetDigest(), Reviewer: asReviewer(who), Rationale: req.GetRationale(), PolicyVersion: p.version,
+			ReviewID:      req.GetReviewId(),
+			Digest:        req.GetDigest(),
+			Reviewer:      asReviewer(who),
+			Rationale:     req.GetRationale(),
+			PolicyVersion: p.version,
 		}
 		masked := r.Call()
 		if edited != nil {
@@ -137,7 +153,8 @@ func (s *Service) Approve(ctx context.Context, who *identity.Principal, req *ass
 		}
 		ballot.Ineligible = p.Ineligible(masked, who.ID, who.Groups, now)
 
-		review, err := s.changeReview(ctx, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) { return tx.Approve(ballot) })
+		review, err := s.changeReview(ctx, ledger.ForPeople,
+			func(tx *ledger.Tx) (*assentv1.Review, error) { return tx.Approve(ballot) })
 		if err == nil {
 			return &assentv1.ApproveResponse{Review: review}, nil
 		}
@@ -164,7 +181,9 @@ func (s *Service) editedCall(r *approval.Review, req *assentv1.ApproveRequest) (
 }
 
 // Reject refuses a request for good.
-func (s *Service) Reject(ctx context.Context, who *identity.Principal, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
+func (s *Service) Reject(
+	ctx context.Context, who *identity.Principal, req *assentv1.RejectRequest,
+) (*assentv1.RejectResponse, error) {
 	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
@@ -177,9 +196,12 @@ func (s *Service) Reject(ctx context.Context, who *identity.Principal, req *asse
 	return &assentv1.RejectResponse{Review: review}, nil
 }
 
-func (s *Service) changeReview(ctx context.Context, lane ledger.Lane, change func(*ledger.Tx) (*assentv1.Review, error)) (*assentv1.Review, error) {
+func (s *Service) changeReview(
+	ctx context.Context, lane ledger.Lane, change func(*ledger.Tx) (*assentv1.Review, error),
+) (*assentv1.Review, error) {
 	var review *assentv1.Review
-	err := s.ledger.Do(ctx, ledger.Command{Lane: lane, Apply: func(tx *ledger.Tx) (err error) { review, err = change(tx); return err }})
+	err := s.ledger.Do(ctx,
+		ledger.Command{Lane: lane, Apply: func(tx *ledger.Tx) (err error) { review, err = change(tx); return err }})
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,9 @@ import (
 )
 
 // Check decides a call and spends nothing.
-func (s *Service) Check(ctx context.Context, who *identity.Principal, req *assentv1.CheckRequest) (*assentv1.CheckResponse, error) {
+func (s *Service) Check(
+	ctx context.Context, who *identity.Principal, req *assentv1.CheckRequest,
+) (*assentv1.CheckResponse, error) {
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
@@ -30,7 +32,9 @@ func (s *Service) Check(ctx context.Context, who *identity.Principal, req *assen
 }
 
 // CheckBatch checks several calls, in order.
-func (s *Service) CheckBatch(ctx context.Context, who *identity.Principal, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
+func (s *Service) CheckBatch(
+	ctx context.Context, who *identity.Principal, req *assentv1.CheckBatchRequest,
+) (*assentv1.CheckBatchResponse, error) {
 	err := s.authorize(who, identity.Runner, req)
 	if err != nil {
 		return nil, err
@@ -46,7 +50,9 @@ func (s *Service) CheckBatch(ctx context.Context, who *identity.Principal, req *
 		return nil, err
 	}
 	for _, result := range results {
-		result.Review = approval.Abridged(result.GetReview()) // or a thousand small calls could each cite a large review
+		result.Review = approval.Abridged(
+			result.GetReview(),
+		) // or a thousand small calls could each cite a large review
 	}
 	return &assentv1.CheckBatchResponse{Results: results}, nil
 }
@@ -88,13 +94,20 @@ func (s *Service) dryRun(ctx context.Context, calls []*call.Call) ([]*assentv1.C
 		}
 		masked, verdict := p.evaluate(c, s.ledger.Now())
 		decision, reasons := verdict.DryRun(masked)
-		results[i] = &assentv1.CheckResponse{Decision: decision, Reasons: reasons, PolicyVersion: p.version, Digest: masked.Digest()}
+		results[i] = &assentv1.CheckResponse{
+			Decision:      decision,
+			Reasons:       reasons,
+			PolicyVersion: p.version,
+			Digest:        masked.Digest(),
+		}
 	}
 	return results, nil
 }
 
 // Verify decides a call just before its effect. An allow carries a permit.
-func (s *Service) Verify(ctx context.Context, who *identity.Principal, req *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
+func (s *Service) Verify(
+	ctx context.Context, who *identity.Principal, req *assentv1.VerifyRequest,
+) (*assentv1.VerifyResponse, error) {
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
@@ -122,7 +135,9 @@ func (s *Service) Verify(ctx context.Context, who *identity.Principal, req *asse
 }
 
 // Report records what came of a permit.
-func (s *Service) Report(ctx context.Context, who *identity.Principal, req *assentv1.ReportRequest) (*assentv1.ReportResponse, error) {
+func (s *Service) Report(
+	ctx context.Context, who *identity.Principal, req *assentv1.ReportRequest,
+) (*assentv1.ReportResponse, error) {
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
@@ -139,7 +154,9 @@ func (s *Service) Report(ctx context.Context, who *identity.Principal, req *asse
 }
 
 // Cancel withdraws a request for good.
-func (s *Service) Cancel(ctx context.Context, who *identity.Principal, req *assentv1.CancelRequest) (*assentv1.CancelResponse, error) {
+func (s *Service) Cancel(
+	ctx context.Context, who *identity.Principal, req *assentv1.CancelRequest,
+) (*assentv1.CancelResponse, error) {
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
@@ -153,7 +170,9 @@ func (s *Service) Cancel(ctx context.Context, who *identity.Principal, req *asse
 }
 
 // ListTools lists the tools that policy offers an actor.
-func (s *Service) ListTools(ctx context.Context, who *identity.Principal, req *assentv1.ListToolsRequest) (*assentv1.ListToolsResponse, error) {
+func (s *Service) ListTools(
+	ctx context.Context, who *identity.Principal, req *assentv1.ListToolsRequest,
+) (*assentv1.ListToolsResponse, error) {
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ type Service struct {
 	policies  policyCache
 	waiters   waiters
 
-	folderMu  sync.Mutex
+	folderMu    sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load
 
 	life       context.Context // ends at Drain
@@ -98,7 +98,9 @@ func (s *Service) Close() {
 }
 
 // ErrWrongKey says that the data folder's key is not the one that the ledger began with.
-var ErrWrongKey = errors.New("the ledger belongs to another key: copy " + rootkey.FileName + " from the server that began it")
+var ErrWrongKey = errors.New(
+	"the ledger belongs to another key: copy " + rootkey.FileName + " from the server that began it",
+)
 
 // claimLedger ties a new ledger to this server's key. With another key, every masked secret would
 // differ and no checkpoint would verify.

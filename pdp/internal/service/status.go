@@ -16,7 +16,9 @@ import (
 )
 
 // ListLiveReviews lists the reviews that a new policy would end.
-func (s *Service) ListLiveReviews(ctx context.Context, who *identity.Principal, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
+func (s *Service) ListLiveReviews(
+	ctx context.Context, who *identity.Principal, req *assentv1.ListLiveReviewsRequest,
+) (*assentv1.ListLiveReviewsResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -30,7 +32,9 @@ func (s *Service) ListLiveReviews(ctx context.Context, who *identity.Principal, 
 }
 
 // GetStatus says how the work is going.
-func (s *Service) GetStatus(ctx context.Context, who *identity.Principal, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
+func (s *Service) GetStatus(
+	ctx context.Context, who *identity.Principal, req *assentv1.GetStatusRequest,
+) (*assentv1.GetStatusResponse, error) {
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
@@ -40,7 +44,10 @@ func (s *Service) GetStatus(ctx context.Context, who *identity.Principal, req *a
 		return nil, err
 	}
 	status := &assentv1.Status{
-		Time: timestamppb.New(s.ledger.Now()), PolicyVersion: head.GetPolicyVersion(), LogSize: head.GetSize(), StoreHealthy: s.ledger.Healthy(),
+		Time:          timestamppb.New(s.ledger.Now()),
+		PolicyVersion: head.GetPolicyVersion(),
+		LogSize:       head.GetSize(),
+		StoreHealthy:  s.ledger.Healthy(),
 	}
 	if err := s.addBacklog(ctx, status); err != nil {
 		return nil, err

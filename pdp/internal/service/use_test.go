@@ -25,7 +25,8 @@ func (g *gate) race(name string, n int, c func(i int) *assentv1.Call) map[string
 	)
 	for i := range n {
 		wg.Go(func() {
-			resp, err := g.runner.Verify(g.t.Context(), &assentv1.VerifyRequest{Call: c(i), AttemptId: fmt.Sprint(name, i)})
+			resp, err := g.runner.Verify(g.t.Context(),
+				&assentv1.VerifyRequest{Call: c(i), AttemptId: fmt.Sprint(name, i)})
 			if assert.NoError(g.t, err) {
 				mu.Lock()
 				defer mu.Unlock()
@@ -40,13 +41,15 @@ func (g *gate) race(name string, n int, c func(i int) *assentv1.Call) map[string
 func TestVerify_FiftyAtOnce_OnePermit(t *testing.T) {
 	g := start(t)
 	g.approved(refund("r", 240))
-	assert.Equal(t, map[string]int{"approved": 1, "already_used": 49}, g.race("race", 50, func(int) *assentv1.Call { return refund("r", 240) }))
+	assert.Equal(t, map[string]int{"approved": 1, "already_used": 49},
+		g.race("race", 50, func(int) *assentv1.Call { return refund("r", 240) }))
 }
 
 func TestVerify_FiftyAtOnceWithoutRequestID_OnePermit(t *testing.T) {
 	g := start(t)
 	g.approved(refund("", 240))
-	assert.Equal(t, map[string]int{"approved": 1, "over_threshold": 49}, g.race("race", 50, func(int) *assentv1.Call { return refund("", 240) }))
+	assert.Equal(t, map[string]int{"approved": 1, "over_threshold": 49},
+		g.race("race", 50, func(int) *assentv1.Call { return refund("", 240) }))
 }
 
 func TestCheck_FiveTimes_OneReview(t *testing.T) {
@@ -55,7 +58,11 @@ func TestCheck_FiveTimes_OneReview(t *testing.T) {
 	for range 4 {
 		assert.Equal(t, first.GetId(), g.open(refund("r", 240)).GetId())
 	}
-	assert.Equal(t, []string{"review_opened", "decided", "decided", "decided", "decided", "decided"}, kinds(g.trace(&assentv1.GetTraceRequest{RequestId: "r"})))
+	assert.Equal(
+		t,
+		[]string{"review_opened", "decided", "decided", "decided", "decided", "decided"},
+		kinds(g.trace(&assentv1.GetTraceRequest{RequestId: "r"})),
+	)
 }
 
 func TestCheck_DryRun_TouchesNothing(t *testing.T) {
@@ -86,7 +93,8 @@ func TestCheckBatch_AnswersInOrder(t *testing.T) {
 	expect(t, results[4], deny, "not_allowed")
 	assert.Len(t, g.trace(&assentv1.GetTraceRequest{RequestId: "b"}), 1)
 
-	_, err = g.runner.CheckBatch(t.Context(), &assentv1.CheckBatchRequest{Calls: []*assentv1.Call{refund("d", 240), refund("e", "")}})
+	_, err = g.runner.CheckBatch(t.Context(),
+		&assentv1.CheckBatchRequest{Calls: []*assentv1.Call{refund("d", 240), refund("e", "")}})
 	assert.ErrorContains(t, err, "calls[1]: args_json")
 	_, err = g.auditor.GetTrace(t.Context(), &assentv1.GetTraceRequest{RequestId: "d"})
 	refused(t, err, codes.NotFound, "REQUEST_NOT_FOUND")
@@ -148,7 +156,9 @@ func TestVerify_SameAttemptOnOtherTerms_AlreadyUsed(t *testing.T) {
 }
 
 func TestReport_Outcome_FreesOnlyWhatHadNoEffect(t *testing.T) {
-	for outcome, frees := range map[assentv1.Outcome]bool{succeeded: false, failed: false, unknown: false, notExecuted: true, conflict: true} {
+	for outcome, frees := range map[assentv1.Outcome]bool{
+		succeeded: false, failed: false, unknown: false, notExecuted: true, conflict: true,
+	} {
 		t.Run(outcome.String(), func(t *testing.T) {
 			g := start(t)
 			r := g.approved(refund("r", 240))
@@ -270,7 +280,8 @@ func TestCheck_TooManyPending_IsRefusedUntilOneEnds(t *testing.T) {
 		c.Ledger.Limits = approval.Limits{PendingPerActor: 2, PendingPerRunner: 3, PermitTTL: time.Minute}
 	})
 	by := func(actor, id string) error {
-		_, err := g.runner.Check(t.Context(), &assentv1.CheckRequest{Call: with(refund(id, 240), func(c *assentv1.Call) { c.Actor.Id = actor })})
+		_, err := g.runner.Check(t.Context(),
+			&assentv1.CheckRequest{Call: with(refund(id, 240), func(c *assentv1.Call) { c.Actor.Id = actor })})
 		return err
 	}
 	first := g.open(refund("1", 240))

@@ -94,9 +94,11 @@ func TestApprove_WhoMayAnswer(t *testing.T) {
 func TestApprove_WrongDigestOrBlankRationale_IsRefused(t *testing.T) {
 	g := start(t)
 	r, other := g.open(refund("r", 240)), g.open(refund("s", 2400))
-	_, err := g.lee.Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: other.GetId(), Digest: r.GetDigest(), Rationale: "Yes."})
+	_, err := g.lee.Approve(t.Context(),
+		&assentv1.ApproveRequest{ReviewId: other.GetId(), Digest: r.GetDigest(), Rationale: "Yes."})
 	refused(t, err, codes.FailedPrecondition, "DIGEST_MISMATCH")
-	_, err = g.lee.Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: r.GetId(), Digest: r.GetDigest(), Rationale: " \n"})
+	_, err = g.lee.Approve(t.Context(),
+		&assentv1.ApproveRequest{ReviewId: r.GetId(), Digest: r.GetDigest(), Rationale: " \n"})
 	refused(t, err, codes.InvalidArgument, "BAD_REQUEST")
 	assert.Empty(t, g.reread(r).GetVotes())
 }
@@ -142,9 +144,11 @@ func TestVerify_VoterHasLostTheRight_RequirementsChanged(t *testing.T) {
 		"ineligible":        func(*gate) string { return `{"status": "paid", "owner": "fay"}` },
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := startWith(t, ownerCannotVote+"\n"+`review contains {"code": "finance", "message": "m", "approvers": ["group:finance"]}`)
+			g := startWith(t, ownerCannotVote+"\n"+`review contains {"code": "finance", "message": "m", "approvers": `+
+				`["group:finance"]}`)
 			g.mustVote(g.Reviewer("fay", "finance"), g.open(refund("r", 1)))
-			expect(t, g.verify(withState(refund("r", 1), lose(g))), needsReview, "always", "finance", "requirements_changed")
+			expect(t, g.verify(withState(refund("r", 1), lose(g))), needsReview, "always", "finance",
+				"requirements_changed")
 		})
 	}
 }
@@ -186,7 +190,8 @@ func TestWaitReview_WakesOnEveryEnd(t *testing.T) {
 func TestWaitReview_TimeoutOrShutdown_Returns(t *testing.T) {
 	g := start(t)
 	r := g.open(refund("r", 240))
-	resp, err := g.runner.WaitReview(t.Context(), &assentv1.WaitReviewRequest{ReviewId: r.GetId(), Timeout: durationpb.New(0)})
+	resp, err := g.runner.WaitReview(t.Context(),
+		&assentv1.WaitReviewRequest{ReviewId: r.GetId(), Timeout: durationpb.New(0)})
 	require.NoError(t, err)
 	assert.Equal(t, approval.Pending, resp.GetReview().GetStatus())
 
@@ -201,9 +206,12 @@ func TestListReviews_PagesByDeadline_AcrossAPersonsGroups(t *testing.T) {
 allow := true
 review contains {"code": "c", "message": "m", "approvers": input.args.to, "review_ttl": input.args.ttl}`)
 	var wanted []string
-	for i, to := range []string{`"group:a"`, `"group:b"`, `"group:c"`, `"group:a", "group:b"`, `"user:fay"`, `"group:a"`} {
+	for i, to := range []string{
+		`"group:a"`, `"group:b"`, `"group:c"`, `"group:a", "group:b"`, `"user:fay"`, `"group:a"`,
+	} {
 		r := g.open(with(refund(fmt.Sprint(i), 0), func(c *assentv1.Call) {
-			c.Tool, c.Actor.Id, c.ArgsJson = fmt.Sprint("tool", i%2), fmt.Sprint("actor", i%3), fmt.Sprintf(`{"to": [%s], "ttl": "%dh"}`, to, 9-i)
+			c.Tool, c.Actor.Id, c.ArgsJson = fmt.Sprint("tool",
+				i%2), fmt.Sprint("actor", i%3), fmt.Sprintf(`{"to": [%s], "ttl": "%dh"}`, to, 9-i)
 		}))
 		wanted = append(wanted, r.GetId())
 	}
@@ -220,7 +228,8 @@ review contains {"code": "c", "message": "m", "approvers": input.args.to, "revie
 			}
 		}
 	}
-	assert.Equal(t, []string{wanted[5], wanted[4], wanted[3], wanted[1], wanted[0]}, list(&assentv1.ListReviewsRequest{}))
+	assert.Equal(t, []string{wanted[5], wanted[4], wanted[3], wanted[1], wanted[0]},
+		list(&assentv1.ListReviewsRequest{}))
 	assert.Equal(t, []string{wanted[4], wanted[0]}, list(&assentv1.ListReviewsRequest{Tool: "tool0"}))
 	assert.Equal(t, []string{wanted[3]}, list(&assentv1.ListReviewsRequest{Tool: "tool1", Actor: "actor0"}))
 

@@ -15,7 +15,9 @@ import (
 var errDraining = newError(codes.Unavailable, "SHUTTING_DOWN", "the server is shutting down: try again")
 
 // WaitReview waits until a review is no longer pending, and follows edits.
-func (s *Service) WaitReview(ctx context.Context, who *identity.Principal, req *assentv1.WaitReviewRequest) (*assentv1.WaitReviewResponse, error) {
+func (s *Service) WaitReview(
+	ctx context.Context, who *identity.Principal, req *assentv1.WaitReviewRequest,
+) (*assentv1.WaitReviewResponse, error) {
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
@@ -37,7 +39,9 @@ func (s *Service) WaitReview(ctx context.Context, who *identity.Principal, req *
 }
 
 // readAndWait reads a runner's review and, if it is pending, waits until it may have changed.
-func (s *Service) readAndWait(ctx context.Context, who *identity.Principal, id string, timeout <-chan time.Time) (_ *assentv1.Review, timedOut bool, _ error) {
+func (s *Service) readAndWait(
+	ctx context.Context, who *identity.Principal, id string, timeout <-chan time.Time,
+) (_ *assentv1.Review, timedOut bool, _ error) {
 	changed, done := s.Watch(id) // before the read, so that no change falls between them
 	defer done()
 	r, err := s.ledger.Review(ctx, id)
@@ -93,7 +97,7 @@ type waiters struct {
 
 type reviewWaiters struct {
 	changed chan struct{}
-	count  int
+	count   int
 }
 
 func (w *waiters) add(id string) (<-chan struct{}, func()) {

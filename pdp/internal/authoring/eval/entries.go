@@ -48,7 +48,14 @@ func budgetEntry(c approval.Charge) call.Object {
 	if c.Deny {
 		over = "deny"
 	}
-	return call.Object{"code": c.Code, "key": c.Key, "amount": number(c.Amount), "max": number(c.Max), "window": Span(c.Window), "over": over}
+	return call.Object{
+		"code":   c.Code,
+		"key":    c.Key,
+		"amount": number(c.Amount),
+		"max":    number(c.Max),
+		"window": Span(c.Window),
+		"over":   over,
+	}
 }
 
 func editableEntry(e *assentv1.Editable) call.Object {

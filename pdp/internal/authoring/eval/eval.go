@@ -48,7 +48,8 @@ type Result struct {
 // code, is used before the call; the others are empty.
 func Run(p *policy.Policy, c *call.Call, now time.Time, spent map[string]*apd.Decimal) (r Result) {
 	r.Call, r.Verdict = p.Evaluate(c, now)
-	if r.Verdict, r.Decision, r.Reasons = approval.Propose(r.Call, r.Verdict, now).Try(spent); r.Decision == approval.Deny {
+	if r.Verdict, r.Decision, r.Reasons = approval.Propose(r.Call, r.Verdict, now).
+		Try(spent); r.Decision == approval.Deny {
 		r.Requirements = nil
 	}
 	return r

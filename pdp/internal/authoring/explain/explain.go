@@ -53,7 +53,8 @@ func Call(ctx context.Context, p *policy.Policy, c call.Masked, now time.Time) (
 	store := inmem.NewFromObjectWithOpts(p.Data(), inmem.OptRoundTripOnWrite(false))
 	t := newTracer(p.Modules(), compiler.RewrittenVars, input)
 	for _, path := range analysis.DecisionPaths() {
-		query, err := rego.New(rego.Compiler(compiler), rego.Store(store), rego.Query(path.String())).PrepareForEval(ctx)
+		query, err := rego.New(rego.Compiler(compiler), rego.Store(store), rego.Query(path.String())).
+			PrepareForEval(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -65,6 +66,7 @@ func Call(ctx context.Context, p *policy.Policy, c call.Masked, now time.Time) (
 		}
 	}
 	rules := t.rules()
-	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	slices.SortFunc(rules,
+		func(a, b Rule) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	return rules, nil
 }

@@ -78,7 +78,8 @@ func (t *tracer) TraceEvent(event topdown.Event) {
 func (t *tracer) describe(p *progress, failed *ast.Expr, event *topdown.Event) *Stop {
 	var written ast.Node = p.written.Head
 	for _, expr := range p.written.Body {
-		if at := failed.Location; at != nil && expr.Location.Offset <= at.Offset && at.Offset < expr.Location.Offset+len(expr.Location.Text) {
+		if at := failed.Location; at != nil && expr.Location.Offset <= at.Offset &&
+			at.Offset < expr.Location.Offset+len(expr.Location.Text) {
 			written = expr
 		}
 	}
@@ -98,7 +99,8 @@ func (t *tracer) describe(p *progress, failed *ast.Expr, event *topdown.Event) *
 		case ast.Ref:
 			path := value.Copy()
 			for i, key := range path {
-				if name, ok := key.Value.(ast.Var); ok && i > 0 && locals[name] != nil && ast.IsScalar(locals[name].Value) {
+				if name, ok := key.Value.(ast.Var); ok && i > 0 && locals[name] != nil &&
+					ast.IsScalar(locals[name].Value) {
 					path[i] = locals[name]
 				}
 			}

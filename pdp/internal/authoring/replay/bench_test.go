@@ -32,7 +32,9 @@ type longLog struct {
 	page []byte
 }
 
-func (l longLog) GetStatus(ctx context.Context, request *assentv1.GetStatusRequest, _ ...grpc.CallOption) (*assentv1.GetStatusResponse, error) {
+func (l longLog) GetStatus(
+	ctx context.Context, request *assentv1.GetStatusRequest, _ ...grpc.CallOption,
+) (*assentv1.GetStatusResponse, error) {
 	reply, err := l.AuditServiceClient.GetStatus(ctx, request)
 	if err == nil {
 		reply.Status.LogSize = million
@@ -40,14 +42,18 @@ func (l longLog) GetStatus(ctx context.Context, request *assentv1.GetStatusReque
 	return reply, err
 }
 
-func (l longLog) ExportLog(context.Context, *assentv1.ExportLogRequest, ...grpc.CallOption) (*assentv1.ExportLogResponse, error) {
+func (l longLog) ExportLog(
+	context.Context, *assentv1.ExportLogRequest, ...grpc.CallOption,
+) (*assentv1.ExportLogResponse, error) {
 	reply := new(assentv1.ExportLogResponse)
 	return reply, proto.Unmarshal(l.page, reply)
 }
 
 type notAdmin struct{ assentv1.AdminServiceClient }
 
-func (notAdmin) GetPolicy(context.Context, *assentv1.GetPolicyRequest, ...grpc.CallOption) (*assentv1.GetPolicyResponse, error) {
+func (notAdmin) GetPolicy(
+	context.Context, *assentv1.GetPolicyRequest, ...grpc.CallOption,
+) (*assentv1.GetPolicyResponse, error) {
 	return nil, status.Error(codes.PermissionDenied, "not an admin")
 }
 
@@ -61,7 +67,8 @@ func recordPage(b *testing.B, s *pdptest.Server) []byte {
 	require.NoError(b, s.Ledger.Flush(b.Context()))
 	page := new(assentv1.ExportLogResponse)
 	for next := int64(0); len(page.GetEntries()) < 1000; {
-		reply, err := s.Auditor().ExportLog(b.Context(), &assentv1.ExportLogRequest{StartIndex: next, EndIndex: million})
+		reply, err := s.Auditor().
+			ExportLog(b.Context(), &assentv1.ExportLogRequest{StartIndex: next, EndIndex: million})
 		require.NoError(b, err)
 		require.NotEmpty(b, reply.GetEntries())
 		for _, entry := range reply.GetEntries() {
@@ -88,7 +95,9 @@ func BenchmarkRun_MillionDecisions(b *testing.B) {
 	log := longLog{s.Auditor(), recordPage(b, s)}
 	candidate, err := policy.Load(pdptest.Starter(b, "{amount: 100}", "{amount: 110}"), policy.Options{})
 	require.NoError(b, err)
-	for baseline, admin := range map[string]assentv1.AdminServiceClient{replay.BaselineRecorded: notAdmin{}, replay.BaselineActive: s.Admin()} {
+	for baseline, admin := range map[string]assentv1.AdminServiceClient{
+		replay.BaselineRecorded: notAdmin{}, replay.BaselineActive: s.Admin(),
+	} {
 		b.Run(baseline, func(b *testing.B) {
 			runtime.GC()
 			var peak uint64

@@ -40,7 +40,11 @@ func (c *comparison) ordered(isLooser bool, looser, stricter, reason string, bef
 // decisions lie from the strictest to the loosest.
 var (
 	decisions     = []assentv1.Decision{approval.Deny, approval.NeedsReview, approval.Allow}
-	decisionWords = map[assentv1.Decision]string{approval.Deny: "deny", approval.NeedsReview: "needs-review", approval.Allow: "allow"}
+	decisionWords = map[assentv1.Decision]string{
+		approval.Deny:        "deny",
+		approval.NeedsReview: "needs-review",
+		approval.Allow:       "allow",
+	}
 )
 
 func compare(subject call.Masked, before, after *answer) []difference {
@@ -51,7 +55,8 @@ func compare(subject call.Masked, before, after *answer) []difference {
 		if looser {
 			reasons = before.reasons
 		}
-		c.add(looser, decisionWords[before.decision]+" -> "+decisionWords[after.decision], codesOf(reasons), firstMessage(reasons))
+		c.add(looser, decisionWords[before.decision]+" -> "+decisionWords[after.decision], codesOf(reasons),
+			firstMessage(reasons))
 	}
 	if before.decision == approval.Deny || after.decision == approval.Deny {
 		return c.found
@@ -148,7 +153,8 @@ func (c *comparison) terms(before, after *assentv1.Requirement) {
 func (c *comparison) admitsMore(before, after []string) bool {
 	if len(before) == 0 { // any reviewer, but not those behind the call
 		return slices.ContainsFunc(after, func(name string) bool {
-			return name == "requester" || strings.EqualFold(name, "user:"+c.call.Actor.OnBehalfOf) || strings.EqualFold(name, "user:"+c.call.Actor.ID)
+			return name == "requester" || strings.EqualFold(name, "user:"+c.call.Actor.OnBehalfOf) ||
+				strings.EqualFold(name, "user:"+c.call.Actor.ID)
 		})
 	}
 	return len(after) == 0 || !isSubset(after, before)
@@ -176,7 +182,10 @@ func (c *comparison) preconditions(before, after []approval.Precondition) {
 	}
 	missing := func(some, from []approval.Precondition, looser bool, change string) {
 		for _, fact := range some {
-			if !slices.ContainsFunc(from, func(other approval.Precondition) bool { return other.Path.Covers(fact.Path) }) {
+			if !slices.ContainsFunc(
+				from,
+				func(other approval.Precondition) bool { return other.Path.Covers(fact.Path) },
+			) {
 				c.add(looser, change, fact.Path.String(), "")
 			}
 		}
@@ -190,7 +199,8 @@ func (c *comparison) editable(before, after []*assentv1.Editable) {
 		for _, field := range some {
 			offers := func(other *assentv1.Editable) bool {
 				all, wanted := other.GetOptionsJson(), field.GetOptionsJson()
-				return other.GetField() == field.GetField() && (len(all) == 0 || len(wanted) > 0 && isSubset(wanted, all))
+				return other.GetField() == field.GetField() &&
+					(len(all) == 0 || len(wanted) > 0 && isSubset(wanted, all))
 			}
 			if !slices.ContainsFunc(others, offers) {
 				c.add(looser, change, field.GetField(), "")

@@ -111,7 +111,12 @@ const tries = 3
 func evaluate(p *policy.Policy, c call.Masked, at time.Time) answer {
 	for try := 1; ; try++ {
 		masked, verdict := p.Evaluate(c.Unchecked(), at)
-		a := answer{requirements: verdict.Requirements, budgets: budgetsOf(verdict.Summed()), hasBudgets: true, verdict: &verdict}
+		a := answer{
+			requirements: verdict.Requirements,
+			budgets:      budgetsOf(verdict.Summed()),
+			hasBudgets:   true,
+			verdict:      &verdict,
+		}
 		if a.decision, a.reasons = verdict.DryRun(masked); !a.failed() || try == tries {
 			return a
 		}
@@ -132,7 +137,8 @@ func recorded(d *assentv1.Decided) answer {
 }
 
 func (a *answer) failed() bool {
-	return slices.ContainsFunc(a.reasons, func(r *assentv1.Reason) bool { return r.GetCode() == approval.CodePolicyError })
+	return slices.ContainsFunc(a.reasons,
+		func(r *assentv1.Reason) bool { return r.GetCode() == approval.CodePolicyError })
 }
 
 // lostFacts reports whether the call was denied over something that the log does not hold, such as

@@ -32,7 +32,13 @@ type Options struct {
 
 // Run replays the log as it stands now, in flat memory. It needs the auditor role. With the admin
 // role too, the active policy judges every call afresh, and is the baseline; without it, the log is.
-func Run(ctx context.Context, audit assentv1.AuditServiceClient, admin assentv1.AdminServiceClient, candidate *policy.Policy, options Options) (*Report, error) {
+func Run(
+	ctx context.Context,
+	audit assentv1.AuditServiceClient,
+	admin assentv1.AdminServiceClient,
+	candidate *policy.Policy,
+	options Options,
+) (*Report, error) {
 	now, err := audit.GetStatus(ctx, &assentv1.GetStatusRequest{Hours: 1})
 	if err != nil {
 		return nil, err
@@ -71,19 +77,24 @@ func Run(ctx context.Context, audit assentv1.AuditServiceClient, admin assentv1.
 }
 
 // loadActive gives nil if the caller may not read the active policy, or there is none that loads.
-func loadActive(ctx context.Context, admin assentv1.AdminServiceClient, version string, timeout time.Duration) (*policy.Policy, error) {
+func loadActive(
+	ctx context.Context, admin assentv1.AdminServiceClient, version string, timeout time.Duration,
+) (*policy.Policy, error) {
 	reply, err := admin.GetPolicy(ctx, &assentv1.GetPolicyRequest{Version: version})
 	if code := status.Code(err); code == codes.PermissionDenied || code == codes.NotFound {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	active, _ := policy.Load(reply.GetSource().GetFiles(), policy.Options{Timeout: timeout}) // the report names its baseline
+	active, _ := policy.Load(reply.GetSource().GetFiles(),
+		policy.Options{Timeout: timeout}) // the report names its baseline
 	return active, nil
 }
 
 // indexAt finds the first of size entries that is at or after a time.
-func indexAt(ctx context.Context, audit assentv1.AuditServiceClient, at *timestamppb.Timestamp, ifUnset, size int64) (int64, error) {
+func indexAt(
+	ctx context.Context, audit assentv1.AuditServiceClient, at *timestamppb.Timestamp, ifUnset, size int64,
+) (int64, error) {
 	if at == nil {
 		return ifUnset, nil
 	}
@@ -103,7 +114,9 @@ const heapFloor = 32 << 20
 
 // judgeLog fetches pages while earlier ones are decoded and judged, and hands on their tallies in
 // the log's order, so that a report does not depend on timing.
-func judgeLog(ctx context.Context, audit assentv1.AuditServiceClient, j *judge, from, to int64, add func(*tally)) error {
+func judgeLog(
+	ctx context.Context, audit assentv1.AuditServiceClient, j *judge, from, to int64, add func(*tally),
+) error {
 	defer runtime.KeepAlive(make([]byte, heapFloor))
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -118,7 +131,11 @@ func judgeLog(ctx context.Context, audit assentv1.AuditServiceClient, j *judge, 
 			reply, err := audit.ExportLog(ctx, &assentv1.ExportLogRequest{StartIndex: from, EndIndex: to})
 			entries := reply.GetEntries()
 			if len(entries) == 0 {
-				fetchErr = cmp.Or(err, fmt.Errorf("the log ends at entry %d, though it had %d: if it was restored, replay again", from, to))
+				fetchErr = cmp.Or(
+					err,
+					fmt.Errorf("the log ends at entry %d, though it had %d: if it was restored, replay again", from,
+						to),
+				)
 				return
 			}
 			from += int64(len(entries))

@@ -41,7 +41,11 @@ func (r replayer) run(t testing.TB, files source.Files) *replay.Report {
 
 func changes(report *replay.Report) (lines []string) {
 	for _, g := range report.Groups {
-		lines = append(lines, fmt.Sprintf("%s %s (%s) %d", map[bool]string{true: "looser", false: "stricter"}[g.Looser], g.Change, g.Reason, g.Count))
+		lines = append(
+			lines,
+			fmt.Sprintf("%s %s (%s) %d", map[bool]string{true: "looser", false: "stricter"}[g.Looser], g.Change,
+				g.Reason, g.Count),
+		)
 	}
 	return lines
 }
@@ -68,7 +72,9 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
   amount: {type: number}, pin: {type: string, pattern: "^[0-9]{4}$", writeOnly: true}}}}}`)
 	s.Push(files)
 
-	for i, amount := range []string{`40`, `"40"`, `40, "pin": "1234"`, `40, "pin": "bad"`, `null, "pin": "1234", "other": 1`} {
+	for i, amount := range []string{
+		`40`, `"40"`, `40, "pin": "1234"`, `40, "pin": "bad"`, `null, "pin": "1234", "other": 1`,
+	} {
 		check(t, s, pdptest.Refund(fmt.Sprint(i), amount))
 	}
 	review := check(t, s, pdptest.Refund("edited", 240)).GetReview()
@@ -77,7 +83,8 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 	})
 	require.NoError(t, err)
 	for _, amount := range []int{240, 50, 50, 50} { // the earlier form, a permit, and the same permit again
-		_, err = s.Runner("bot").Verify(t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund("edited", amount), AttemptId: "a"})
+		_, err = s.Runner("bot").
+			Verify(t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund("edited", amount), AttemptId: "a"})
 		require.NoError(t, err)
 	}
 	s.Advance(50 * time.Hour)
@@ -85,7 +92,8 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 
 	for _, isAdmin := range []bool{false, true} {
 		report := replayer{Server: s, isAdmin: isAdmin}.run(t, files)
-		assert.Equal(t, replay.Counts{Decisions: 11, Unknown: 1}, report.Counts, "only the bad pin cannot be judged again")
+		assert.Equal(t, replay.Counts{Decisions: 11, Unknown: 1}, report.Counts,
+			"only the bad pin cannot be judged again")
 		assert.Empty(t, report.Groups)
 		assert.Empty(t, report.Voided.Reviews)
 	}
@@ -94,7 +102,8 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 	const base = `
 		allow := true
-		review contains {"code": "large", "message": "Large.", "quorum": 2, "approvers": ["group:a"], "approval_ttl": "5m"}
+		review contains {"code": "large", "message": "Large.", "quorum": 2, "approvers": ["group:a"],
+			"approval_ttl": "5m"}
 		review contains {"code": "always", "message": "Always."}
 		preconditions contains "state.status"
 		preconditions contains "state.dispute_hold"
@@ -110,25 +119,30 @@ func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 		{`"5m"`, `"1h"`, "approval_ttl lengthened (large)", "approval_ttl shortened (large)"},
 		{`review contains {"code": "always"`, `#`, "review entry dropped (always)", "review entry added (always)"},
 		{`review contains`, `#`, "needs-review -> allow (always, large)", "allow -> needs-review (always, large)"},
-		{`preconditions contains "state.status"`, ``, "fact no longer bound (state.status)", "fact newly bound (state.status)"},
+		{`preconditions contains "state.status"`, ``, "fact no longer bound (state.status)",
+			"fact newly bound (state.status)"},
 		{`[1]`, `[1, 2]`, "more edits allowed (args.amount)", "fewer edits allowed (args.amount)"},
 		{`ineligible contains`, `#`, "reviewer no longer refused (own)", "reviewer newly refused (own)"},
 		{`1000`, `2000`, "budget raised (daily)", "budget lowered (daily)"},
 		{`"24h"`, `"1h"`, "budget window shortened (daily)", "budget window lengthened (daily)"},
 		{`"amount": 3`, `"amount": 1`, "budget charged less (daily)", "budget charged more (daily)"},
 		{`budgets contains`, `#`, "budget dropped (daily)", "budget added (daily)"},
-		{`"deny"`, `"review"`, "over budget: deny -> needs-review (daily)", "over budget: needs-review -> deny (daily)"},
+		{`"deny"`, `"review"`, "over budget: " +
+			"deny -> needs-review (daily)", "over budget: needs-review -> deny (daily)"},
 	} {
 		strict, loose := pdptest.Rego(base), pdptest.Rego(strings.ReplaceAll(base, c.old, c.replacement))
 		s.Push(strict)
-		assert.Equal(t, []string{"looser " + c.looser + " 1"}, changes(replayer{Server: s, isAdmin: true}.run(t, loose)))
+		assert.Equal(t, []string{"looser " + c.looser + " 1"},
+			changes(replayer{Server: s, isAdmin: true}.run(t, loose)))
 		s.Push(loose)
-		assert.Equal(t, []string{"stricter " + c.stricter + " 1"}, changes(replayer{Server: s, isAdmin: true}.run(t, strict)))
+		assert.Equal(t, []string{"stricter " + c.stricter + " 1"},
+			changes(replayer{Server: s, isAdmin: true}.run(t, strict)))
 	}
 
 	s.Push(pdptest.Rego(base))
 	self := pdptest.Rego(strings.ReplaceAll(base, `"Always."`, `"Always.", "approvers": ["requester"]`))
-	assert.Equal(t, []string{"looser approvers widened (always) 1"}, changes(replayer{Server: s, isAdmin: true}.run(t, self)))
+	assert.Equal(t, []string{"looser approvers widened (always) 1"},
+		changes(replayer{Server: s, isAdmin: true}.run(t, self)))
 }
 
 func TestRun_AgainstTheLog_LooserComeFirst_AndVoidedAreListed(t *testing.T) {
@@ -137,13 +151,21 @@ func TestRun_AgainstTheLog_LooserComeFirst_AndVoidedAreListed(t *testing.T) {
 		check(t, s, pdptest.Refund(fmt.Sprint(i), 60+i))
 	}
 	check(t, s, pdptest.Refund("denied", 0))
-	pending, approved := check(t, s, pdptest.Refund("p", 240)).GetReview(), check(t, s, pdptest.Refund("a", 250)).GetReview()
-	_, err := s.Reviewer("lee").Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: approved.GetId(), Digest: approved.GetDigest(), Rationale: "Yes."})
+	pending, approved := check(t, s, pdptest.Refund("p", 240)).GetReview(),
+		check(t, s, pdptest.Refund("a", 250)).GetReview()
+	_, err := s.Reviewer("lee").
+		Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: approved.GetId(), Digest: approved.GetDigest(),
+			Rationale: "Yes."})
 	require.NoError(t, err)
 
-	report := replayer{Server: s}.run(t, pdptest.Starter(t, "{amount: 100}", "{amount: 50}", "exclusiveMinimum", "minimum", "max: 1000", "max: 900"))
+	report := replayer{
+		Server: s,
+	}.run(t,
+		pdptest.Starter(t, "{amount: 100}", "{amount: 50}", "exclusiveMinimum", "minimum", "max: 1000", "max: 900"))
 	assert.Equal(t, []string{
-		"looser deny -> allow (invalid_args) 1", "stricter budget lowered (daily_refunds) 7", "stricter allow -> needs-review (over_threshold) 5",
+		"looser deny -> allow (invalid_args) 1",
+		"stricter budget lowered (daily_refunds) 7",
+		"stricter allow -> needs-review (over_threshold) 5",
 	}, changes(report))
 	assert.Equal(t, replay.Counts{Decisions: 8, Changed: 8, Looser: 1}, report.Counts)
 	assert.Len(t, report.Groups[2].Examples, 3)
@@ -162,7 +184,11 @@ func TestRun_LogOfSeveralVersions_ShowsOnlyTheCandidatesEffect(t *testing.T) {
 	candidate := pdptest.Starter(t, "{amount: 100}", "{amount: 600}")
 
 	assert.Empty(t, changes(replayer{Server: s, isAdmin: true}.run(t, candidate)))
-	assert.Equal(t, []string{"stricter allow -> needs-review (over_threshold) 1"}, changes(replayer{Server: s, isAdmin: true}.run(t, pdptest.Starter(t))))
+	assert.Equal(
+		t,
+		[]string{"stricter allow -> needs-review (over_threshold) 1"},
+		changes(replayer{Server: s, isAdmin: true}.run(t, pdptest.Starter(t))),
+	)
 
 	assert.Empty(t, changes(replayer{Server: s}.run(t, active)))
 	report := replayer{Server: s}.run(t, candidate)
@@ -172,12 +198,15 @@ func TestRun_LogOfSeveralVersions_ShowsOnlyTheCandidatesEffect(t *testing.T) {
 
 func TestRun_RecordedTimeout_IsNoChange_UnlessThePolicyChanged(t *testing.T) {
 	s := pdptest.Start(t, func(config *server.Config) { config.Service.EvalTimeout = time.Nanosecond })
-	files := pdptest.Rego(`allow if count([x | some x in numbers.range(1, 300); some y in numbers.range(1, 300); x > y]) > 0`)
+	files := pdptest.Rego(
+		`allow if count([x | some x in numbers.range(1, 300); some y in numbers.range(1, 300); x > y]) > 0`,
+	)
 	s.Push(files)
 	require.Equal(t, "policy_error", check(t, s, pdptest.Refund("r", 1)).GetReasons()[0].GetCode())
 	assert.Equal(t, replay.Counts{Decisions: 1, Unknown: 1}, replayer{Server: s}.run(t, files).Counts)
 	assert.Equal(t, replay.Counts{Decisions: 1}, replayer{Server: s, isAdmin: true}.run(t, files).Counts)
-	assert.Equal(t, []string{"looser deny -> allow (policy_error) 1"}, changes(replayer{Server: s}.run(t, pdptest.Rego("allow := true"))))
+	assert.Equal(t, []string{"looser deny -> allow (policy_error) 1"},
+		changes(replayer{Server: s}.run(t, pdptest.Rego("allow := true"))))
 }
 
 func TestRun_TimeToolAndPruning_BoundWhatIsReplayed(t *testing.T) {
@@ -208,12 +237,19 @@ func TestRun_ManyPagesAndTools_CountsAllInABoundedReport(t *testing.T) {
 	s := pdptest.Start(t)
 	runner := s.Runner("bot")
 	for i := range 1100 {
-		c := &assentv1.Call{Actor: &assentv1.Actor{Id: "a"}, Tool: fmt.Sprint("tool", i), Note: strings.Repeat("x", 3000)}
+		c := &assentv1.Call{
+			Actor: &assentv1.Actor{Id: "a"},
+			Tool:  fmt.Sprint("tool", i),
+			Note:  strings.Repeat("x", 3000),
+		}
 		_, err := runner.Check(t.Context(), &assentv1.CheckRequest{Call: c})
 		require.NoError(t, err)
 	}
 	var pages int
-	report := replayer{Server: s, options: replay.Options{Progress: func(int64, int64) { pages++ }}}.run(t, pdptest.Rego("allow := true"))
+	report := replayer{
+		Server:  s,
+		options: replay.Options{Progress: func(int64, int64) { pages++ }},
+	}.run(t, pdptest.Rego("allow := true"))
 	assert.Greater(t, pages, 2)
 	assert.Equal(t, replay.Counts{Decisions: 1100, Changed: 1100, Looser: 1100}, report.Counts)
 	assert.Len(t, report.Groups, 1001)

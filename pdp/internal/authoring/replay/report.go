@@ -45,7 +45,8 @@ type Counts struct {
 	Changed   int64 `json:"changed"`
 	// Looser are the changed decisions that got looser in any way.
 	Looser int64 `json:"looser"`
-	// Unknown were denied over a secret's value or a failure that does not recur, and the candidate does not deny what the log has of them.
+	// Unknown were denied over a secret's value or a failure that does not recur, and the candidate does not deny what
+	// the log has of them.
 	Unknown int64 `json:"unknown"`
 	// Earlier were compared with the answer of a policy that is no longer active.
 	Earlier int64 `json:"earlier"`
@@ -102,10 +103,15 @@ func (t *tally) note(found []difference, earlier bool, entry *assentv1.LogEntry,
 		t.Looser++
 	}
 	for i, d := range found {
-		if slices.ContainsFunc(found[:i], func(other difference) bool { return other.change == d.change && other.reason == d.reason }) {
+		if slices.ContainsFunc(
+			found[:i],
+			func(other difference) bool { return other.change == d.change && other.reason == d.reason },
+		) {
 			continue
 		}
-		group := t.groups.of(Kind{Looser: d.looser, Tool: c.Tool, Change: d.change, Reason: cut(d.reason), Earlier: earlier})
+		group := t.groups.of(
+			Kind{Looser: d.looser, Tool: c.Tool, Change: d.change, Reason: cut(d.reason), Earlier: earlier},
+		)
 		if group.Count++; group.Count <= 2*maxExamples { // a Check and its Verify make one example
 			group.offer(Example{
 				Index: entry.GetIndex(), Time: time.UnixMicro(entry.GetTimeMicros()).UTC(), RequestID: c.RequestID,
@@ -118,7 +124,8 @@ func (t *tally) note(found []difference, earlier bool, entry *assentv1.LogEntry,
 // offer keeps an example if there is room, and it shows something new.
 func (g *Group) offer(e Example) {
 	alike := func(other Example) bool {
-		return other.Actor == e.Actor && other.Resource == e.Resource && other.Args == e.Args && other.Detail == e.Detail
+		return other.Actor == e.Actor && other.Resource == e.Resource && other.Args == e.Args &&
+			other.Detail == e.Detail
 	}
 	if len(g.Examples) < maxExamples && !slices.ContainsFunc(g.Examples, alike) {
 		g.Examples = append(g.Examples, e)
@@ -133,7 +140,12 @@ func cut(text string) string {
 }
 
 func newReport(j *judge) *Report {
-	r := &Report{Candidate: j.candidate.Version(), Active: j.activeVersion, Baseline: BaselineRecorded, groups: grouping{}}
+	r := &Report{
+		Candidate: j.candidate.Version(),
+		Active:    j.activeVersion,
+		Baseline:  BaselineRecorded,
+		groups:    grouping{},
+	}
 	if j.active != nil {
 		r.Baseline = BaselineActive
 	}

@@ -41,7 +41,8 @@ func (v *Voided) list(ctx context.Context, audit assentv1.AuditServiceClient) er
 			}
 			if *count++; *count <= maxListed {
 				c := review.GetCall()
-				v.Reviews = append(v.Reviews, LiveReview{review.GetId(), approved, c.GetTool(), cut(c.GetResource()), c.GetActor().GetId()})
+				v.Reviews = append(v.Reviews,
+					LiveReview{review.GetId(), approved, c.GetTool(), cut(c.GetResource()), c.GetActor().GetId()})
 			}
 		}
 		if request.PageToken = reply.GetNextPageToken(); request.GetPageToken() == "" {

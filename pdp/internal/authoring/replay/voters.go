@@ -19,7 +19,10 @@ const stranger = "someone"
 // standIns gives the people whom the entries name, and as a member of each group that they name, a
 // stranger and the person who may be the call's resource.
 func standIns(c call.Masked, entries []*assentv1.Requirement) (people []approval.Reviewer) {
-	review := &assentv1.Review{Requirements: entries, Call: &assentv1.Call{Actor: &assentv1.Actor{Id: c.Actor.ID, OnBehalfOf: c.Actor.OnBehalfOf}}}
+	review := &assentv1.Review{
+		Requirements: entries,
+		Call:         &assentv1.Call{Actor: &assentv1.Actor{Id: c.Actor.ID, OnBehalfOf: c.Actor.OnBehalfOf}},
+	}
 	for _, name := range approval.Addressees(review) {
 		if id, named := strings.CutPrefix(name, "user:"); named {
 			people = append(people, approval.Reviewer{ID: id})
@@ -39,7 +42,9 @@ func standIns(c call.Masked, entries []*assentv1.Requirement) (people []approval
 }
 
 // compareVoters finds who may answer a call's review under one policy, and is refused by the other.
-func compareVoters(c call.Masked, at time.Time, before, after *policy.Policy, entries []*assentv1.Requirement) (found []difference) {
+func compareVoters(
+	c call.Masked, at time.Time, before, after *policy.Policy, entries []*assentv1.Requirement,
+) (found []difference) {
 	for _, who := range standIns(c, entries) {
 		was, is := before.Ineligible(c, who.ID, who.Groups, at), after.Ineligible(c, who.ID, who.Groups, at)
 		detail := strings.Join(slices.Concat([]string{who.ID}, who.Groups), " in ")

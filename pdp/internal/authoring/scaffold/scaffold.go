@@ -51,7 +51,8 @@ func (f Files) Write(dir string) error {
 	}
 	for _, name := range f.Names() {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s exists, so nothing was written: move it away, or name another folder", filepath.Join(dir, name))
+			return fmt.Errorf("%s exists, so nothing was written: move it away, or name another folder",
+				filepath.Join(dir, name))
 		}
 	}
 	for i, name := range f.Names() {

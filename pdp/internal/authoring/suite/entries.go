@@ -28,7 +28,8 @@ func (r *reader) readEntries(n node, keys []string) []call.Object {
 		}
 		written, _ := item.value.(call.Object)
 		if len(written) == 0 {
-			r.refuse(item, "an entry of %s must be its %s, or some of the keys %s", n.name(), keys[0], strings.Join(keys, ", "))
+			r.refuse(item, "an entry of %s must be its %s, or some of the keys %s", n.name(), keys[0],
+				strings.Join(keys, ", "))
 			continue
 		}
 		r.only(item, keys...)
@@ -112,7 +113,8 @@ func describeEntries(entries, wanted []call.Object, keys []string) string {
 	for i, entry := range entries {
 		var fields []string
 		for _, key := range keys {
-			asked := key == keys[0] || slices.ContainsFunc(wanted, func(w call.Object) bool { _, named := w[key]; return named })
+			asked := key == keys[0] ||
+				slices.ContainsFunc(wanted, func(w call.Object) bool { _, named := w[key]; return named })
 			if value, present := entry[key]; asked && present {
 				fields = append(fields, key+": "+call.Canonical(value))
 			}

@@ -34,7 +34,8 @@ func (n node) child(key string) node {
 func (n node) name() string { return n.at[min(2, len(n.at)-1):].String() }
 
 func (r *reader) refuse(n node, format string, args ...any) {
-	r.problems = append(r.problems, source.Problem{File: r.table.Name, Line: r.table.Line(n.at), Message: fmt.Sprintf(format, args...)})
+	r.problems = append(r.problems,
+		source.Problem{File: r.table.Name, Line: r.table.Line(n.at), Message: fmt.Sprintf(format, args...)})
 }
 
 // as gives a node's value, or the zero value if it is absent or of another type.
@@ -92,12 +93,19 @@ func (r *reader) cases() (cases []*tableCase) {
 	root := node{value: r.table.Value}
 	object, _ := root.value.(call.Object)
 	if !root.child(key).present {
-		r.refuse(root, "a table is a list of cases under its file's name, which keeps tables apart for `opa test`: start it with `%s:`", key)
+		r.refuse(
+			root,
+			"a table is a list of cases under its file's name, which keeps tables apart for `opa test`: "+
+				"start it with `%s:`",
+			key,
+		)
 		return nil
 	}
 	for other := range object {
 		if other != key {
-			r.refuse(root.child(other), "unknown key %q: a table holds only `%s:`, so share parts between its cases with YAML anchors", other, key)
+			r.refuse(root.child(other),
+				"unknown key %q: a table holds only `%s:`, so share parts between its cases with YAML anchors", other,
+				key)
 		}
 	}
 	if list, _ := object[key].([]any); len(list) == 0 {
@@ -132,7 +140,8 @@ func (r *reader) checkPlace(s *Suite, earlier []*source.Table) {
 		}
 	}
 	if len(takers) > 0 {
-		r.refuse(node{}, "`opa test` reads this file as data.%v, which collides with %s: rename the file and its key", at, slices.Min(takers))
+		r.refuse(node{}, "`opa test` reads this file as data.%v, which collides with %s: rename the file and its key",
+			at, slices.Min(takers))
 	}
 }
 
@@ -140,9 +149,16 @@ func (r *reader) checkPlace(s *Suite, earlier []*source.Table) {
 func misnamedTables(at call.Path, data call.Object) (problems source.Problems) {
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		here := node{value: data[key]}
-		if first := here.child("0"); first.child("call").child("tool").present && first.child("decision").present && first.child("name").present {
-			problems = append(problems, source.Problem{Message: fmt.Sprintf("data.%v holds table tests that never run: make their file's name end in _test.yaml", append(at, key))})
-		} else if object, ok := here.value.(call.Object); ok && len(at) < maxTableDepth {
+		if first := here.child("0"); first.child("call").child("tool").present && first.child("decision").present &&
+			first.child("name").present {
+			problems = append(problems, source.Problem{
+				Message: fmt.Sprintf(
+					"data.%v holds table tests that never run: make their file's name end in _test.yaml",
+					append(at, key),
+				),
+			})
+		} else if object, ok := here.value.(call.Object); ok &&
+			len(at) < maxTableDepth {
 			problems = append(problems, misnamedTables(append(at, key), object)...)
 		}
 	}

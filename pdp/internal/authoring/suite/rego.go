@@ -33,7 +33,13 @@ func (s *Suite) runRego(ctx context.Context, covered *cover.Cover) (tests []Test
 		results, err = s.results(ctx, tester.NewRunner().EnableTracing(true))
 	}
 	for _, result := range results {
-		test := Test{Name: result.Name, File: result.Location.File, Line: result.Location.Row, Status: Passed, Output: string(result.Output)}
+		test := Test{
+			Name:   result.Name,
+			File:   result.Location.File,
+			Line:   result.Location.Row,
+			Status: Passed,
+			Output: string(result.Output),
+		}
 		switch {
 		case result.Skip:
 			test.Status = Skipped
@@ -67,13 +73,22 @@ func failuresOf(result *tester.Result) (failures []Failure) {
 	if result.Error != nil {
 		whole.Got = result.Error.Error()
 		if fault, ok := errors.AsType[*topdown.Error](result.Error); ok && fault.Location != nil {
-			whole.Got = source.Problem{File: fault.Location.File, Line: fault.Location.Row, Message: fault.Message}.Error()
+			whole.Got = source.Problem{
+				File:    fault.Location.File,
+				Line:    fault.Location.Row,
+				Message: fault.Message,
+			}.Error()
 		}
 		return []Failure{whole}
 	}
 	for names, sub := range result.SubResults.Iter {
 		if sub.Fail && len(sub.SubResults) == 0 {
-			failures = append(failures, Failure{Line: whole.Line, What: "case " + strings.Join(names, "/"), Wanted: "true", Got: "false or undefined"})
+			failures = append(failures, Failure{
+				Line:   whole.Line,
+				What:   "case " + strings.Join(names, "/"),
+				Wanted: "true",
+				Got:    "false or undefined",
+			})
 		}
 	}
 	if len(failures) > 0 {
@@ -104,13 +119,19 @@ func furthestFailure(result *tester.Result) (furthest *topdown.Event) {
 // describeFailure gives both sides of a comparison, where the trace has them.
 func describeFailure(event *topdown.Event) Failure {
 	expr := event.Node.(*ast.Expr)
-	failure := Failure{Line: expr.Location.Row, What: strings.Join(strings.Fields(string(expr.Location.Text)), " "), Wanted: "true", Got: "false or undefined"}
+	failure := Failure{
+		Line:   expr.Location.Row,
+		What:   strings.Join(strings.Fields(string(expr.Location.Text)), " "),
+		Wanted: "true",
+		Got:    "false or undefined",
+	}
 	if expr.Negated || len(expr.Operands()) != 2 || !expr.IsEquality() && !expr.Operator().Equal(ast.Equal.Ref()) {
 		return failure
 	}
 	var sides []string
 	for _, operand := range expr.Operands() {
-		value, err := ast.TransformVars(operand.Copy().Value, func(v ast.Var) (ast.Value, error) { return cmp.Or[ast.Value](event.Locals.Get(v), v), nil })
+		value, err := ast.TransformVars(operand.Copy().Value,
+			func(v ast.Var) (ast.Value, error) { return cmp.Or[ast.Value](event.Locals.Get(v), v), nil })
 		if known, ok := value.(ast.Value); err == nil && ok && ast.IsConstant(known) {
 			sides = append(sides, known.String())
 		}

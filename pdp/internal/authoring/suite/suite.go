@@ -87,7 +87,9 @@ type Coverage struct {
 }
 
 // ErrNoTests keeps a folder in which nothing was tested from passing.
-var ErrNoTests = errors.New("no test was run: add calls to a file named *_test.yaml, or test_ rules to one named *_test.rego")
+var ErrNoTests = errors.New(
+	"no test was run: add calls to a file named *_test.yaml, or test_ rules to one named *_test.rego",
+)
 
 // Run runs every test. A test that fails is in the report, and is no error.
 func (s *Suite) Run(ctx context.Context) (*Report, error) {
@@ -101,7 +103,8 @@ func (s *Suite) Run(ctx context.Context) (*Report, error) {
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(tests, func(a, b Test) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	slices.SortStableFunc(tests,
+		func(a, b Test) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	report := &Report{Tests: tests, Coverage: coverageOf(covered, s.policy.Modules())}
 	counts := map[Status]*int{Passed: &report.Passed, Failed: &report.Failed, Skipped: &report.Skipped}
 	for _, test := range tests {

@@ -18,7 +18,7 @@ deny contains "late" if time.weekday(time.now_ns()) == input.args.closed
 deny contains "runner" if "banned" in input.runner.groups
 deny contains input.args.absent if input.tool == "broken"
 review contains {"code": "big", "approvers": ["user:b", "user:a"]} if input.args.account == 9007199254740993
-budgets contains {"code": "cap", "key": "k", "amount": input.args.amount, "max": 0.3, "window": "24h"} if input.args.amount
+budgets contains {"code": "cap", "key": "k", "amount": n, "max": 0.3, "window": "24h"} if n := input.args.amount
 ineligible contains {"code": "intern"} if "interns" in input.reviewer.groups
 `
 
@@ -53,7 +53,8 @@ func runOne(t *testing.T, files map[string]string) Test {
 func TestTable_RightExpectations_Pass(t *testing.T) {
 	for _, keys := range [][]string{
 		{pay("a: bad, b: bad"), "decision: deny", "reasons: [bad, {field: args.a}]"},
-		{pay("account: 9007199254740993"), "decision: needs-review", "requirements: [{approvers: [user:b, user:a], review_ttl: 1d}]"},
+		{pay("account: 9007199254740993"), "decision: needs-review", "requirements: [{approvers: [user:b, user:a], " +
+			"review_ttl: 1d}]"},
 		{pay("account: 9007199254740992"), "decision: allow", "requirements: []"},
 		{pay("amount: 0.2"), "spent: {cap: 0.1}", "decision: allow", "budgets: [{amount: 0.20, over: deny}]"},
 		{pay("amount: 0.2"), "spent: {cap: 0.11}", "decision: deny", "reasons: [cap]"},
@@ -70,10 +71,12 @@ func TestTable_RightExpectations_Pass(t *testing.T) {
 
 func TestTable_WrongExpectation_GivesLineWantedAndGot(t *testing.T) {
 	for want, keys := range map[Failure][]string{
-		{5, "reasons", "[bad]", "[bad, bad]"}:               {pay("a: bad, b: bad"), "decision: deny", "reasons: [bad]"},
-		{5, "budgets", "[]", "[cap]"}:                       {pay("amount: 0"), "decision: allow", "budgets: []"},
-		{4, "spent", "a charge to cpa", "[cap]"}:            {pay("amount: 0"), "spent: {cpa: 1}", "decision: allow"},
-		{6, "ineligible", "[intern]", "[]"}:                 {pay(""), "decision: allow", "reviewer: {id: r}", "ineligible: [intern]"},
+		{5, "reasons", "[bad]", "[bad, bad]"}: {pay("a: bad, b: bad"), "decision: deny",
+			"reasons: [bad]"},
+		{5, "budgets", "[]", "[cap]"}:            {pay("amount: 0"), "decision: allow", "budgets: []"},
+		{4, "spent", "a charge to cpa", "[cap]"}: {pay("amount: 0"), "spent: {cpa: 1}", "decision: allow"},
+		{6, "ineligible", "[intern]", "[]"}: {pay(""), "decision: allow", "reviewer: {id: r}",
+			"ineligible: [intern]"},
 		{4, "decision", "deny", "allow, because allowed ("}: {pay(""), "decision: deny"},
 		{4, "decision", "deny", "deny, because policy_err"}: {"call: {actor: {id: a}, tool: broken}", "decision: deny"},
 	} {
@@ -89,19 +92,22 @@ func TestTable_WrongExpectation_GivesLineWantedAndGot(t *testing.T) {
 func TestRead_MalformedTable_NamesLineAndFix(t *testing.T) {
 	good := table(pay(""), "decision: allow")["a_test.yaml"]
 	for want, files := range map[string]map[string]string{
-		`:5: unknown key "reason": did you mean reasons?`:   table(pay(""), "decision: allow", "reason: [x]"),
-		`:5: unknown key "cod": did you mean code?`:         table(pay(""), "decision: allow", "reasons: [{cod: x}]"),
-		`:3: unknown key "arg": did you mean args?`:         table("call: {actor: {id: a}, tool: pay, arg: {}}", "decision: allow"),
-		`:4: "needs_review" is not a decision: did you`:     table(pay(""), "decision: needs_review"),
-		`:2: this case has no decision`:                     table(pay("")),
-		`:4: decision must be text, and is blank`:           table(pay(""), "decision:"),
-		`:5: reasons must be a list`:                        table(pay(""), "decision: allow", "reasons:"),
-		`:5: an entry of reasons must be its code`:          table(pay(""), "decision: allow", "reasons: [{}]"),
-		`:5: duplicate key "decision"`:                      table(pay(""), "decision: allow", "decision: deny"),
-		`:5: now must be a time`:                            table(pay(""), "decision: allow", "now: 2030-01-31"),
-		`:5: spent.cap must be a number`:                    table(pay(""), "decision: allow", "spent: {cap: -1}"),
-		`:3: a server would refuse this call`:               table("call: {tool: pay}", "decision: deny"),
-		`:3: call.resource must be text`:                    table("call: {actor: {id: a}, tool: pay, resource: 42}", "decision: deny"),
+		`:5: unknown key "reason": did you mean reasons?`: table(pay(""), "decision: allow", "reason: [x]"),
+		`:5: unknown key "cod": did you mean code?`:       table(pay(""), "decision: allow", "reasons: [{cod: x}]"),
+		`:3: unknown key "arg": did you mean args?`: table("call: {actor: {id: a}, tool: pay, "+
+			"arg: {}}", "decision: allow"),
+		`:4: "needs_review" is not a decision: did you`: table(pay(""), "decision: needs_review"),
+		`:2: this case has no decision`:                 table(pay("")),
+		`:4: decision must be text, and is blank`:       table(pay(""), "decision:"),
+		`:5: reasons must be a list`:                    table(pay(""), "decision: allow", "reasons:"),
+		`:5: an entry of reasons must be its code`:      table(pay(""), "decision: allow", "reasons: [{}]"),
+		`:5: duplicate key "decision"`:                  table(pay(""), "decision: allow", "decision: deny"),
+		`:5: now must be a time`:                        table(pay(""), "decision: allow", "now: 2030-01-31"),
+		`:5: spent.cap must be a number`:                table(pay(""), "decision: allow", "spent: {cap: -1}"),
+		`:3: a server would refuse this call`:           table("call: {tool: pay}", "decision: deny"),
+
+		`:3: call.resource must be text`: table("call: {actor: {id: a}, tool: pay, resource: 42}", "decision: deny"),
+
 		"`ineligible` go together":                          table(pay(""), "decision: allow", "ineligible: []"),
 		`:1: a_test must be a list of cases`:                {"a_test.yaml": "a_test: []"},
 		`:1: a case must have the keys`:                     {"a_test.yaml": "a_test: [x]"},
@@ -120,8 +126,10 @@ func TestRead_MalformedTable_NamesLineAndFix(t *testing.T) {
 
 func TestRego_FailingTest_SaysWhere(t *testing.T) {
 	for body, want := range map[string]Failure{
-		"test_it if {\n\tx := [1]\n\tx == [2]\n}":                  {4, "x == [2]", "[2]", "[1]"},
-		"test_it if {\n\ttrue\n\tdata.assent.allow\n}":             {4, "data.assent.allow", "true", "false or undefined"},
+		"test_it if {\n\tx := [1]\n\tx == [2]\n}": {4, "x == [2]", "[2]", "[1]"},
+
+		"test_it if {\n\ttrue\n\tdata.assent.allow\n}": {4, "data.assent.allow", "true", "false or undefined"},
+
 		"test_it[name] if {\n\tsome name in {1, 2}\n\tname < 2\n}": {2, "case 2", "true", "false or undefined"},
 		"test_it := 1": {2, "test_it", "true", "another value"},
 	} {

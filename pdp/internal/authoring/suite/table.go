@@ -19,7 +19,11 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
-var decisionWords = map[assentv1.Decision]string{approval.Allow: "allow", approval.NeedsReview: "needs-review", approval.Deny: "deny"}
+var decisionWords = map[assentv1.Decision]string{
+	approval.Allow:       "allow",
+	approval.NeedsReview: "needs-review",
+	approval.Deny:        "deny",
+}
 
 // tableCase is one call and what is expected of it.
 type tableCase struct {
@@ -38,7 +42,13 @@ type tableCase struct {
 }
 
 func (r *reader) readCase(n node) *tableCase {
-	c := &tableCase{table: r.table, node: n, now: time.Now(), spent: map[string]*apd.Decimal{}, lists: map[string][]call.Object{}}
+	c := &tableCase{
+		table: r.table,
+		node:  n,
+		now:   time.Now(),
+		spent: map[string]*apd.Decimal{},
+		lists: map[string][]call.Object{},
+	}
 	if _, ok := n.value.(call.Object); !ok {
 		r.refuse(n, "a case must have the keys name, call and decision")
 		return c
@@ -51,7 +61,8 @@ func (r *reader) readCase(n node) *tableCase {
 		}
 	}
 	c.name, c.decision = r.text(n.child("name")), r.text(n.child("decision"))
-	if words := slices.Sorted(maps.Values(decisionWords)); n.child("decision").value == c.decision && !slices.Contains(words, c.decision) {
+	if words := slices.Sorted(maps.Values(decisionWords)); n.child("decision").value == c.decision &&
+		!slices.Contains(words, c.decision) {
 		r.refuse(n.child("decision"), "%q is not a decision: %s", c.decision, source.Suggest(c.decision, words))
 	}
 	r.readSetting(c, n)
@@ -61,7 +72,8 @@ func (r *reader) readCase(n node) *tableCase {
 		}
 	}
 	if _, expected := c.lists["ineligible"]; expected != (c.reviewer != "") {
-		r.refuse(n, "`reviewer: {id: …}` and `ineligible` go together: give both, with `ineligible: []` for someone who may vote")
+		r.refuse(n, "`reviewer: {id: …}` and `ineligible` go together: give both, with `ineligible: "+
+			"[]` for someone who may vote")
 	}
 	return c
 }
@@ -107,9 +119,13 @@ func (r *reader) readCall(n node, runner call.Runner) *call.Call {
 			Id: r.text(actor.child("id")), OnBehalfOf: r.text(actor.child("on_behalf_of")),
 			Roles: r.texts(actor.child("roles")), Attributes: attributes,
 		},
-		Tool: r.text(n.child("tool")), Resource: r.text(n.child("resource")),
-		ArgsJson: call.Canonical(r.object(n.child("args"))), StateJson: call.Canonical(r.object(n.child("state"))),
-		StateVersion: r.text(n.child("state_version")), RequestId: r.text(n.child("request_id")), Note: r.text(n.child("note")),
+		Tool:         r.text(n.child("tool")),
+		Resource:     r.text(n.child("resource")),
+		ArgsJson:     call.Canonical(r.object(n.child("args"))),
+		StateJson:    call.Canonical(r.object(n.child("state"))),
+		StateVersion: r.text(n.child("state_version")),
+		RequestId:    r.text(n.child("request_id")),
+		Note:         r.text(n.child("note")),
 	}
 	c, err := eval.Parse(runner, sent)
 	if err != nil && n.present && len(r.problems) == before {
@@ -125,11 +141,13 @@ func (c *tableCase) run(p *policy.Policy, covered *cover.Cover) Test {
 	test := Test{Name: c.name, File: c.table.Name, Line: c.table.Line(c.node.at), Status: Passed}
 	fail := func(key, wanted, got string) {
 		test.Status = Failed
-		test.Failures = append(test.Failures, Failure{Line: c.table.Line(c.node.child(key).at), What: key, Wanted: wanted, Got: got})
+		test.Failures = append(test.Failures,
+			Failure{Line: c.table.Line(c.node.child(key).at), What: key, Wanted: wanted, Got: got})
 	}
 	// A broken rule denies too, but a case passes that way only if it says so.
 	_, namesReasons := c.lists["reasons"]
-	isBroken := slices.ContainsFunc(result.Reasons, func(r *assentv1.Reason) bool { return r.GetCode() == approval.CodePolicyError })
+	isBroken := slices.ContainsFunc(result.Reasons,
+		func(r *assentv1.Reason) bool { return r.GetCode() == approval.CodePolicyError })
 	if got := decisionWords[result.Decision]; got != c.decision || isBroken && !namesReasons {
 		fail("decision", c.decision, got+", because "+because(result.Reasons))
 		return test

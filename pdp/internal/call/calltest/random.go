@@ -13,8 +13,8 @@ func Pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 
 // Number gives a number, often one at an edge.
 func Number(r *rand.Rand) any {
-	return Pick[json.Number](r, "0", "1", "2", "-1", "0.1", "0.10000000000000000001", "100", "240", "1e+21", "1e+400", "1e-400",
-		"9007199254740992", "9007199254740993")
+	return Pick[json.Number](r, "0", "1", "2", "-1", "0.1", "0.10000000000000000001", "100", "240", "1e+21", "1e+400",
+		"1e-400", "9007199254740992", "9007199254740993")
 }
 
 // Value gives a JSON value, whose objects have some of these keys.
@@ -27,6 +27,7 @@ func Value(r *rand.Rand, depth int, keys ...string) any {
 	case kind == 2:
 		return Number(r)
 	default:
-		return Pick[any](r, nil, true, false, "", "a", "éé", "a@example.com", "1", "24h", "review", "state.a", "args.a", "requester", "group:a")
+		return Pick[any](r, nil, true, false, "", "a", "éé", "a@example.com", "1", "24h", "review", "state.a", "args.a",
+			"requester", "group:a")
 	}
 }

@@ -61,7 +61,9 @@ func readJournal(ctx context.Context, readHead headFunc) (*ledgerv1.Journal, tim
 
 // catchUp reads the head, and any records that another process has added or that a commit of unknown
 // outcome did.
-func (h *held) catchUp(ctx context.Context, base ledger.Reader, readHead headFunc) (*ledgerv1.Journal, time.Time, error) {
+func (h *held) catchUp(
+	ctx context.Context, base ledger.Reader, readHead headFunc,
+) (*ledgerv1.Journal, time.Time, error) {
 	for triedFirst := int64(-1); ; readHead = base.Head {
 		j, now, err := readJournal(ctx, readHead)
 		if err != nil {

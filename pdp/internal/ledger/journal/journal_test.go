@@ -91,7 +91,10 @@ func TestStore_RandomHistories_MatchAMap(t *testing.T) {
 				w := stores[turn].Writer()
 				_, _, err := w.Begin(ctx)
 				require.NoError(t, err)
-				draft := contents{tables[0]: maps.Clone(committed[tables[0]]), tables[1]: maps.Clone(committed[tables[1]])}
+				draft := contents{
+					tables[0]: maps.Clone(committed[tables[0]]),
+					tables[1]: maps.Clone(committed[tables[1]]),
+				}
 				for range random.IntN(5) {
 					table, row := tables[random.IntN(2)], ledger.Row{Key: key()}
 					delete(draft[table], row.Key)
@@ -111,7 +114,8 @@ func TestStore_RandomHistories_MatchAMap(t *testing.T) {
 				}
 				if random.IntN(40) == 0 {
 					agrees(stores[1-turn], committed)
-					require.NoError(t, stores[turn].Snapshot(ctx, func(r ledger.Reader) error { agrees(r, committed); return nil }))
+					require.NoError(t,
+						stores[turn].Snapshot(ctx, func(r ledger.Reader) error { agrees(r, committed); return nil }))
 				}
 			}
 			records, err := bases[0].Scan(ctx, journal.Table, "", "\xff", 2000)

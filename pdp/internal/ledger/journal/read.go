@@ -16,7 +16,9 @@ type layer struct {
 	rows *rows
 }
 
-func get(ctx context.Context, base ledger.Reader, table ledger.Table, keys []string, layers []layer) (found []ledger.Row, _ error) {
+func get(
+	ctx context.Context, base ledger.Reader, table ledger.Table, keys []string, layers []layer,
+) (found []ledger.Row, _ error) {
 	keys = slices.Clone(keys)
 	for _, l := range layers {
 		l.lock.RLock()
@@ -36,7 +38,9 @@ func get(ctx context.Context, base ledger.Reader, table ledger.Table, keys []str
 	return append(stored, found...), err
 }
 
-func scan(ctx context.Context, base ledger.Reader, table ledger.Table, from, to string, limit int, layers []layer) ([]ledger.Row, error) {
+func scan(
+	ctx context.Context, base ledger.Reader, table ledger.Table, from, to string, limit int, layers []layer,
+) ([]ledger.Row, error) {
 	if len(layers) == 0 {
 		return base.Scan(ctx, table, from, to, limit)
 	}

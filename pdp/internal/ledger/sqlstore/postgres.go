@@ -33,7 +33,10 @@ func OpenPostgres(ctx context.Context, url string) (ledger.Store, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		// pgx would quote the URL, and cannot always find the password in a broken one.
-		return nil, errors.New("the database URL is not valid: write it like postgres://user:password@host:5432/name, with any %, @ or / in the password escaped")
+		return nil, errors.New(
+			"the database URL is not valid: write it like postgres://user:password@host:5432/name, with any %, " +
+				"@ or / in the password escaped",
+		)
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
@@ -58,7 +61,8 @@ func OpenPostgres(ctx context.Context, url string) (ledger.Store, error) {
 		listen:   func(ctx context.Context, hint func()) { listen(ctx, config, hint) },
 	}, pool(8), pool(1))
 	if errors.As(err, new(*pgconn.ConnectError)) {
-		err = fmt.Errorf("%w\ncheck that PostgreSQL is running, that the database exists, and the user and password", err)
+		err = fmt.Errorf("%w\ncheck that PostgreSQL is running, that the database exists, and the user and password",
+			err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the ledger in database %s at %s:%d: %w", config.Database, config.Host, config.Port, err)
@@ -72,19 +76,27 @@ func postgresBulk(kind bulkKind, table ledger.Table, args []any) []statement {
 	numbers := func(i int) any { return column[int64](args, i, kind.width()) }
 	switch kind {
 	case selectRows:
-		return []statement{{"SELECT key, record FROM " + string(table) + " WHERE key = ANY($1::bytea[])", []any{blobs(0)}}}
+		return []statement{
+			{"SELECT key, record FROM " + string(table) + " WHERE key = ANY($1::bytea[])", []any{blobs(0)}},
+		}
 	case deleteRows:
 		return []statement{{"DELETE FROM " + string(table) + " WHERE key = ANY($1::bytea[])", []any{blobs(0)}}}
 	case upsertRows:
-		return []statement{{
-			"INSERT INTO " + string(table) + " (key, record) SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (key) DO UPDATE SET record = excluded.record",
-			[]any{blobs(0), blobs(1)},
-		}}
+		return []statement{
+			{
+				"INSERT INTO " + string(table) + " (key, record) SELECT * FROM unnest($1::bytea[], " +
+					"$2::bytea[]) ON CONFLICT (key) DO UPDATE SET record = excluded.record",
+				[]any{blobs(0), blobs(1)},
+			},
+		}
 	default:
-		return []statement{{
-			"INSERT INTO log (" + logColumns + ") SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[])",
-			[]any{numbers(0), numbers(1), numbers(2), numbers(3), blobs(4), blobs(5)},
-		}}
+		return []statement{
+			{
+				"INSERT INTO log (" + logColumns + ") SELECT * FROM unnest($1::bigint[], $2::bigint[], " +
+					"$3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[])",
+				[]any{numbers(0), numbers(1), numbers(2), numbers(3), blobs(4), blobs(5)},
+			},
+		}
 	}
 }
 

@@ -117,7 +117,12 @@ func (q *queries) Scan(ctx context.Context, table ledger.Table, from, to string,
 func (q *queries) rows(ctx context.Context, statements ...statement) (rows []ledger.Row, _ error) {
 	var row ledger.Row
 	for _, s := range statements {
-		if err := q.query(ctx, s, []any{&row.Key, &row.Record}, func() bool { rows = append(rows, row); return true }); err != nil {
+		if err := q.query(
+			ctx,
+			s,
+			[]any{&row.Key, &row.Record},
+			func() bool { rows = append(rows, row); return true },
+		); err != nil {
 			return nil, err
 		}
 	}
@@ -131,6 +136,10 @@ func (q *queries) Entries(ctx context.Context, span ledger.Span, yield func(ledg
 		text += " AND news = 1"
 	}
 	var e ledger.Entry
-	return q.query(ctx, statement{sql: text + " ORDER BY idx LIMIT $3", args: []any{span.From, span.To, int64(span.Limit)}},
-		[]any{&e.Index, &e.Time, &e.Notable, &e.TraceBefore, &e.Hashes, &e.Payload}, func() bool { return yield(e) })
+	return q.query(
+		ctx,
+		statement{sql: text + " ORDER BY idx LIMIT $3", args: []any{span.From, span.To, int64(span.Limit)}},
+		[]any{&e.Index, &e.Time, &e.Notable, &e.TraceBefore, &e.Hashes, &e.Payload},
+		func() bool { return yield(e) },
+	)
 }

@@ -97,7 +97,8 @@ func sqliteBulk(kind bulkKind, table ledger.Table, args []any) (statements []sta
 	for len(args) > 0 {
 		rows := 1 << (bits.Len(uint(min(len(args)/kind.width(), maxRowsAtOnce))) - 1)
 		n := rows * kind.width()
-		statements, args = append(statements, statement{sql: sqliteText(sqliteShape{kind, table, rows}), args: args[:n]}), args[n:]
+		statements, args = append(statements,
+			statement{sql: sqliteText(sqliteShape{kind, table, rows}), args: args[:n]}), args[n:]
 	}
 	return statements
 }
@@ -117,7 +118,8 @@ func sqliteText(shape sqliteShape) string {
 	list := func(item string, n int) string { return strings.Repeat(item+",", n-1) + item }
 	values := list("("+list("?", shape.kind.width())+")", shape.rows)
 	text := map[bulkKind]string{
-		selectRows: fmt.Sprintf("SELECT key, record FROM (VALUES %s) CROSS JOIN %s ON key = column1", values, shape.table),
+		selectRows: fmt.Sprintf("SELECT key, "+
+			"record FROM (VALUES %s) CROSS JOIN %s ON key = column1", values, shape.table),
 		deleteRows: fmt.Sprintf("DELETE FROM %s WHERE key IN (%s)", shape.table, list("?", shape.rows)),
 		upsertRows: fmt.Sprintf("INSERT INTO %s (key, record) VALUES %s", shape.table, values),
 		// Any error ends the whole transaction, so OR FAIL spares SQLite a journal for the statement.

@@ -64,7 +64,12 @@ type Store struct {
 func open(ctx context.Context, d *dialect, readers, writers *sql.DB) (*Store, error) {
 	s := &Store{readers: readers, writer: &writer{pool: writers}}
 	s.queries = queries{dialect: d, prepare: readers.PrepareContext}
-	s.writer.queries = queries{dialect: d, prepare: s.writer.prepareOnOwnConn, beforeRead: s.writer.send, failed: s.writer.hangUp}
+	s.writer.queries = queries{
+		dialect:    d,
+		prepare:    s.writer.prepareOnOwnConn,
+		beforeRead: s.writer.send,
+		failed:     s.writer.hangUp,
+	}
 	err := writers.PingContext(ctx)
 	if err == nil {
 		err = migrate(ctx, d, writers)
@@ -99,7 +104,11 @@ func migrate(ctx context.Context, d *dialect, db *sql.DB) error {
 	}
 	stored, known, err := provider.GetVersions(ctx)
 	if err == nil && stored > known {
-		err = fmt.Errorf("it has format %d, from a newer release of Assent, and this one reads up to format %d: upgrade Assent", stored, known)
+		err = fmt.Errorf(
+			"it has format %d, from a newer release of Assent, and this one reads up to format %d: upgrade Assent",
+			stored,
+			known,
+		)
 	}
 	return err
 }

@@ -55,7 +55,8 @@ func (r *rigged) holdNextCommit() (started chan struct{}, release func()) {
 
 func (db Database) ledger(t *testing.T, stallAfter time.Duration) (*ledger.Ledger, *rigged) {
 	store := &rigged{Store: db.store(t)}
-	l, err := ledger.Open(t.Context(), store, ledger.Config{StallAfter: stallAfter, Logger: slog.New(slog.DiscardHandler)})
+	l, err := ledger.Open(t.Context(), store,
+		ledger.Config{StallAfter: stallAfter, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	return l, store
@@ -127,7 +128,8 @@ func twoWritersOneTree(t *testing.T, db Database) {
 		require.EqualValues(t, i, entry.TraceBefore)
 		require.GreaterOrEqual(t, entry.Time, all[max(i-1, 0)].Time)
 		payloadHash := sha256.Sum256(entry.Payload)
-		added, err := tlog.StoredHashesForRecordHash(entry.Index, ledger.LeafHash(entry.Index, entry.Time, payloadHash), reader)
+		added, err := tlog.StoredHashesForRecordHash(entry.Index, ledger.LeafHash(entry.Index, entry.Time, payloadHash),
+			reader)
 		require.NoError(t, err)
 		want := payloadHash[:]
 		for _, hash := range added {
@@ -144,7 +146,9 @@ func twoWritersOneTree(t *testing.T, db Database) {
 }
 
 // queueBehindACommit holds the sequencer in a commit until n commands are waiting, and gives their errors.
-func queueBehindACommit(t *testing.T, l *ledger.Ledger, store *rigged, commands []ledger.Command, whileHeld func()) []error {
+func queueBehindACommit(
+	t *testing.T, l *ledger.Ledger, store *rigged, commands []ledger.Command, whileHeld func(),
+) []error {
 	started, release := store.holdNextCommit()
 	defer release()
 	var wg sync.WaitGroup
@@ -215,7 +219,8 @@ func commitInDoubt(t *testing.T, db Database) {
 		require.NoError(t, l.Do(t.Context(), mention(fmt.Sprint(landed))))
 		require.Eventually(t, func() bool { return !l.Healthy() }, time.Minute, time.Millisecond)
 		require.ErrorIs(t, l.Do(t.Context(), increment()), ledger.ErrUnavailable)
-		require.ErrorIs(t, l.Do(t.Context(), mention("refused")), ledger.ErrUnavailable, "what cannot be logged is not answered")
+		require.ErrorIs(t, l.Do(t.Context(), mention("refused")), ledger.ErrUnavailable,
+			"what cannot be logged is not answered")
 
 		store.around.Store(nil)
 		require.Eventually(t, l.Healthy, time.Minute, time.Millisecond)

@@ -73,7 +73,9 @@ func rowsKeepTheirOrder(t *testing.T, db Database) {
 	}
 	for _, table := range ledger.Tables {
 		commit(t, store.Writer(), func() {
-			require.NoError(t, store.Writer().Put(ctx, table, []ledger.Row{{Key: "a", Record: []byte("old")}, {Key: "gone", Record: []byte("old")}}))
+			require.NoError(t, store.Writer().
+				Put(ctx, table, []ledger.Row{{Key: "a", Record: []byte("old")}, {Key: "gone",
+					Record: []byte("old")}}))
 			require.NoError(t, store.Writer().Put(ctx, table, append(slices.Clone(rows), ledger.Row{Key: "gone"})))
 		})
 		got, err := store.Get(ctx, table, append(keys, "gone", "never"))
@@ -117,7 +119,9 @@ func writesAreIsolated(t *testing.T, db Database) {
 	assert.Equal(t, 1, count(t, store))
 }
 
-var firstEntry = []ledger.Entry{{Index: 0, Time: 7, Notable: true, Hashes: []byte("hashes"), Payload: []byte("flush\x00load")}}
+var firstEntry = []ledger.Entry{
+	{Index: 0, Time: 7, Notable: true, Hashes: []byte("hashes"), Payload: []byte("flush\x00load")},
+}
 
 func failedWriteLeavesNothing(t *testing.T, db Database) {
 	store, ctx := db.store(t), t.Context()
@@ -137,7 +141,10 @@ func failedWriteLeavesNothing(t *testing.T, db Database) {
 func logRefusesChanges(t *testing.T, db Database) {
 	store := db.store(t)
 	commit(t, store.Writer(), func() { require.NoError(t, store.Writer().Append(t.Context(), firstEntry)) })
-	for _, sql := range []string{"UPDATE log SET time = 8", "UPDATE log SET payload = hashes", "UPDATE log SET payload = NULL", "DELETE FROM log"} {
+	for _, sql := range []string{
+		"UPDATE log SET time = 8", "UPDATE log SET payload = hashes", "UPDATE log SET payload = NULL",
+		"DELETE FROM log",
+	} {
 		assert.ErrorContains(t, db.Exec(sql), "the log is append-only", sql)
 	}
 	assert.Equal(t, firstEntry, entries(t, store))
@@ -150,7 +157,8 @@ func logRefusesChanges(t *testing.T, db Database) {
 
 func entries(t *testing.T, r ledger.Reader) (all []ledger.Entry) {
 	t.Helper()
-	require.NoError(t, r.Entries(t.Context(), ledger.Span{To: 1 << 30, Limit: 1 << 30}, func(e ledger.Entry) bool { all = append(all, e); return true }))
+	require.NoError(t, r.Entries(t.Context(), ledger.Span{To: 1 << 30, Limit: 1 << 30},
+		func(e ledger.Entry) bool { all = append(all, e); return true }))
 	return all
 }
 

@@ -15,17 +15,22 @@ import (
 const placeKey = "\x00place"
 
 // keepEqualCharges is a stage of the compiler, after it has put each body in the order of evaluation.
-var keepEqualCharges = ast.CompilerStageDefinition{Name: "KeepEqualCharges", MetricName: "keep_equal_charges", Stage: func(c *ast.Compiler) *ast.Error {
-	for _, rule := range c.GetRulesExact(RulePath(Budgets)) {
-		if place := loopsBehindHead(c, rule); len(place) > 0 {
-			placed := ast.VarTerm("__placed__").SetLocation(rule.Location)
-			union := ast.ObjectUnion.Expr(rule.Head.Key, ast.ObjectTerm(ast.Item(ast.StringTerm(placeKey), ast.ArrayTerm(place...))), placed)
-			rule.Body.Append(union.SetLocation(rule.Location))
-			rule.Head.Key = placed.Copy()
+var keepEqualCharges = ast.CompilerStageDefinition{
+	Name:       "KeepEqualCharges",
+	MetricName: "keep_equal_charges",
+	Stage: func(c *ast.Compiler) *ast.Error {
+		for _, rule := range c.GetRulesExact(RulePath(Budgets)) {
+			if place := loopsBehindHead(c, rule); len(place) > 0 {
+				placed := ast.VarTerm("__placed__").SetLocation(rule.Location)
+				union := ast.ObjectUnion.Expr(rule.Head.Key,
+					ast.ObjectTerm(ast.Item(ast.StringTerm(placeKey), ast.ArrayTerm(place...))), placed)
+				rule.Body.Append(union.SetLocation(rule.Location))
+				rule.Head.Key = placed.Copy()
+			}
 		}
-	}
-	return nil
-}}
+		return nil
+	},
+}
 
 // loopsBehindHead gives the index of each loop whose member goes into the entry. One that only tests
 // something, such as the actor's roles, makes no more charges however often it holds.

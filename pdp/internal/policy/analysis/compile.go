@@ -18,7 +18,8 @@ import (
 func Compile(parsed *source.Parsed, schemas *schema.Tools) *ast.Compiler {
 	l := &loader{parsed, schemas}
 	if _, present := l.Data["assent"]; present {
-		l.AddDataProblem(call.Path{"assent"}, "is kept for the rules of `package assent`: move this data to another key or folder")
+		l.AddDataProblem(call.Path{"assent"},
+			"is kept for the rules of `package assent`: move this data to another key or folder")
 	}
 	l.checkTestFiles()
 	return l.compileRules()
@@ -42,14 +43,22 @@ func (l *loader) compileRules() *ast.Compiler {
 		return nil
 	}
 	explained := slices.Clone(l.Problems[before:])
-	if !slices.ContainsFunc(slices.Collect(maps.Values(l.Modules)), func(m *ast.Module) bool { return m.Package.Path.Equal(assentPackage) }) {
-		l.Problems.Add("", 0, "no file has `package assent`, where Assent reads %s: put those rules in it", strings.Join(contractRules, ", "))
+	if !slices.ContainsFunc(
+		slices.Collect(maps.Values(l.Modules)),
+		func(m *ast.Module) bool { return m.Package.Path.Equal(assentPackage) },
+	) {
+		l.Problems.Add("", 0, "no file has `package assent`, where Assent reads %s: put those rules in it",
+			strings.Join(contractRules, ", "))
 	}
 
 	compiler := ast.NewCompiler().SetErrorLimit(0).WithCapabilities(capabilities()).WithPathConflictsCheck(l.holdsData)
 	compiler.WithStageAfterID(ast.StageCheckSafetyRuleBodies, keepEqualCharges).Compile(guardHeads(l.Modules))
 	for _, fault := range compiler.Errors {
-		if at := fault.Location; at == nil || !slices.ContainsFunc(explained, func(p source.Problem) bool { return p.File == at.File && p.Line == at.Row }) {
+		if at := fault.Location; at == nil ||
+			!slices.ContainsFunc(
+				explained,
+				func(p source.Problem) bool { return p.File == at.File && p.Line == at.Row },
+			) {
 			l.Problems.AddAt(at, "%s", describeCompileError(fault))
 		}
 	}
@@ -95,13 +104,15 @@ func (l *loader) checkKind(rule *ast.Rule) {
 	isSet := rule.Head.RuleKind() == ast.MultiValue
 	switch {
 	case path.HasPrefix(schemasRef):
-		l.Problems.AddAt(rule.Location, "schemas are compiled at load, so a rule cannot define them: move them to a data file")
+		l.Problems.AddAt(rule.Location,
+			"schemas are compiled at load, so a rule cannot define them: move them to a data file")
 	case name == "":
 	case len(path) == len(assentPackage)+1 && len(rule.Head.Args) == 0 && isSet == (name != Allow):
 	case name == Allow:
 		l.Problems.AddAt(rule.Location, "allow must be true or false: write `allow if …` in `package assent`")
 	default:
-		l.Problems.AddAt(rule.Location, "%s must be a set of entries: write `%[1]s contains … if …` in `package assent`", name)
+		l.Problems.AddAt(rule.Location,
+			"%s must be a set of entries: write `%[1]s contains … if …` in `package assent`", name)
 	}
 }
 
@@ -116,7 +127,8 @@ var refusedBuiltins = sync.OnceValue(func() map[string]string {
 			refused[name] = "comments are no part of a policy's version: put the value in a rule or a data file"
 		case name == ast.JSONMatchSchema.Name || name == ast.JSONSchemaVerify.Name:
 			refused[name] = "it can follow remote references: put the schema in data.schemas"
-		case builtin.Nondeterministic || strings.HasPrefix(name, "crypto.x509.parse_and_verify_"): // these read the wall clock
+		// these read the wall clock
+		case builtin.Nondeterministic || strings.HasPrefix(name, "crypto.x509.parse_and_verify_"):
 			refused[name] = passIt
 		}
 	}
@@ -126,7 +138,8 @@ var refusedBuiltins = sync.OnceValue(func() map[string]string {
 var capabilities = sync.OnceValue(func() *ast.Capabilities {
 	allowed := ast.CapabilitiesForThisVersion()
 	allowed.AllowNet = []string{} // nil would allow every host
-	allowed.Builtins = slices.DeleteFunc(slices.Clone(allowed.Builtins), func(b *ast.Builtin) bool { return refusedBuiltins()[b.Name] != "" })
+	allowed.Builtins = slices.DeleteFunc(slices.Clone(allowed.Builtins),
+		func(b *ast.Builtin) bool { return refusedBuiltins()[b.Name] != "" })
 	return allowed
 })
 

@@ -23,7 +23,8 @@ func fixedAliases(compiler *ast.Compiler, aliases map[string]ast.Ref) map[string
 		rules := compiler.GetRulesExact(ref)
 		return len(rules) != 1 || slices.ContainsFunc(rules[0].Body, func(expr *ast.Expr) bool {
 			term, _ := expr.Terms.(*ast.Term)
-			return !ast.BooleanTerm(true).Equal(term) && (!expr.IsEquality() || !expr.Operand(0).Equal(rules[0].Head.Value))
+			return !ast.BooleanTerm(true).Equal(term) &&
+				(!expr.IsEquality() || !expr.Operand(0).Equal(rules[0].Head.Value))
 		})
 	})
 	// A rule that names a conditional one is conditional too.
@@ -38,7 +39,8 @@ func fixedAliases(compiler *ast.Compiler, aliases map[string]ast.Ref) map[string
 }
 
 func comparesEqual(expr *ast.Expr) bool {
-	return len(expr.Operands()) >= 2 && (expr.IsEquality() || expr.Operator().Equal(ast.Equal.Ref()) || expr.Operator().Equal(ast.NotEqual.Ref()))
+	return len(expr.Operands()) >= 2 &&
+		(expr.IsEquality() || expr.Operator().Equal(ast.Equal.Ref()) || expr.Operator().Equal(ast.NotEqual.Ref()))
 }
 
 // checkPresenceTests refuses to ask whether a key is there, if it always is. In Rego "" and [] are true.
@@ -54,17 +56,24 @@ func (l *loader) checkPresenceTests(s *scope) {
 			return false
 		}
 		if path := s.resolve(tested).String(); emptyInput[path] != "" {
-			l.Problems.AddAt(cmp.Or(expr.Location, s.rule.Location),
-				"%s is always there, and is %s when not given, so this test has only one answer: write `%[1]s == %[2]s` or `%[1]s != %[2]s`", path, emptyInput[path])
+			l.Problems.AddAt(
+				cmp.Or(expr.Location, s.rule.Location),
+				"%s is always there, and is %s when not given, so this test has only one answer: "+
+					"write `%[1]s == %[2]s` or `%[1]s != %[2]s`",
+				path,
+				emptyInput[path],
+			)
 		}
 		return false
 	})
 }
 
 // contentTests are the built-ins, or their families, that look into a value.
-var contentTests = strings.Fields(`lt lte gt gte internal.member_2 startswith endswith contains indexof indexof_n count lower upper
+var contentTests = strings.Fields(
+	`lt lte gt gte internal.member_2 startswith endswith contains indexof indexof_n count lower upper
 	split substring replace trim trim_left trim_right trim_prefix trim_suffix trim_space to_number
-	regex glob strings net base64 base64url io semver json.unmarshal urlquery`)
+	regex glob strings net base64 base64url io semver json.unmarshal urlquery`,
+)
 
 func testsContent(expr *ast.Expr) bool {
 	if !expr.IsCall() {
@@ -78,8 +87,12 @@ func testsContent(expr *ast.Expr) bool {
 // checkSecretTests refuses a test of what a secret holds, since rules see only its hash.
 func (l *loader) checkSecretTests(s *scope) {
 	refuse := func(path call.Path, at *ast.Location) {
-		l.Problems.AddAt(cmp.Or(at, s.rule.Location),
-			"input.%v is a secret, so rules see only its hash and cannot test what it holds: test it in its schema, as with pattern or not", path)
+		l.Problems.AddAt(
+			cmp.Or(at, s.rule.Location),
+			"input.%v is a secret, so rules see only its hash and cannot test what it holds: test it in its schema, "+
+				"as with pattern or not",
+			path,
+		)
 	}
 	tools := s.tools()
 	for _, read := range s.reads() {
@@ -92,7 +105,8 @@ func (l *loader) checkSecretTests(s *scope) {
 			tested := testsContent(expr)
 			if i < 2 && comparesEqual(expr) { // two secrets can be compared, and one can be given a name
 				other := expr.Operand(1 - i)
-				tested = ast.IsConstant(other.Value) || asRef(other).HasPrefix(ast.DefaultRootRef) && s.resolve(other) == nil
+				tested = ast.IsConstant(other.Value) ||
+					asRef(other).HasPrefix(ast.DefaultRootRef) && s.resolve(other) == nil
 			}
 			if !tested || len(expr.With) > 0 {
 				continue
@@ -162,7 +176,9 @@ func (l *loader) checkSchemaNames(compiler *ast.Compiler, aliases map[string]ast
 	delete(settings, "schemas")
 	for tool := range bare {
 		if near := source.Nearest(tool, unmentioned); near != "" && !holdsText(settings, near) {
-			l.AddDataProblem(call.Path{"schemas", near}, "is for a tool that no rule names, while %s has no schema: rename it, or give that tool a schema too", tool)
+			l.AddDataProblem(call.Path{"schemas", near},
+				"is for a tool that no rule names, while %s has no schema: rename it, or give that tool a schema too",
+				tool)
 		}
 	}
 }

@@ -51,7 +51,8 @@ func pathOf(rule *ast.Rule) ast.Ref {
 
 // contractName gives the rule of the contract that a rule defines or lies under, or "".
 func contractName(rule *ast.Rule) string {
-	if keys := staticKeys(pathOf(rule)); len(keys) >= 2 && keys[0] == "assent" && slices.Contains(contractRules, keys[1]) {
+	if keys := staticKeys(pathOf(rule)); len(keys) >= 2 && keys[0] == "assent" &&
+		slices.Contains(contractRules, keys[1]) {
 		return keys[1]
 	}
 	return ""

@@ -55,7 +55,8 @@ func (n names) rulesAt(ref ast.Ref) (found []*ast.Rule) {
 	}
 	for _, rules := range n.rules { // as in data.checks[_].deny
 		path := pathOf(rules[0]).GroundPrefix()
-		if len(path) <= len(ref) && slices.EqualFunc(path, ref[:len(path)], func(a, b *ast.Term) bool { return !b.IsGround() || a.Equal(b) }) {
+		if len(path) <= len(ref) &&
+			slices.EqualFunc(path, ref[:len(path)], func(a, b *ast.Term) bool { return !b.IsGround() || a.Equal(b) }) {
 			found = append(found, rules...)
 		}
 	}
@@ -124,7 +125,8 @@ func (f *flow) bindingIn(expr *ast.Expr) binding {
 		return bind(expr.Operand(0), expr.Operand(1), false)
 	}
 	for side := 0; expr.IsEquality() && side < 2; side++ {
-		if b := bind(expr.Operand(side), expr.Operand(1-side), false); b.name != "" && !f.givenElsewhere(expr.Operand(side), expr) {
+		if b := bind(expr.Operand(side), expr.Operand(1-side), false); b.name != "" &&
+			!f.givenElsewhere(expr.Operand(side), expr) {
 			return b
 		}
 	}
@@ -134,17 +136,18 @@ func (f *flow) bindingIn(expr *ast.Expr) binding {
 // givenElsewhere reports whether an argument, or a line other than this one, could give a variable its value.
 func (f *flow) givenElsewhere(variable *ast.Term, line *ast.Expr) bool {
 	name, _ := variable.Value.(ast.Var)
-	return f.rule.Head.Args.Vars().Contains(name) || slices.ContainsFunc(f.rule.Body, func(expr *ast.Expr) (gives bool) {
-		if expr == line || expr.Negated || onlyDeclares(expr) {
-			return false
-		}
-		ast.WalkRefs(expr, func(ref ast.Ref) bool {
-			gives = gives || ref.OutputVars().Contains(name)
-			return gives
+	return f.rule.Head.Args.Vars().Contains(name) ||
+		slices.ContainsFunc(f.rule.Body, func(expr *ast.Expr) (gives bool) {
+			if expr == line || expr.Negated || onlyDeclares(expr) {
+				return false
+			}
+			ast.WalkRefs(expr, func(ref ast.Ref) bool {
+				gives = gives || ref.OutputVars().Contains(name)
+				return gives
+			})
+			return gives || declaredIn(ast.Body{expr}).Contains(name) ||
+				expr.IsEquality() && (expr.Operand(0).Equal(variable) || expr.Operand(1).Equal(variable))
 		})
-		return gives || declaredIn(ast.Body{expr}).Contains(name) ||
-			expr.IsEquality() && (expr.Operand(0).Equal(variable) || expr.Operand(1).Equal(variable))
-	})
 }
 
 func onlyDeclares(expr *ast.Expr) bool {
@@ -200,7 +203,9 @@ func (f *flow) iterates(line int) (iterates bool) {
 		if ref, ok := term.Value.(ast.Ref); ok {
 			for name := range ref.OutputVars() {
 				index := ast.NewTerm(name)
-				iterates = iterates || !name.IsWildcard() && f.resolve(ast.Ref{index}) == nil && !f.givenElsewhere(index, f.rule.Body[line])
+				iterates = iterates ||
+					!name.IsWildcard() && f.resolve(ast.Ref{index}) == nil &&
+						!f.givenElsewhere(index, f.rule.Body[line])
 			}
 		}
 		return ast.IsComprehension(term.Value)

@@ -86,7 +86,11 @@ func (l *loader) checkReferences(compiler *ast.Compiler) {
 			switch ref, ok := term.Value.(ast.Ref); {
 			case !ok || replaced.cover(rule, term, ref):
 			case ref.HasPrefix(reviewerRef) && !hasReviewer:
-				l.Problems.AddAt(at, "input.reviewer exists only in ineligible, so this cannot hold: move the test there, or name who may approve in a review's approvers")
+				l.Problems.AddAt(
+					at,
+					"input.reviewer exists only in ineligible, so this cannot hold: move the test there, "+
+						"or name who may approve in a review's approvers",
+				)
 			case ref.HasPrefix(ast.InputRootRef):
 				l.checkInputPath(at, staticKeys(ref))
 			case ref.HasPrefix(ast.DefaultRootRef) && !l.BrokenData:
@@ -94,7 +98,10 @@ func (l *loader) checkReferences(compiler *ast.Compiler) {
 			}
 			return false
 		})
-		if !slices.ContainsFunc(replaced.inRule[rule], func(target ast.Ref) bool { return target.HasPrefix(ast.InputRootRef) }) {
+		if !slices.ContainsFunc(
+			replaced.inRule[rule],
+			func(target ast.Ref) bool { return target.HasPrefix(ast.InputRootRef) },
+		) {
 			l.checkPresenceTests(newScope(&alone, fixed))
 			l.checkSecretTests(newScope(&alone, aliases))
 		}
@@ -111,7 +118,8 @@ func (l *loader) checkInputPath(at *ast.Location, keys call.Path) {
 		case fixed && !slices.Contains(known, key):
 			l.Problems.AddAt(at, "%v never exists, so this cannot hold: %s", path, source.Suggest(key, known))
 		case empty == "[]":
-			l.Problems.AddAt(at, "%v never exists, so this cannot hold: write `%q in %v`", path, key, path[:len(path)-1])
+			l.Problems.AddAt(at, "%v never exists, so this cannot hold: write `%q in %v`", path, key,
+				path[:len(path)-1])
 		case empty == `""`:
 			l.Problems.AddAt(at, "%v never exists, so this cannot hold: %v is a string", path, path[:len(path)-1])
 		}
@@ -136,7 +144,8 @@ func (l *loader) checkDataPath(at *ast.Location, keys call.Path, rules *ast.Tree
 					known = append(known, strings.Trim(name.String(), `"`))
 				}
 			}
-			l.Problems.AddAt(at, "data.%v does not exist, so this cannot hold: %s", keys[:i+1], l.adviseOnData(keys, i, known))
+			l.Problems.AddAt(at, "data.%v does not exist, so this cannot hold: %s", keys[:i+1],
+				l.adviseOnData(keys, i, known))
 			return
 		}
 		object, _ = value.(call.Object)
@@ -152,13 +161,15 @@ func (l *loader) adviseOnData(keys call.Path, missing int, known []string) strin
 	for _, key := range slices.Backward(keys[missing:]) {
 		if found := findKey(l.Data, key); found != nil {
 			file, _ := l.Locate(found)
-			return "did you mean data." + found.String() + ", from " + file + "? A data file's folder is part of the path, and its name is not"
+			return "did you mean data." + found.String() + ", from " + file + "? A data file's folder is part of " +
+				"the path, and its name is not"
 		}
 	}
 	if missing == 0 {
 		return "add it to a data file, empty if need be, or add the package that defines it"
 	}
-	return "add it to a data file, or if it is optional, read it with object.get(data." + keys[:missing].String() + ", …)"
+	return "add it to a data file, or if it is optional, " +
+		"read it with object.get(data." + keys[:missing].String() + ", …)"
 }
 
 // findKey gives the shortest path in the data, outside the schemas, that ends in key.

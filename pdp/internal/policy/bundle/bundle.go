@@ -99,7 +99,10 @@ func checkReachable(files fstest.MapFS) error {
 	for name := range files {
 		dir := path.Dir(name)
 		if dir != "." && isHidden(dir) && path.Ext(name) == ".rego" {
-			return fmt.Errorf("%q is in a hidden folder, which is never loaded: run `opa build -b .` in the policy's own folder", name)
+			return fmt.Errorf(
+				"%q is in a hidden folder, which is never loaded: run `opa build -b .` in the policy's own folder",
+				name,
+			)
 		}
 		for ; !folders[dir]; dir = path.Dir(dir) {
 			if files[dir] != nil {

@@ -108,13 +108,15 @@ func TestRead_BadArchive_NamesTheCause(t *testing.T) {
 		packed []byte
 		want   string
 	}{
-		"empty":         {nil, "not a .tar.gz"},
-		"cut short":     {whole[:len(whole)-4], "cut short"},
-		"too large":     {pack(t, rules, tar.Header{Name: "data.json", Size: 65 << 20}), "limit of 64 MiB"},
-		"too many":      {pack(t, many...), "limit of 10000 files"},
-		"too deep":      {pack(t, tar.Header{Name: strings.Repeat("a/", 5000) + "a.rego"}), "limit of 1000 folders"},
-		"twice":         {pack(t, rules, tar.Header{Name: "/x/../a.rego"}), `"a.rego" twice`},
-		"link":          {pack(t, tar.Header{Name: "a.rego", Typeflag: tar.TypeSymlink, Linkname: "b"}), "not a regular file"},
+		"empty":     {nil, "not a .tar.gz"},
+		"cut short": {whole[:len(whole)-4], "cut short"},
+		"too large": {pack(t, rules, tar.Header{Name: "data.json", Size: 65 << 20}), "limit of 64 MiB"},
+		"too many":  {pack(t, many...), "limit of 10000 files"},
+		"too deep":  {pack(t, tar.Header{Name: strings.Repeat("a/", 5000) + "a.rego"}), "limit of 1000 folders"},
+		"twice":     {pack(t, rules, tar.Header{Name: "/x/../a.rego"}), `"a.rego" twice`},
+
+		"link": {pack(t, tar.Header{Name: "a.rego", Typeflag: tar.TypeSymlink, Linkname: "b"}), "not a regular file"},
+
 		"hidden rules":  {pack(t, rules, tar.Header{Name: ".more/deny.rego"}), "hidden folder"},
 		"under a file":  {pack(t, rules, tar.Header{Name: "a.rego/deny.rego"}), "both a file and a folder"},
 		"without rules": {pack(t, tar.Header{Name: "data.json"}), "no .rego file"},

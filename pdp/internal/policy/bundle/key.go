@@ -54,7 +54,11 @@ func ParseKey(file []byte) (*Key, error) {
 	}
 	algorithms := algorithmsFor(public)
 	if algorithms == nil {
-		return nil, fmt.Errorf("its key is too weak or cannot sign: use Ed25519, ECDSA on P-256, P-384 or P-521, or RSA of %d bits or more", minRSABits)
+		return nil, fmt.Errorf(
+			"its key is too weak or cannot sign: use Ed25519, ECDSA on P-256, P-384 or P-521, "+
+				"or RSA of %d bits or more",
+			minRSABits,
+		)
 	}
 	return &Key{public: public, algorithms: algorithms}, nil
 }
@@ -64,7 +68,8 @@ func algorithmsFor(public crypto.PublicKey) []jose.SignatureAlgorithm {
 	case ed25519.PublicKey:
 		return []jose.SignatureAlgorithm{jose.EdDSA}
 	case *ecdsa.PublicKey:
-		return map[string][]jose.SignatureAlgorithm{"P-256": {jose.ES256}, "P-384": {jose.ES384}, "P-521": {jose.ES512}}[public.Params().Name]
+		return map[string][]jose.SignatureAlgorithm{"P-256": {jose.ES256}, "P-384": {jose.ES384},
+			"P-521": {jose.ES512}}[public.Params().Name]
 	case *rsa.PublicKey:
 		if public.N.BitLen() >= minRSABits {
 			return []jose.SignatureAlgorithm{jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512}

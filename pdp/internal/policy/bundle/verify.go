@@ -26,8 +26,12 @@ const (
 // Verify refuses a policy unless this key signed it: every file that it has, and no file that it lacks.
 func (k *Key) Verify(files source.Files) error {
 	if err := k.verify(files); err != nil {
-		return fmt.Errorf("%w\nonly a bundle signed by the policy key is accepted: `opa build -b . --signing-key private.pem --signing-alg %s` makes one",
-			err, k.algorithms[0])
+		return fmt.Errorf(
+			"%w\nonly a bundle signed by the policy key is accepted: "+
+				"`opa build -b . --signing-key private.pem --signing-alg %s` makes one",
+			err,
+			k.algorithms[0],
+		)
 	}
 	return nil
 }
@@ -102,7 +106,8 @@ func (k *Key) signedFiles(signatures []byte) (map[string]opa.FileInfo, error) {
 // isLoaded tells a policy's files from others that a signature may list, such as a README.
 func isLoaded(name string) bool {
 	extension := path.Ext(name)
-	return name == manifestFile || extension == ".rego" || !isHidden(name) && slices.Contains([]string{".json", ".yaml", ".yml"}, extension)
+	return name == manifestFile || extension == ".rego" ||
+		!isHidden(name) && slices.Contains([]string{".json", ".yaml", ".yml"}, extension)
 }
 
 // checkHash gives what the signature covers: a data file's value as OPA reads it, or another file's bytes.
@@ -152,8 +157,11 @@ func checkReadAlike(files, restated source.Files) error {
 		return err
 	}
 	if signed, err := policy.Load(asSigned, policy.Options{}); err != nil || signed.Version() != loaded.Version() {
-		return fmt.Errorf("Assent reads other values in %q than OPA signed: put the data in data.json, and sign again", //nolint:staticcheck // a name
-			slices.Sorted(maps.Keys(restated)))
+		return fmt.Errorf(
+			//nolint:staticcheck // a name
+			"Assent reads other values in %q than OPA signed: put the data in data.json, and sign again",
+			slices.Sorted(maps.Keys(restated)),
+		)
 	}
 	return nil
 }

@@ -51,7 +51,14 @@ var key = must(bundle.ParseKey(publicPEM(edKey(1))))
 // signing gives OPA's arguments to sign the working folder.
 func signing(t *testing.T, secret []byte, algorithm string) []string {
 	t.Helper()
-	return []string{"-b", ".", "--signing-key", filepath.Join(folder(t, source.Files{"key": secret}), "key"), "--signing-alg", algorithm}
+	return []string{
+		"-b",
+		".",
+		"--signing-key",
+		filepath.Join(folder(t, source.Files{"key": secret}), "key"),
+		"--signing-alg",
+		algorithm,
+	}
 }
 
 func signed(t *testing.T, files source.Files) source.Files {
@@ -62,7 +69,8 @@ func signed(t *testing.T, files source.Files) source.Files {
 func TestVerify_EachKindOfKey_AcceptsItsBundle(t *testing.T) {
 	rsaKey := must(rsa.GenerateKey(rand.Reader, 2048))
 	for algorithm, private := range map[string]crypto.Signer{
-		"RS256": rsaKey, "PS512": rsaKey, "EdDSA": edKey(1), "ES256": must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)),
+		"RS256": rsaKey, "PS512": rsaKey, "EdDSA": edKey(1), "ES256": must(ecdsa.GenerateKey(elliptic.P256(),
+			rand.Reader)),
 	} {
 		files := build(t, pdptest.Starter(t), signing(t, privatePEM(private), algorithm)...)
 		assert.NoError(t, must(bundle.ParseKey(publicPEM(private))).Verify(files), algorithm)
@@ -83,19 +91,23 @@ func TestVerify_ChangedBundle_IsRefused(t *testing.T) {
 		return with(name, bytes.Replace(good[name], []byte(old), []byte(replacement), 1))
 	}
 	none := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))
-	noAlgorithm := regexp.MustCompile(`ey[\w-]+(\.[\w-]+\.)[\w-]+`).ReplaceAll(good[".signatures.json"], []byte(none+"${1}"))
+	noAlgorithm := regexp.MustCompile(`ey[\w-]+(\.[\w-]+\.)[\w-]+`).
+		ReplaceAll(good[".signatures.json"], []byte(none+"${1}"))
 	scope := filepath.Join(folder(t, source.Files{"claims.json": []byte(`{"scope": "staging"}`)}), "claims.json")
 
 	for name, c := range map[string]struct {
 		files source.Files
 		want  string
 	}{
-		"unsigned":         {build(t, pdptest.Starter(t), "-b", "."), "not signed"},
-		"another key":      {build(t, pdptest.Starter(t), signing(t, privatePEM(edKey(2)), "EdDSA")...), "not made by the policy key"},
-		"HMAC":             {build(t, pdptest.Starter(t), signing(t, publicPEM(edKey(1)), "HS256")...), "not of the policy key's kind"},
-		"none":             {with(".signatures.json", noAlgorithm), "not of the policy key's kind"},
-		"no signature":     {with(".signatures.json", []byte(`{"signatures": []}`)), "exactly one"},
-		"scoped":           {build(t, pdptest.Starter(t), append(signing(t, privatePEM(edKey(1)), "EdDSA"), "--claims-file", scope)...), "scope"},
+		"unsigned": {build(t, pdptest.Starter(t), "-b", "."), "not signed"},
+		"another key": {build(t, pdptest.Starter(t), signing(t, privatePEM(edKey(2)), "EdDSA")...),
+			"not made by the policy key"},
+		"HMAC": {build(t, pdptest.Starter(t), signing(t, publicPEM(edKey(1)), "HS256")...),
+			"not of the policy key's kind"},
+		"none":         {with(".signatures.json", noAlgorithm), "not of the policy key's kind"},
+		"no signature": {with(".signatures.json", []byte(`{"signatures": []}`)), "exactly one"},
+		"scoped": {build(t, pdptest.Starter(t), append(signing(t, privatePEM(edKey(1)), "EdDSA"),
+			"--claims-file", scope)...), "scope"},
 		"rules added":      {with("more.rego", []byte("package assent\nallow := true")), `"more.rego" is not covered`},
 		"data added":       {with("x/more.yml", []byte("a: 1")), `"x/more.yml" is not covered`},
 		"rules removed":    {with("thresholds.rego", nil), `"thresholds.rego" was signed, but is missing`},
@@ -149,7 +161,8 @@ func TestServer_WithKey_ActivatesOnlySignedPolicies_AndCanGoBack(t *testing.T) {
 	s := pdptest.Start(t, withKey)
 	require.Empty(t, s.Ledger.Active().Version, "the starter is not signed")
 	admin := &identity.Principal{ID: "admin", Roles: []identity.Role{identity.Admin}}
-	_, err := s.Service.ActivatePolicy(t.Context(), admin, &assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: pdptest.Starter(t)}})
+	_, err := s.Service.ActivatePolicy(t.Context(), admin,
+		&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: pdptest.Starter(t)}})
 	require.ErrorContains(t, err, "not signed")
 
 	first := s.Push(signed(t, pdptest.Starter(t)))

@@ -80,9 +80,11 @@ func (l *loader) compileSchema(at call.Path, document any) *Schema {
 		for len(causes.Causes) > 0 {
 			causes = causes.Causes[0]
 		}
-		l.AddDataProblem(slices.Concat(at, causes.InstanceLocation), "is not valid in a JSON Schema: %s", causes.ErrorKind.LocalizedString(english))
+		l.AddDataProblem(slices.Concat(at, causes.InstanceLocation), "is not valid in a JSON Schema: %s",
+			causes.ErrorKind.LocalizedString(english))
 	case errors.As(err, &outside):
-		l.AddDataProblem(at, "refers to %s, which is outside it: copy that schema under $defs", strings.TrimPrefix(outside.URL, "assent:///"))
+		l.AddDataProblem(at, "refers to %s, which is outside it: copy that schema under $defs",
+			strings.TrimPrefix(outside.URL, "assent:///"))
 	default:
 		l.AddDataProblem(at, "is not a JSON Schema: %s", strings.ReplaceAll(err.Error(), schemaURL, ""))
 	}

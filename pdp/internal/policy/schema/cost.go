@@ -107,7 +107,9 @@ func admits(s *jsonschema.Schema, value any) bool {
 	return s.Types != nil && *s.Types&typesOf(value) != 0
 }
 
-var objectType, arrayType, stringType, otherTypes = types("object"), types("array"), types("string"), types("null", "boolean", "number", "integer")
+var objectType, arrayType, stringType, otherTypes = types(
+	"object",
+), types("array"), types("string"), types("null", "boolean", "number", "integer")
 
 func types(names ...string) (all jsonschema.Types) {
 	for _, name := range names {
@@ -183,8 +185,15 @@ func (f *search) in(s *jsonschema.Schema, value any, at call.Path) {
 		return
 	}
 	f.add(&jsonschema.Schema{
-		DraftVersion: s.DraftVersion, Required: s.Required, MinProperties: s.MinProperties, MaxProperties: s.MaxProperties,
-		MinItems: s.MinItems, MaxItems: s.MaxItems, MaxLength: s.MaxLength, Pattern: s.Pattern, Format: s.Format,
+		DraftVersion:  s.DraftVersion,
+		Required:      s.Required,
+		MinProperties: s.MinProperties,
+		MaxProperties: s.MaxProperties,
+		MinItems:      s.MinItems,
+		MaxItems:      s.MaxItems,
+		MaxLength:     s.MaxLength,
+		Pattern:       s.Pattern,
+		Format:        s.Format,
 	}, value, at)
 	for _, branch := range append(branches{s.Ref}, s.AllOf...) {
 		f.in(branch, value, at)
@@ -196,7 +205,8 @@ func (f *search) in(s *jsonschema.Schema, value any, at call.Path) {
 		}
 	case call.Object:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			named := eachMemberSchema(s, key, func(inner *jsonschema.Schema) { f.in(inner, value[key], append(at, key)) })
+			named := eachMemberSchema(s, key,
+				func(inner *jsonschema.Schema) { f.in(inner, value[key], append(at, key)) })
 			if !named && s.AdditionalProperties == false && !f.done() {
 				f.found = append(f.found, violation{slices.Concat(at, call.Path{key}), notAField})
 			}

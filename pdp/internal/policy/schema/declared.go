@@ -31,7 +31,9 @@ func (t *Tools) Undeclared(ref ast.Ref, tools []string) (path ast.Ref, fix strin
 		var known []string
 		name, isName := ref[i].Value.(ast.String)
 		for _, s := range possible.inPlace() {
-			if s.AdditionalProperties == true || isName && slices.Contains(s.Required, string(name)) && s.Properties[string(name)] == nil && i == len(ref)-1 {
+			if s.AdditionalProperties == true ||
+				isName && slices.Contains(s.Required, string(name)) && s.Properties[string(name)] == nil &&
+					i == len(ref)-1 {
 				return nil, ""
 			}
 			known = slices.AppendSeq(known, maps.Keys(s.Properties))

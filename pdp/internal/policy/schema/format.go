@@ -15,17 +15,23 @@ const passwordFormat = "password"
 
 var (
 	// CheckedFormats are those that a value is tested against.
-	CheckedFormats = strings.Fields(`date date-time duration email hostname ipv4 ipv6 iri iri-reference json-pointer period
-		regex relative-json-pointer semver time uri uri-reference uri-template uuid`)
+	CheckedFormats = strings.Fields(
+		`date date-time duration email hostname ipv4 ipv6 iri iri-reference json-pointer period
+		regex relative-json-pointer semver time uri uri-reference uri-template uuid`,
+	)
 	// NoteFormats say how a value is stored or shown, and promise no check.
-	NoteFormats = strings.Fields(`base64 base64url binary byte commonmark decimal double float html int int8 int16 int32 int64
-		int-or-string markdown password textarea uint uint8 uint16 uint32 uint64`)
+	NoteFormats = strings.Fields(
+		`base64 base64url binary byte commonmark decimal double float html int int8 int16 int32 int64
+		int-or-string markdown password textarea uint uint8 uint16 uint32 uint64`,
+	)
 )
 
 // checkFormat refuses a format that JSON Schema would ignore.
 func (l *loader) checkFormat(at call.Path, value any) {
 	if name, ok := value.(string); ok && !slices.Contains(CheckedFormats, name) && !slices.Contains(NoteFormats, name) {
-		l.AddDataProblem(at, "is %q, which checks nothing: %s (or write a pattern, or keep it as a note under x-format)", name, source.Suggest(name, CheckedFormats))
+		l.AddDataProblem(at,
+			"is %q, which checks nothing: %s (or write a pattern, or keep it as a note under x-format)", name,
+			source.Suggest(name, CheckedFormats))
 	}
 }
 

@@ -62,7 +62,9 @@ func (b branches) expect(value any) bool {
 	shape := typesOf(value)
 	return shape == otherTypes || slices.ContainsFunc(b, func(s *jsonschema.Schema) bool {
 		return admits(s, value) || s.Enum != nil || s.Const != nil ||
-			shape == objectType && (s.Properties != nil || s.PatternProperties != nil || s.AdditionalProperties != nil || s.UnevaluatedProperties != nil) ||
+			shape == objectType &&
+				(s.Properties != nil || s.PatternProperties != nil || s.AdditionalProperties != nil ||
+					s.UnevaluatedProperties != nil) ||
 			shape == arrayType && (itemSchema(s, 0) != nil || s.Contains != nil || s.UnevaluatedItems != nil)
 	})
 }

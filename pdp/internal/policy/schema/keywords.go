@@ -11,20 +11,32 @@ import (
 
 // JSON Schema's keywords, by what they hold.
 var (
-	subschemaKeywords = strings.Fields(`additionalItems additionalProperties allOf anyOf contains else if items not oneOf
-		prefixItems propertyNames then unevaluatedItems unevaluatedProperties`)
+	subschemaKeywords = strings.Fields(
+		`additionalItems additionalProperties allOf anyOf contains else if items not oneOf
+		prefixItems propertyNames then unevaluatedItems unevaluatedProperties`,
+	)
 	schemaMapKeywords = strings.Fields(`$defs definitions dependencies dependentSchemas patternProperties properties`)
-	noteKeywords      = strings.Fields(`$comment $defs $schema contentEncoding contentMediaType default definitions deprecated
-		description example examples readOnly title`)
-	allKeywords = slices.Concat(subschemaKeywords, schemaMapKeywords, noteKeywords, strings.Fields(`$anchor $id $ref const
-		dependentRequired enum exclusiveMaximum exclusiveMinimum format maxContains maximum maxItems maxLength maxProperties
-		minContains minimum minItems minLength minProperties multipleOf pattern required type uniqueItems writeOnly`))
+	noteKeywords      = strings.Fields(
+		`$comment $defs $schema contentEncoding contentMediaType default definitions deprecated
+		description example examples readOnly title`,
+	)
+	allKeywords = slices.Concat(
+		subschemaKeywords,
+		schemaMapKeywords,
+		noteKeywords,
+		strings.Fields(`$anchor $id $ref const
+		dependentRequired enum exclusiveMaximum exclusiveMinimum format maxContains maximum maxItems maxLength
+		maxProperties minContains minimum minItems minLength minProperties multipleOf pattern required type
+		uniqueItems writeOnly`),
+	)
 )
 
 // laterKeywords are those that each older draft does not have, and so ignores.
 var laterKeywords = func() map[string][]string {
 	after2019 := []string{"prefixItems"}
-	after7 := slices.Concat(after2019, strings.Fields(`dependentRequired dependentSchemas maxContains minContains unevaluatedItems unevaluatedProperties`))
+	after7 := slices.Concat(after2019, strings.Fields(
+		`dependentRequired dependentSchemas maxContains minContains unevaluatedItems unevaluatedProperties`,
+	))
 	after6 := slices.Concat(after7, strings.Fields(`if then else writeOnly`))
 	after4 := slices.Concat(after6, strings.Fields(`const contains propertyNames`))
 	return map[string][]string{"2019-09": after2019, "draft-07": after7, "draft-06": after6, "draft-04": after4}
@@ -54,9 +66,14 @@ func (l *loader) checkKeywords(at call.Path, document any, draft string) {
 			if meant := source.Nearest(keyword, allKeywords); meant != "" {
 				l.AddDataProblem(at, "is not a JSON Schema keyword, so it checks nothing: did you mean %s?", meant)
 			} else {
-				l.AddDataProblem(at, "is not a JSON Schema keyword that Assent checks: put a field under `properties`, and start a note's name with x-")
+				l.AddDataProblem(
+					at,
+					"is not a JSON Schema keyword that Assent checks: put a field under `properties`, "+
+						"and start a note's name with x-",
+				)
 			}
-		case slices.Contains(laterKeywords[draft], keyword), refHidesSiblings && keyword != "$ref" && !slices.Contains(noteKeywords, keyword):
+		case slices.Contains(laterKeywords[draft], keyword),
+			refHidesSiblings && keyword != "$ref" && !slices.Contains(noteKeywords, keyword):
 			l.AddDataProblem(at, "is ignored here by JSON Schema %s: remove $schema, to use 2020-12", draft)
 		case keyword == "format":
 			l.checkFormat(at, value)
@@ -65,7 +82,8 @@ func (l *loader) checkKeywords(at call.Path, document any, draft string) {
 		case slices.Contains(schemaMapKeywords, keyword):
 			members, _ := value.(call.Object)
 			if members["writeOnly"] == true {
-				l.AddDataProblem(append(at, "writeOnly"), "names a field, and marks no secret: move it into the secret field's own schema")
+				l.AddDataProblem(append(at, "writeOnly"),
+					"names a field, and marks no secret: move it into the secret field's own schema")
 			}
 			for name, member := range members {
 				l.checkKeywords(append(at, name), member, draft)

@@ -11,7 +11,8 @@ import (
 func (l *loader) checkPlacement() {
 	misplaced := func(at call.Path) {
 		if value, _ := at.In(l.Data); looksLikeSchemas(value) {
-			l.AddDataProblem(at, "is never checked: Assent reads schemas from data.schemas, so put them under `schemas` in a file at the top of the folder")
+			l.AddDataProblem(at, "is never checked: Assent reads schemas from data.schemas, "+
+				"so put them under `schemas` in a file at the top of the folder")
 		}
 	}
 	for key := range l.Data {

@@ -74,8 +74,10 @@ func (q *quickCheck) accepts(value any) bool {
 		return q.Enum == nil && q.hasType("array") && within(len(typed), q.MinItems, q.MaxItems) &&
 			(q.Items2020 == nil || !slices.ContainsFunc(typed, func(item any) bool { return !q.items.accepts(item) }))
 	case string:
-		return q.hasType("string") && q.lists(value) && within(utf8.RuneCountInString(typed), q.MinLength, q.MaxLength) &&
-			(q.Pattern == nil || q.Pattern.MatchString(typed)) && (q.Format == nil || q.Format.Validate(value) == nil)
+		return q.hasType("string") && q.lists(value) && within(utf8.RuneCountInString(typed), q.MinLength,
+			q.MaxLength) &&
+			(q.Pattern == nil || q.Pattern.MatchString(typed)) &&
+			(q.Format == nil || q.Format.Validate(value) == nil)
 	case json.Number:
 		rounded, err := typed.Float64()
 		return err == nil && q.above < rounded && rounded < q.below && q.lists(value) &&

@@ -22,12 +22,24 @@ func randomSchema(r *rand.Rand, depth int) any {
 	}
 	size := json.Number(fmt.Sprint(r.IntN(3)))
 	options := call.Object{
-		"type":    calltest.Pick[any](r, "object", "array", "string", "number", "integer", "boolean", []any{"null", "string"}),
-		"enum":    []any{calltest.Value(r, 1, "a")},
-		"minimum": calltest.Number(r), "maximum": calltest.Number(r), "exclusiveMinimum": calltest.Number(r), "exclusiveMaximum": calltest.Number(r),
-		"minLength": size, "maxLength": size, "minItems": size, "maxItems": size, "pattern": "^a", "format": "email",
-		"required": []any{"a"}, "properties": call.Object{"a": randomSchema(r, depth-1)}, "not": true,
-		"items": randomSchema(r, depth-1), "additionalProperties": randomSchema(r, depth-1),
+		"type": calltest.Pick[any](r, "object", "array", "string", "number", "integer", "boolean",
+			[]any{"null", "string"}),
+		"enum":                 []any{calltest.Value(r, 1, "a")},
+		"minimum":              calltest.Number(r),
+		"maximum":              calltest.Number(r),
+		"exclusiveMinimum":     calltest.Number(r),
+		"exclusiveMaximum":     calltest.Number(r),
+		"minLength":            size,
+		"maxLength":            size,
+		"minItems":             size,
+		"maxItems":             size,
+		"pattern":              "^a",
+		"format":               "email",
+		"required":             []any{"a"},
+		"properties":           call.Object{"a": randomSchema(r, depth-1)},
+		"not":                  true,
+		"items":                randomSchema(r, depth-1),
+		"additionalProperties": randomSchema(r, depth-1),
 	}
 	for _, keyword := range slices.Sorted(maps.Keys(options)) {
 		if r.IntN(6) > 0 {

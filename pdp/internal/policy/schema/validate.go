@@ -14,7 +14,9 @@ import (
 )
 
 // check validates a part of a call and masks its secrets. The value itself is never changed.
-func (s *Schema) check(part string, value call.Object, m masker) (masked call.Object, changed maskKind, faults []Violation) {
+func (s *Schema) check(
+	part string, value call.Object, m masker,
+) (masked call.Object, changed maskKind, faults []Violation) {
 	if s == nil {
 		return value, unmasked, nil
 	}
@@ -41,7 +43,9 @@ func (s *Schema) validate(value call.Object, recorded bool) []violation {
 	case fits(s.compiled, value, smallCheck):
 		return failures(s.compiled, value, excused)
 	case !fits(s.compiled, value, stepLimit(value)):
-		return []violation{{nil, "would take too long to check against its schema: send fewer values, or nest them less deeply"}}
+		return []violation{
+			{nil, "would take too long to check against its schema: send fewer values, or nest them less deeply"},
+		}
 	case meets(s.compiled, value):
 		return nil
 	case recorded && s.secrets != nil: // only the details tell a mask from a fault

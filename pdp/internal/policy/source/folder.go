@@ -128,7 +128,8 @@ func (r *folderReader) enter(dir string, info fs.FileInfo) error {
 func checkSkipped(name string) error {
 	meant := strings.TrimSuffix(strings.ToLower(name), ".txt")
 	if kind := kindOf(meant); kind == rulesFile || kind == dataFile {
-		return fmt.Errorf("%s: this file would be skipped: make its name end in %s, or move it away", name, path.Ext(meant))
+		return fmt.Errorf("%s: this file would be skipped: make its name end in %s, or move it away", name,
+			path.Ext(meant))
 	}
 	return nil
 }

@@ -45,7 +45,9 @@ func newParsed() *Parsed {
 func (p *Parsed) read(name string, content []byte) {
 	kind := kindOf(name)
 	if !fs.ValidPath(name) || kind == otherFile {
-		p.Problems.Add("", 0, "%q is not a policy file: give a relative path that is not hidden and ends in .rego, .json, .yaml or .yml", name)
+		p.Problems.Add("", 0,
+			"%q is not a policy file: give a relative path that is not hidden and ends in .rego, .json, .yaml or .yml",
+			name)
 		return
 	}
 	if kind == testFile && path.Ext(name) == ".rego" {

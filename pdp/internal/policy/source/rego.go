@@ -29,7 +29,8 @@ func (p *Parsed) parseRules(name string, text []byte) (ok bool) {
 			line = fault.Location.Row
 		}
 		if errAsOld == nil {
-			p.Problems.Add(name, line, "%s: this is Rego from before 1.0: convert it with `opa fmt --write --v0-v1 %s`", fault.Message, name)
+			p.Problems.Add(name, line, "%s: this is Rego from before 1.0: convert it with `opa fmt --write --v0-v1 %s`",
+				fault.Message, name)
 			break
 		}
 		p.Problems.Add(name, line, "%s%s", fault.Message, strayCharacter(fault))

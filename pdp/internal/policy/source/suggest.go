@@ -16,7 +16,10 @@ func Nearest(name string, known []string) string {
 		if max(len(name)-len(candidate), len(candidate)-len(name)) >= bestDistance {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < bestDistance {
+		if distance := levenshtein.ComputeDistance(
+			strings.ToLower(name),
+			strings.ToLower(candidate),
+		); distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}

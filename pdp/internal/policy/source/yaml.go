@@ -67,7 +67,8 @@ func (r *yamlReader) read(node *yaml.Node, depth int) any {
 	}
 	if r.room -= 1 + len(node.Value); r.room < 0 || depth > maxDataDepth {
 		r.room = -1
-		r.refuse(node, "the data is nested deeper than %d levels, or aliases repeat too much of it: flatten it", maxDataDepth)
+		r.refuse(node, "the data is nested deeper than %d levels, or aliases repeat too much of it: flatten it",
+			maxDataDepth)
 		return nil
 	}
 	switch node.Kind {
@@ -138,7 +139,9 @@ func yamlScalar(node *yaml.Node) (any, error) {
 		return yamlNumber(node.Value)
 	case "!!str":
 		// The parser takes a number that is too large for a float64 to be text.
-		if digits := strings.TrimLeft(node.Value, "+-"); node.Style == 0 && digits != "" && '0' <= digits[0] && digits[0] <= '9' && yamlDecimal.MatchString(node.Value) {
+		if digits := strings.TrimLeft(node.Value,
+			"+-"); node.Style == 0 && digits != "" && '0' <= digits[0] && digits[0] <= '9' &&
+			yamlDecimal.MatchString(node.Value) {
 			return yamlNumber(node.Value)
 		}
 		return node.Value, nil
@@ -160,7 +163,8 @@ func yamlNumber(text string) (any, error) {
 	}
 	sign, whole, fraction, exponent := parts[1], parts[2], parts[3], parts[4]
 	if len(whole) > 1 && whole[0] == '0' {
-		return nil, fmt.Errorf("%.100s could be text, octal or decimal: put it in quotes, or drop the leading zero", text)
+		return nil, fmt.Errorf("%.100s could be text, octal or decimal: put it in quotes, or drop the leading zero",
+			text)
 	}
 	number, err := call.Number(sign + whole + "." + fraction + exponent)
 	if err != nil {
@@ -181,7 +185,8 @@ func lineOf(node *yaml.Node, at call.Path) (line, depth int) {
 			node = node.Alias
 		}
 		var next *yaml.Node
-		if i, err := strconv.Atoi(key); node.Kind == yaml.SequenceNode && err == nil && 0 <= i && i < len(node.Content) {
+		if i, err := strconv.Atoi(key); node.Kind == yaml.SequenceNode && err == nil && 0 <= i &&
+			i < len(node.Content) {
 			line, next = node.Content[i].Line, node.Content[i]
 		}
 		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {

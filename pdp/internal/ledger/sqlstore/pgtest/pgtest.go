@@ -70,7 +70,10 @@ func (s *Server) start() error {
 		return err
 	}
 	s.Addr = free.Addr().String()
-	if err := errors.Join(free.Close(), s.run("initdb", "--username=assent", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8")); err != nil {
+	if err := errors.Join(
+		free.Close(),
+		s.run("initdb", "--username=assent", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8"),
+	); err != nil {
 		return err
 	}
 	return s.Up()
@@ -90,7 +93,8 @@ func (s *Server) run(program string, args ...string) error {
 // Up starts the server after a Crash.
 func (s *Server) Up() error {
 	host, port, _ := net.SplitHostPort(s.Addr)
-	return s.run("pg_ctl", "start", "--wait", "--log=log", "--options=-h "+host+" -p "+port+" -c unix_socket_directories= -c max_connections=400")
+	return s.run("pg_ctl", "start", "--wait", "--log=log",
+		"--options=-h "+host+" -p "+port+" -c unix_socket_directories= -c max_connections=400")
 }
 
 // Crash stops the server without a checkpoint, so that it must recover when it starts.
