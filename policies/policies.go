@@ -25,7 +25,7 @@ func Names() []string {
 	return names
 }
 
-// Pack gives a pack's files.
+// Pack returns a pack's files.
 func Pack(name string) (fs.FS, error) {
 	if !slices.Contains(Names(), name) {
 		return nil, fmt.Errorf("no policy pack is called %q: use one of %s", name, strings.Join(Names(), ", "))

@@ -13,39 +13,39 @@ import (
 	"github.com/assent-pdp/assent/test/process"
 )
 
-// gate is a real server that runs one pack.
-type gate struct {
+// fixture is a real server that runs one pack.
+type fixture struct {
 	*testing.T
 	server *process.Server
 	runner *client.Client
 }
 
-func serve(t *testing.T, pack string) gate {
+func serve(t *testing.T, pack string) fixture {
 	server := process.Start(t, process.Config{Flags: []string{"--policies", pack}})
-	return gate{t, server, server.Client(t, "bot", pdptest.Runner)}
+	return fixture{t, server, server.Client(t, "bot", pdptest.Runner)}
 }
 
-func (g gate) verify(c *assentv1.Call, want assentv1.Decision, codes ...string) *assentv1.VerifyResponse {
-	g.Helper()
-	reply, err := g.runner.Policy.Verify(g.Context(), &assentv1.VerifyRequest{Call: c})
-	require.NoError(g, err)
-	require.Equal(g, want, reply.GetDecision(), reply.GetReasons())
+func (f fixture) verify(c *assentv1.Call, want assentv1.Decision, codes ...string) *assentv1.VerifyResponse {
+	f.Helper()
+	reply, err := f.runner.Policy.Verify(f.Context(), &assentv1.VerifyRequest{Call: c})
+	require.NoError(f, err)
+	require.Equal(f, want, reply.GetDecision(), reply.GetReasons())
 	var got []string
 	for _, reason := range reply.GetReasons() {
 		got = append(got, reason.GetCode())
 	}
-	assert.Subset(g, got, codes)
+	assert.Subset(f, got, codes)
 	return reply
 }
 
-func (g gate) approve(reply *assentv1.VerifyResponse, who, group string) error {
+func (f fixture) approve(reply *assentv1.VerifyResponse, who, group string) error {
 	vote := &assentv1.ApproveRequest{ReviewId: reply.GetReview().GetId(), Digest: reply.GetReview().GetDigest(), Rationale: "Fine."}
-	_, err := g.server.Client(g, who, pdptest.Reviewer, group).Reviews.Approve(g.Context(), vote)
+	_, err := f.server.Client(f, who, pdptest.Reviewer, group).Reviews.Approve(f.Context(), vote)
 	return err
 }
 
 func TestAccess_Admin_NeedsTwoOthers_AndTheSameGroups(t *testing.T) {
-	g := serve(t, "access")
+	f := serve(t, "access")
 	grant := func(groups string) *assentv1.Call {
 		return &assentv1.Call{
 			RequestId: "r", Actor: &assentv1.Actor{Id: "agent-a", Roles: []string{"access-agent"}}, Tool: "grant_role", Resource: "sam",
@@ -53,20 +53,20 @@ func TestAccess_Admin_NeedsTwoOthers_AndTheSameGroups(t *testing.T) {
 			StateJson: `{"employment": "active", "groups": [` + groups + `]}`,
 		}
 	}
-	first := g.verify(grant(`"engineering"`), assentv1.Decision_DECISION_NEEDS_REVIEW)
-	require.ErrorContains(t, g.approve(first, "sam", "security"), "your own access")
-	require.NoError(t, g.approve(first, "lee", "security"))
-	g.verify(grant(`"engineering"`), assentv1.Decision_DECISION_NEEDS_REVIEW)
-	require.NoError(t, g.approve(first, "kim", "security"))
+	first := f.verify(grant(`"engineering"`), assentv1.Decision_DECISION_NEEDS_REVIEW)
+	require.ErrorContains(t, f.approve(first, "sam", "security"), "your own access")
+	require.NoError(t, f.approve(first, "lee", "security"))
+	f.verify(grant(`"engineering"`), assentv1.Decision_DECISION_NEEDS_REVIEW)
+	require.NoError(t, f.approve(first, "kim", "security"))
 
-	second := g.verify(grant(`"engineering", "finance"`), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed")
-	require.NoError(t, g.approve(second, "lee", "security"))
-	require.NoError(t, g.approve(second, "kim", "security"))
-	g.verify(grant(`"engineering", "finance"`), assentv1.Decision_DECISION_ALLOW, "approved")
+	second := f.verify(grant(`"engineering", "finance"`), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed")
+	require.NoError(t, f.approve(second, "lee", "security"))
+	require.NoError(t, f.approve(second, "kim", "security"))
+	f.verify(grant(`"engineering", "finance"`), assentv1.Decision_DECISION_ALLOW, "approved")
 }
 
 func TestKubernetes_Approval_OutlivesAStatusUpdate_ButNotASpecChangeOrAFreeze(t *testing.T) {
-	g := serve(t, "kubernetes")
+	f := serve(t, "kubernetes")
 	scale := func(version string, replicas int, annotations string) *assentv1.Call {
 		return &assentv1.Call{
 			RequestId: "r", Actor: &assentv1.Actor{Id: "agent-a", Roles: []string{"cluster-operator"}}, Tool: "scale_deployment",
@@ -75,10 +75,10 @@ func TestKubernetes_Approval_OutlivesAStatusUpdate_ButNotASpecChangeOrAFreeze(t 
 				{"namespace": "production", "name": "web", "uid": "u", "resourceVersion": %[2]q, "annotations": {%s}}}`, replicas, version, annotations),
 		}
 	}
-	require.NoError(t, g.approve(g.verify(scale("1", 3, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
-	require.NoError(t, g.approve(g.verify(scale("2", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed"), "lee", "sre"))
-	g.verify(scale("3", 4, `"example.com/change-freeze": "true"`), assentv1.Decision_DECISION_DENY, "frozen")
-	require.NoError(t, g.approve(g.verify(scale("4", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
-	reply := g.verify(scale("5", 4, `"note": "other"`), assentv1.Decision_DECISION_ALLOW, "approved")
+	require.NoError(t, f.approve(f.verify(scale("1", 3, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
+	require.NoError(t, f.approve(f.verify(scale("2", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed"), "lee", "sre"))
+	f.verify(scale("3", 4, `"example.com/change-freeze": "true"`), assentv1.Decision_DECISION_DENY, "frozen")
+	require.NoError(t, f.approve(f.verify(scale("4", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
+	reply := f.verify(scale("5", 4, `"note": "other"`), assentv1.Decision_DECISION_ALLOW, "approved")
 	assert.Equal(t, "5", reply.GetPermit().GetStateVersion())
 }

@@ -42,8 +42,8 @@ type tokens struct {
 	known map[string]string // by principal
 }
 
-// Start starts a server with the starter policy, a new data folder and no principals.
-// Options change its settings first.
+// Start starts a server with the starter policy, a new data folder and no principals. Options change its settings
+// before it starts.
 func Start(t testing.TB, options ...func(*Config)) *Server {
 	t.Helper()
 	s := &Server{t: t, tokens: &tokens{known: map[string]string{}}}
@@ -96,7 +96,7 @@ func (s *Server) Another(options ...func(*Config)) *Server {
 	return other
 }
 
-// Advance moves the server's clock on.
+// Advance moves the server's clock forward.
 func (s *Server) Advance(by time.Duration) { s.ahead.Add(int64(by)) }
 
 type bearer string
@@ -149,12 +149,12 @@ func (s *Server) Push(files source.Files) string {
 	return resp.GetVersion()
 }
 
-// Rego gives a policy of one file, which holds these rules in package assent.
+// Rego returns a policy of one file, which holds these rules in package assent.
 func Rego(rules string) source.Files {
 	return source.Files{"policy.rego": []byte("package assent\n\n" + rules + "\n")}
 }
 
-// Starter gives the starter policy, with pairs of old and new text replaced in its data.yaml.
+// Starter returns the starter policy, with pairs of old and new text replaced in its data.yaml.
 func Starter(t testing.TB, oldAndNew ...string) source.Files {
 	t.Helper()
 	pack, err := policies.Pack(policies.Starter)
@@ -168,7 +168,7 @@ func Starter(t testing.TB, oldAndNew ...string) source.Files {
 	return files
 }
 
-// Refund gives agent-a's refund on invoice-42, for dana. Under the starter, above 100 needs review.
+// Refund returns agent-a's refund on invoice-42, for dana. Under the starter, above 100 needs review.
 func Refund(requestID string, amount any) *assentv1.Call {
 	return &assentv1.Call{
 		RequestId: requestID,

@@ -31,19 +31,19 @@ func assent(flags ...string) launcher {
 	}
 }
 
-// assentWithPast is assent on a ledger that has been filled, once in a run, by real calls of Verify.
-func assentWithPast(ctx context.Context, t *trial) (*target, error) {
-	if l := t.lab; l.pastDir == "" {
-		l.pastDir = filepath.Join(l.scratch, "past")
+// assentWithHistory is assent on a large ledger, which is filled once a run by real calls of Verify.
+func assentWithHistory(ctx context.Context, t *trial) (*target, error) {
+	if l := t.lab; l.historyDir == "" {
+		l.historyDir = filepath.Join(l.scratch, "past")
 		if err := fill(ctx, *t); err != nil {
 			return nil, err
 		}
 	}
-	return t.serve(ctx, t.lab.pastDir)
+	return t.serve(ctx, t.lab.historyDir)
 }
 
 func fill(ctx context.Context, t trial) (err error) {
-	if t.server, err = t.serve(ctx, t.lab.pastDir); err != nil {
+	if t.server, err = t.serve(ctx, t.lab.historyDir); err != nil {
 		return err
 	}
 	defer func() { err = t.server.stopAfter(err) }()
@@ -51,7 +51,7 @@ func fill(ctx context.Context, t trial) (err error) {
 	const step = 250_000
 	for done := 0; done < t.lab.past && err == nil; done += step {
 		n, began := min(step, t.lab.past-done), time.Now()
-		stepCtx, cancel := bounded(ctx, 5*patience)
+		stepCtx, cancel := withLocalTimeout(ctx, 5*patience)
 		if err = repeat(stepCtx, op, 256, n); err == nil {
 			log.Printf("%s past requests, at %s/s", count(float64(done+n)), count(float64(n)/time.Since(began).Seconds()))
 		}
@@ -95,7 +95,7 @@ func (t *trial) serve(ctx context.Context, dataDir string, flags ...string) (*ta
 
 // awaitServing is needed because Assent listens before it loads its policy.
 func awaitServing(ctx context.Context, addr string) error {
-	ctx, cancel := bounded(ctx, patience)
+	ctx, cancel := withLocalTimeout(ctx, patience)
 	defer cancel()
 	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: patience}))
@@ -107,7 +107,7 @@ func awaitServing(ctx context.Context, addr string) error {
 	return err
 }
 
-// connect uses the Go client as it comes: one connection, shared by all callers.
+// connect uses the Go client with its defaults: one connection, shared by all callers.
 func (s *target) connect(runnerToken, reviewerToken string) (err error) {
 	s.runnerToken = runnerToken
 	if s.runner, err = client.Dial(s.addr, client.Options{Token: runnerToken}); err != nil {
@@ -117,7 +117,7 @@ func (s *target) connect(runnerToken, reviewerToken string) (err error) {
 	return err
 }
 
-// noOp is the floor: Assent's transport and messages, and no work.
+// noOp is the baseline: Assent's transport and messages, and no work.
 func noOp(ctx context.Context, t *trial) (*target, error) {
 	s, err := t.lab.spawn(ctx, t.lab.self, "--listen", "serve-no-op")
 	if err != nil {

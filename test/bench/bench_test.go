@@ -25,7 +25,7 @@ func connected(t *testing.T, addr, runnerToken, reviewerToken string) *target {
 	return s
 }
 
-// onAssent gives a trial of a real server in this process. Its reviewer is an auditor too.
+// onAssent returns a trial of a real server in this process. Its reviewer is an auditor too.
 func onAssent(t *testing.T, w *workload) *trial {
 	tr := &trial{dir: t.TempDir(), workload: w}
 	config := pdptest.Config{DataDir: t.TempDir(), Listen: anyPort, HTTP: anyPort, Logger: slog.New(slog.DiscardHandler)}

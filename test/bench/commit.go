@@ -12,7 +12,7 @@ import (
 // bareCommit is the least that a durable answer can cost: one small row in one commit, with the
 // ledger's driver and its settings for durability. It runs in this process.
 func bareCommit(ctx context.Context, t *trial) (operation, error) {
-	_, _ = sqlite.Fdatasync(true) // where there is one
+	_, _ = sqlite.Fdatasync(true) // on systems that have fdatasync
 	settings := url.Values{"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "wal_autocheckpoint(2000)"}}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: filepath.Join(t.dir, "bare.db"), RawQuery: settings.Encode()}).String())
 	if err != nil {

@@ -33,7 +33,7 @@ func divideCores() (c cores, err error) {
 	c.load.Clear(last)
 	runtime.GOMAXPROCS(c.load.Count())
 
-	// Affinity is a thread's own. The second pass finds any that was started during the first.
+	// Affinity is set for each thread. The second pass catches threads started during the first.
 	for range 2 {
 		threads, err := procfs.AllThreads(unix.Getpid())
 		if err != nil {

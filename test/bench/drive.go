@@ -26,7 +26,7 @@ func simple(do func(context.Context, *trial) error) work {
 	}
 }
 
-// drive has each caller run op, and again at once for as long as more says. The first error stops them all.
+// drive has each caller run op in a loop while more returns true. The first error stops them all.
 func drive(ctx context.Context, op operation, callers int, more func() bool) ([]time.Duration, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -64,9 +64,9 @@ func repeat(ctx context.Context, op operation, callers, n int) error {
 // patience is how much longer than planned anything may take.
 const patience = 2 * time.Minute
 
-// bounded is a timeout that the server is not told of. gRPC would send it a deadline with each call,
-// and HTTP would not.
-func bounded(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+// withLocalTimeout is a timeout that the server is not told of. With a plain deadline, gRPC would send it with
+// each call and HTTP would not, which would skew the comparison.
+func withLocalTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(limit, func() { cancel(fmt.Errorf("not finished after %v", limit)) })
 	return ctx, func() { timer.Stop(); cancel(nil) }

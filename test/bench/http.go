@@ -13,7 +13,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
-// poster gives a function that posts JSON, and keeps a connection open for each caller.
+// poster returns a function that posts JSON, and keeps a connection open for each caller.
 func poster(ctx context.Context, url, token string) func(context.Context, []byte) ([]byte, error) {
 	transport := &http.Transport{MaxIdleConnsPerHost: manyCallers, DisableCompression: true}
 	context.AfterFunc(ctx, transport.CloseIdleConnections)
@@ -47,7 +47,7 @@ func assentOverHTTP(ctx context.Context, t *trial) (*target, error) {
 	return s, err
 }
 
-// httpReply reads both doors' answers.
+// httpReply decodes an answer from either the JSON API or AuthZEN.
 type httpReply struct {
 	Decision any         `json:"decision"`
 	Reasons  []opaReason `json:"reasons"`
@@ -87,7 +87,7 @@ func overHTTP(path string, encode func(*sample) []byte) work {
 	}
 }
 
-// askJSON calls an RPC with a call and one more member.
+// askJSON posts a call to an RPC, with one extra JSON member in the request.
 func askJSON(method, member string) work {
 	return overHTTP("/assent.v1.PolicyService/"+method, func(s *sample) []byte {
 		return fmt.Appendf(nil, `{%s,"call":{"request_id":%q,"actor":{"id":%q,"roles":%s},"tool":%q,"resource":%q,"args":%s,"state":%s}}`,

@@ -22,7 +22,7 @@ type lab struct {
 	scratch                 string
 	assentBin, opaBin, self string
 	cores                   cores
-	pastDir                 string            // the large ledger's data folder, once it is filled
+	historyDir              string            // the large ledger's data folder, once it is filled
 	postgres                *pdptest.Postgres // once it is needed
 }
 
@@ -40,16 +40,16 @@ func openLab(ctx context.Context, o options) (_ *lab, err error) {
 	if l.scratch, err = os.MkdirTemp(l.dir, "bench-"); err != nil {
 		return nil, err
 	}
-	if err := l.equip(ctx); err != nil {
+	if err := l.build(ctx); err != nil {
 		l.close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *lab) equip(ctx context.Context) (err error) {
+func (l *lab) build(ctx context.Context) (err error) {
 	log.Print("building assent and opa")
-	l.assentBin = filepath.Join(l.scratch, "assent") // its own, which no other build replaces between rounds
+	l.assentBin = filepath.Join(l.scratch, "assent") // a private copy, so no other build replaces it
 	if _, err = output(ctx, "go", "build", "-o", l.assentBin, "./cmd/assent"); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (l *lab) equip(ctx context.Context) (err error) {
 	if l.self, err = os.Executable(); err != nil {
 		return err
 	}
-	l.cores, err = divideCores() // last, so that the builds have them all
+	l.cores, err = divideCores() // last, so that the builds can use every core
 	return err
 }
 
@@ -86,7 +86,7 @@ func output(ctx context.Context, program string, args ...string) (string, error)
 }
 
 // measureAll interleaves the scenarios, so that a slow spell on the machine falls on them all alike.
-// It stops at the first failure, and gives the medians so far.
+// It stops at the first failure, and returns the medians so far.
 func (l *lab) measureAll(ctx context.Context, chosen []scenario) (results, error) {
 	rounds := map[string][]result{}
 	for round := range l.rounds {
@@ -106,10 +106,10 @@ func (l *lab) measureAll(ctx context.Context, chosen []scenario) (results, error
 type trial struct {
 	lab      *lab
 	name     string
-	dir      string // its own, removed afterwards
+	dir      string // a scratch folder, removed afterwards
 	workload *workload
 	server   *target
-	database string       // the URL of its own, if it has one
+	database string       // the URL of its database, if it has one
 	cleanUp  func() error // what its work needs done afterwards
 }
 
@@ -127,7 +127,7 @@ func (l *lab) measure(ctx context.Context, s scenario) (_ result, err error) {
 	}
 
 	warmUp, window := l.duration/4, cmp.Or(s.duration, l.duration)
-	ctx, cancel := bounded(ctx, warmUp+window+patience)
+	ctx, cancel := withLocalTimeout(ctx, warmUp+window+patience)
 	defer cancel()
 	op, err := s.work(ctx, t)
 	if t.cleanUp != nil {

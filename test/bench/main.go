@@ -8,7 +8,7 @@
 // Each measurement has a new server, in its own process, on one core. The load runs on the other
 // cores, over loopback. Every answer is checked, and one that is wrong fails the run.
 //
-// The scenarios are listed in scenarios.go, and the marks in marks.go.
+// The scenarios are listed in scenarios.go, and the figures to reach in marks.go.
 package main
 
 import (
@@ -61,7 +61,7 @@ func run() error {
 		return err
 	}
 
-	// Both make the load cheaper.
+	// Both reduce the cost of generating the load.
 	debug.SetGCPercent(800)
 	uuid.EnableRandPool()
 
@@ -71,7 +71,7 @@ func run() error {
 	}
 	defer l.close()
 	results, err := l.measureAll(ctx, chosen)
-	report(os.Stdout, l, chosen, results) // after a failure too: what came before it may have taken long
+	report(os.Stdout, l, chosen, results) // even after a failure, since the earlier trials may have taken long
 	return err
 }
 

@@ -44,7 +44,7 @@ func opa(ctx context.Context, t *trial) (_ *target, err error) {
 		"--optimize-store-for-read-speed", "--skip-version-check", dir)
 }
 
-// starterFiles gives the starter's rules and data, without its tests.
+// starterFiles returns the starter's rules and data, without its tests.
 func starterFiles() (map[string]string, error) {
 	pack, err := policies.Pack(policies.Starter)
 	if err != nil {

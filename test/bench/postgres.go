@@ -22,7 +22,7 @@ func postgresScenarios() []scenario {
 	}
 }
 
-// newDatabase gives the trial an empty database. PostgreSQL has its defaults, and shares the load's cores.
+// newDatabase creates an empty database for the trial. PostgreSQL has its defaults, and shares the load's cores.
 func (t *trial) newDatabase(ctx context.Context) (err error) {
 	if t.lab.postgres == nil {
 		if t.lab.postgres, err = pdptest.StartPostgres(); err != nil {
@@ -56,8 +56,8 @@ func verifyOnTwoReplicas(ctx context.Context, t *trial) (operation, error) {
 	}, errors.Join(firstErr, secondErr)
 }
 
-// plainTransaction is the usual way to keep a single-use record and an unbroken log: a transaction
-// for each call, which takes the log's head. It runs in this process, with no gRPC and no policy.
+// plainTransaction is the usual way to keep a single-use record and an unbroken log: one transaction for each
+// call, which locks the log's head. It runs in this process, with no gRPC and no policy.
 func plainTransaction(ctx context.Context, t *trial) (operation, error) {
 	if err := t.newDatabase(ctx); err != nil {
 		return nil, err

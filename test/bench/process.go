@@ -22,7 +22,7 @@ type target struct {
 	addr             string
 	runner, reviewer *client.Client // for a gRPC server
 	runnerToken      string
-	httpAddr         string // of Assent's HTTP doors, if they are used
+	httpAddr         string // Assent's HTTP address, if it is used
 
 	cmd       *exec.Cmd
 	startedAt time.Time
@@ -49,7 +49,7 @@ func (l *lab) spawn(ctx context.Context, program, addrFlag string, args ...strin
 	}
 	s := &target{addr: addr, exited: make(chan struct{})}
 	s.cmd = exec.Command(program, append(args, addrFlag, s.addr)...)
-	s.cmd.Env = []string{"GOMAXPROCS=1"} // and nothing of the user's, which could change a default
+	s.cmd.Env = []string{"GOMAXPROCS=1"} // none of the user's variables, which could change a default
 	s.cmd.Stdout, s.cmd.Stderr = &s.output, &s.output
 	if s.input, err = s.cmd.StdinPipe(); err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (l *lab) spawn(ctx context.Context, program, addrFlag string, args ...strin
 }
 
 func (s *target) awaitListening(ctx context.Context) error {
-	ctx, cancel := bounded(ctx, patience)
+	ctx, cancel := withLocalTimeout(ctx, patience)
 	defer cancel()
 	for {
 		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.addr); err == nil {
@@ -85,7 +85,7 @@ func (s *target) awaitListening(ctx context.Context) error {
 	}
 }
 
-// profile marks the start of the measured window, and gives the function that marks its end.
+// profile marks the start of the measured window, and returns the function that marks its end.
 // Only a profiled server reads these lines.
 func (s *target) profile() (end func()) {
 	line := func() { fmt.Fprintln(s.input) }

@@ -110,7 +110,7 @@ func span(d time.Duration) string {
 	return figure("%.2f ms", d.Seconds()*1e3)
 }
 
-// count gives a whole number with its thousands marked.
+// count returns a whole number with its thousands marked.
 func count(n float64) string {
 	text := fmt.Sprintf("%.0f", n)
 	for i := len(text) - 3; i > 0; i -= 3 {

@@ -8,7 +8,7 @@ import (
 
 // result is what a trial measured. A figure that it could not measure is zero.
 type result struct {
-	rate                 float64 // a second; decisions, for a batch
+	rate                 float64 // operations a second; for a batch, decisions a second
 	p50, p99             time.Duration
 	cpu                  time.Duration // the server's, for each unit of the rate
 	serverBusy, loadBusy float64       // shares of their cores
@@ -19,7 +19,7 @@ type result struct {
 // results are by scenario name.
 type results map[string]result
 
-// percentile gives the smallest value that p percent of the values do not exceed.
+// percentile returns the smallest value that p percent of the values do not exceed.
 func percentile[T cmp.Ordered](values []T, p int) T {
 	sorted := slices.Clone(values)
 	slices.Sort(sorted)
@@ -70,7 +70,7 @@ func ratio[T float64 | time.Duration](a T, b ...T) float64 {
 
 func (r results) rateOver(name, other string) float64 { return ratio(r[name].rate, r[other].rate) }
 
-// growth compares memory in the last quarter of a trial with the second, by when caches have filled.
+// growth compares memory in a trial's last quarter with its second quarter, when the caches have filled.
 func (r result) growth() float64 {
 	quarter := len(r.resident) / 4
 	if quarter == 0 {

@@ -61,8 +61,8 @@ type waiter struct {
 	wokenAt time.Time // set before woken is sent to
 }
 
-// wake times a vote, from its sending until its waiter hears of it, while this many are waiting.
-// Each operation adds a waiter and wakes the oldest, so the rate and the CPU cover both.
+// wake measures the time from sending a vote until its waiter hears of it, with this many waiting. Each operation
+// adds a waiter and wakes the oldest, so the rate and the CPU cover both.
 func wake(waiting int) work {
 	return func(life context.Context, t *trial) (operation, error) {
 		queue := make(chan *waiter, waiting+1)

@@ -9,7 +9,7 @@ import (
 
 // scenario is one row of the report.
 type scenario struct {
-	// name is a path. -only takes it whole, or its first parts.
+	// name is a path. The flag -only matches the whole of it, or its leading parts.
 	name     string
 	server   launcher // nil if the work needs none
 	workload func() *workload
@@ -44,9 +44,9 @@ func scenarios(o options) []scenario {
 		bySize("logic/globs", manyCallers, globs, 2, 50),
 		[]scenario{
 			{name: "past/small/check", server: assent(), workload: starter, work: check, callers: manyCallers},
-			{name: "past/large/check", server: assentWithPast, workload: starter, work: check, callers: manyCallers, small: "past/small/check"},
+			{name: "past/large/check", server: assentWithHistory, workload: starter, work: check, callers: manyCallers, small: "past/small/check"},
 			{name: "past/small/verify", server: assent(), workload: starter, work: verify(""), callers: manyCallers},
-			{name: "past/large/verify", server: assentWithPast, workload: starter, work: verify(""), callers: manyCallers, small: "past/small/verify"},
+			{name: "past/large/verify", server: assentWithHistory, workload: starter, work: verify(""), callers: manyCallers, small: "past/small/verify"},
 
 			{name: "token/without", server: assent(), workload: starter, work: verify(""), callers: manyCallers},
 			{name: "token/signed", server: assent(), workload: starter, work: verify("billing"), callers: manyCallers, small: "token/without"},
@@ -73,8 +73,8 @@ func scenarios(o options) []scenario {
 	return all
 }
 
-// core gives the headline. Only dry runs get calls that need review, which would pile up in a ledger.
-// Those cost the most to evaluate, so OPA is spared them too.
+// core returns the headline scenarios. Only dry runs include calls that need review, because those would pile up
+// in a ledger. They cost the most to evaluate, so OPA does not get them either.
 func core() (all []scenario) {
 	for _, callers := range []int{manyCallers, 1} {
 		for _, s := range []scenario{

@@ -12,7 +12,7 @@ func policyOf(rules string, data object) map[string]string {
 	return map[string]string{"policy.rego": "package assent\n" + rules, "data.json": toJSON(data)}
 }
 
-// listOf gives n items, made from their positions.
+// listOf returns n items, made from their positions.
 func listOf(n int, item func(i int) any) []any {
 	items := make([]any, n)
 	for i := range items {
@@ -25,7 +25,7 @@ func numbered(n int, format string) []any {
 	return listOf(n, func(i int) any { return fmt.Sprintf(format, i) })
 }
 
-// mostlyAllowed draws calls that are allowed, or when told to be bad, denied with this code.
+// mostlyAllowed draws calls that are allowed, except for the bad ones, which are denied with this code.
 func mostlyAllowed(policy map[string]string, n int, code string, draw func(r *rand.Rand, bad bool) sample) *workload {
 	drawn := 0
 	return newWorkload(policy, n, func(r *rand.Rand) sample {

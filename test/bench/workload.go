@@ -23,7 +23,7 @@ type workload struct {
 	samples []*sample
 }
 
-// sample is a call, short of its request id and its actor's id, and the answer that it must get.
+// sample is a call without its request id and actor id, and the answer that it must get.
 type sample struct {
 	tool, resource string
 	roles          []string // support, if nil
@@ -62,17 +62,17 @@ func (s *sample) encode(asText bool) {
 	s.wire = must(proto.Marshal(c))
 	s.inputEnd = fmt.Appendf(nil, `","on_behalf_of":"","roles":%s,"attributes":{}},"runner":{"id":%q,"groups":[]},"tool":%q,"resource":%q,"args":%s,"state":%s}}`,
 		toJSON(s.roles), runnerID, s.tool, s.resource, s.argsJSON, s.stateJSON)
-	s.args, s.state = nil, nil // or the collector would walk them again and again
+	s.args, s.state = nil, nil // or the GC would scan them on every cycle
 }
 
-// call gives the sample as a new request.
+// call returns the sample as a new request.
 func (s *sample) call() *assentv1.Call {
 	c := &assentv1.Call{RequestId: uuid.NewString(), Actor: &assentv1.Actor{Id: nextActor(), Roles: s.roles}}
 	c.ProtoReflect().SetUnknown(s.wire) // sent as it is, and read by the server as the fields that it holds
 	return c
 }
 
-// opaInput gives the sample as a request to OPA, with the input that Assent gives to policy.
+// opaInput returns the sample as a request to OPA, with the input that Assent gives to policy.
 func (s *sample) opaInput() []byte {
 	return slices.Concat([]byte(`{"input":{"actor":{"id":"`), []byte(nextActor()), s.inputEnd)
 }
@@ -91,7 +91,7 @@ func nextActor() string { return actorOf(callsMade.Add(1) - 1) }
 
 func actorOf(call uint64) string {
 	actor := call/(actorsPerShift*callsPerActor)*actorsPerShift + call%actorsPerShift
-	const scatter = 0x9e3779b97f4a7c15 // odd, so ids stay distinct; rising ones would flatter an index
+	const scatter = 0x9e3779b97f4a7c15 // odd, so ids stay distinct; ids in order would favour an index
 	return "agent-" + strconv.FormatUint(actor*scatter, 36)
 }
 

@@ -31,7 +31,7 @@ func propose(t *testing.T, s *pdptest.Server, c *assentv1.Call) *assentv1.Review
 	return resp.GetReview()
 }
 
-// verdict gives the first reason code of Verify's answer.
+// verdict returns the first reason code of Verify's answer.
 func verdict(t *testing.T, s *pdptest.Server, c *assentv1.Call) string {
 	t.Helper()
 	resp, err := s.Runner("runner").Verify(t.Context(), &assentv1.VerifyRequest{Call: c})
@@ -39,7 +39,7 @@ func verdict(t *testing.T, s *pdptest.Server, c *assentv1.Call) string {
 	return resp.GetReasons()[0].GetCode()
 }
 
-// tab is a browser of its own.
+// tab is a separate browser, with its own profile.
 type tab struct {
 	t   *testing.T
 	ctx context.Context

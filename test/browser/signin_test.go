@@ -60,7 +60,7 @@ func TestSignIn_Provider_LeadsBackToTheReview(t *testing.T) {
 	assert.Equal(t, "approved", verdict(t, s, refund))
 }
 
-func TestSession_ServerOnAnotherPort_CannotUseTheCookieOrPostAForm(t *testing.T) {
+func TestSignIn_ServerOnAnotherPort_CannotUseTheCookieOrPostAForm(t *testing.T) {
 	s := pdptest.Start(t)
 	review := propose(t, s, pdptest.Refund("req-1", 240))
 	b := signedIn(t, s, review.GetUrl(), "lee")

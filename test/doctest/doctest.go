@@ -1,4 +1,4 @@
-// Package doctest runs the commands in a Markdown page, and holds the page to what they print.
+// Package doctest runs the commands in a Markdown page, and checks that they print what the page shows.
 //
 // In a block marked console, a line that starts with "$ " is a command, which a closing backslash
 // continues. The lines after it are all that it prints, on either stream. There, … stands for any
@@ -54,7 +54,7 @@ func Run(t *testing.T, page string, server *process.Server) {
 // endOfStep comes between a step's output and its exit status, and again after it.
 const endOfStep = "\x1e"
 
-// run gives the first way in which a page is wrong, starting with the line.
+// run returns the first mismatch in a page, starting with its line number.
 func run(ctx context.Context, page, dir string, env []string) error {
 	steps, err := parse(page)
 	if err != nil {

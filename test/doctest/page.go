@@ -58,7 +58,7 @@ func commands(line int, block string) (steps []step) {
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// shows reports whether the page shows what was printed, but for spaces at the ends of lines.
+// shows reports whether the page shows what was printed, ignoring spaces at the ends of lines.
 func (s step) shows(printed string) bool {
 	var pattern strings.Builder
 	for _, line := range s.output {

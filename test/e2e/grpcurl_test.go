@@ -46,7 +46,7 @@ type reply struct {
 	Events []map[string]any
 }
 
-// reasons gives each reason as its code, and its field if it has one.
+// reasons returns each reason as its code, and its field if it has one.
 func (r reply) reasons() (list []string) {
 	for _, reason := range r.Reasons {
 		list = append(list, strings.TrimSpace(reason.Code+" "+reason.Field))
@@ -71,7 +71,7 @@ func (c caller) call(t *testing.T, method, format string, args ...any) (r reply)
 	return r
 }
 
-// refund gives the call of the Refund story, with pairs of old and new text replaced.
+// refund returns the call of the Refund story, with pairs of old and new text replaced.
 func refund(oldAndNew ...string) string {
 	return strings.NewReplacer(oldAndNew...).Replace(`{"request_id": "req-1",
 		"actor": {"id": "agent-a", "on_behalf_of": "dana", "roles": ["support"], "attributes": {}},

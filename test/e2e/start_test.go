@@ -58,7 +58,7 @@ func TestServe_FirstStart_MakesADataFolderForItsOwnerAlone(t *testing.T) {
 	}))
 }
 
-// refusal starts a server that must not start, and gives what it said.
+// refusal starts a server that must not start, and returns what it said.
 func refusal(t *testing.T, flags ...string) string {
 	t.Helper()
 	s, err := process.Launch(t.Context(), process.Config{DataDir: t.TempDir(), Flags: flags})

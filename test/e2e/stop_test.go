@@ -51,7 +51,7 @@ func TestServe_SIGTERMWithWaiters_TellsThemAndExitsZero(t *testing.T) {
 
 	require.NoError(t, s.Terminate())
 
-	// Had the server sat out its patience with them, it would have cut the connection instead.
+	// If the server had waited for them until its timeout, it would have cut the connection instead.
 	for _, waiter := range waiters {
 		err := waiter.RecvMsg(new(assentv1.WaitReviewResponse))
 		assert.Equal(t, codes.Unavailable, status.Code(err))

@@ -41,8 +41,8 @@ func (c caller) together(parts ...func(caller)) {
 func (c caller) work() {
 	for !c.stopping.Load() {
 		r := c.pickRequest()
-		pursue := func(c caller) { c.pursue(r) }
-		c.together(pursue, pursue)
+		runRequest := func(c caller) { c.runRequest(r) }
+		c.together(runRequest, runRequest)
 	}
 }
 
@@ -61,8 +61,8 @@ func (c caller) pickRequest() *request {
 	return r
 }
 
-// pursue tries to run a request, again whenever its permit has had no effect.
-func (c caller) pursue(r *request) {
+// runRequest tries to run a request, and tries again each time that its permit has had no effect.
+func (c caller) runRequest(r *request) {
 	for attempt, ok := r.newAttempt(); ok; attempt, ok = r.newAttempt() {
 		if c.oneIn(3) {
 			c.ask(r, question{verb: check})
@@ -211,7 +211,7 @@ func wordOf(d decided) string {
 	}
 }
 
-// refusal names an error. The model allows only the refusals that a request's life calls for.
+// refusal names an error. The model allows only the errors that the request's state calls for.
 func refusal(err error) string {
 	s := status.Convert(err)
 	if s.Code() == codes.Unavailable || s.Code() == codes.DeadlineExceeded || s.Code() == codes.Canceled {

@@ -70,7 +70,7 @@ func (r *replica) disconnect() {
 	}
 }
 
-// anyUp gives a connection to a replica that is up, or nil.
+// anyUp returns a connection to a replica that is up, or nil.
 func (c *cluster) anyUp(random *rand.Rand) *grpc.ClientConn {
 	for _, i := range random.Perm(len(c.replicas)) {
 		if conn := c.replicas[i].conn.Load(); conn != nil {

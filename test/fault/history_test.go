@@ -10,7 +10,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
-// The policy's tools: one that is allowed, one that needs two people, and one that needs a person when over its budget.
+// The policy's tools: one is allowed, one needs two people, and one needs a person when over its budget.
 const (
 	note   = "note"
 	refund = "refund"
@@ -72,7 +72,7 @@ const (
 	cancel  verb = "Cancel"
 	approve verb = "Approve"
 	reject  verb = "Reject"
-	finish  verb = "the end" // of the run: what has not taken effect by now never will
+	finish  verb = "the end" // of the run, after which nothing more takes effect
 )
 
 // question is what one RPC asks about a request.
@@ -85,7 +85,7 @@ type question struct {
 	reviewer int
 }
 
-// answer is the gist of a reply.
+// answer is the part of a reply that the checks look at.
 type answer struct {
 	word     string // one of those below, a deny's code, or a refusal's reason
 	review   string

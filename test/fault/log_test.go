@@ -41,8 +41,8 @@ func (f *findings) add(kind, format string, args ...any) {
 	}
 }
 
-// books are what the log says, kept as an outsider would keep them.
-type books struct {
+// logChecker rebuilds the state from the log alone, as an outside auditor would.
+type logChecker struct {
 	found    findings
 	requests []*request
 
@@ -66,8 +66,8 @@ func permitWrite(id, attemptID string) write {
 }
 
 // checkLog reads the whole log, and compares it with the promises, the replies and the checkpoints.
-func (r *run) checkLog() *books {
-	b := &books{
+func (r *run) checkLog() *logChecker {
+	b := &logChecker{
 		requests: r.requests, writes: map[write]bool{}, holder: map[*request]string{}, checks: map[*request]int{},
 		votes: map[string]int{}, spent: map[string]bool{}, used: map[string]int{},
 	}
@@ -105,14 +105,14 @@ func (r *run) checkLog() *books {
 }
 
 // ReadHashes implements tlog.HashReader.
-func (b *books) ReadHashes(indexes []int64) (hashes []tlog.Hash, _ error) {
+func (b *logChecker) ReadHashes(indexes []int64) (hashes []tlog.Hash, _ error) {
 	for _, i := range indexes {
 		hashes = append(hashes, b.hashes[i])
 	}
 	return hashes, nil
 }
 
-func (b *books) grow(entry *assentv1.LogEntry) error {
+func (b *logChecker) grow(entry *assentv1.LogEntry) error {
 	sum := sha256.Sum256(entry.GetPayload())
 	if entry.GetIndex() != b.size || entry.GetTimeMicros() < b.time || !bytes.Equal(sum[:], entry.GetPayloadHash()) {
 		b.found.add(brokenTree, "entry %d has the wrong index, time or payload", b.size)
@@ -123,7 +123,7 @@ func (b *books) grow(entry *assentv1.LogEntry) error {
 	return err
 }
 
-func (b *books) compare(checkpoint string, key signed.Verifier) {
+func (b *logChecker) compare(checkpoint string, key signed.Verifier) {
 	var (
 		origin, root string
 		size         int64
@@ -141,14 +141,14 @@ func (b *books) compare(checkpoint string, key signed.Verifier) {
 	}
 }
 
-func (b *books) note(w write) {
+func (b *logChecker) note(w write) {
 	if b.writes[w] {
 		b.found.add(loggedTwice, "%v", w)
 	}
 	b.writes[w] = true
 }
 
-func (b *books) read(event *assentv1.Event) {
+func (b *logChecker) read(event *assentv1.Event) {
 	number, err := strconv.Atoi(strings.TrimSuffix(event.GetRequestId(), padding))
 	if err != nil {
 		return // it is about the policy or the principals
@@ -181,7 +181,7 @@ func (b *books) read(event *assentv1.Event) {
 	}
 }
 
-func (b *books) issue(r *request, permit, review string) {
+func (b *logChecker) issue(r *request, permit, review string) {
 	b.permits++
 	if first := b.holder[r]; first != "" {
 		b.found.add(secondPermit, "request %d has %s and %s", r.number, first, permit)
@@ -199,7 +199,7 @@ func (b *books) issue(r *request, permit, review string) {
 	}
 }
 
-func (b *books) charge(r *request, amount int) (total int) {
+func (b *logChecker) charge(r *request, amount int) (total int) {
 	if r.tool != credit {
 		return 0
 	}
@@ -207,7 +207,7 @@ func (b *books) charge(r *request, amount int) (total int) {
 	return b.used[r.account]
 }
 
-func (b *books) findAcknowledged(r *request) {
+func (b *logChecker) findAcknowledged(r *request) {
 	if b.checks[r] > r.checks {
 		b.found.add(loggedTwice, "request %d was checked %d times, and the log has %d", r.number, r.checks, b.checks[r])
 	}
@@ -220,7 +220,7 @@ func (b *books) findAcknowledged(r *request) {
 	}
 }
 
-// acknowledged lists the writes that a reply vouches for.
+// acknowledged lists the writes that a reply says have been committed.
 func acknowledged(r *request, q question, got answer) (writes []write) {
 	if got.review != "" {
 		writes = append(writes, write{"review", got.review, ""})

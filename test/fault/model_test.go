@@ -29,9 +29,9 @@ func frees(outcome assentv1.Outcome) bool {
 	return outcome == assentv1.Outcome_OUTCOME_NOT_EXECUTED || outcome == assentv1.Outcome_OUTCOME_CONFLICT
 }
 
-// life is a request as the promises describe it, with none of the server's code. An id is empty
-// until some reply has shown it.
-type life struct {
+// requestState models a request as the promises describe it, using none of the server's code. An id is empty until
+// a reply has shown it.
+type requestState struct {
 	reviews  [maxAttempts + 1]review
 	opened   int
 	permits  [maxAttempts]permit // by attempt
@@ -53,39 +53,39 @@ type permit struct {
 	outcome assentv1.Outcome
 }
 
-// ruling is the answer that a life calls for.
-type ruling struct {
+// expected is the answer that a state calls for.
+type expected struct {
 	word     string
 	review   *review
 	permit   *permit
 	replayed bool
 }
 
-func (l *life) latest() *review {
+func (l *requestState) latest() *review {
 	if l.opened == 0 {
 		return nil
 	}
 	return &l.reviews[l.opened-1]
 }
 
-func (l *life) decide(q question, mustReview bool) ruling {
+func (l *requestState) decide(q question, mustReview bool) expected {
 	if own := &l.permits[q.attempt]; q.verb == verify && own.issued {
 		if own.outcome == unreported {
-			return ruling{word: allowed, permit: own, replayed: true}
+			return expected{word: allowed, permit: own, replayed: true}
 		}
-		return ruling{word: "already_used", permit: own}
+		return expected{word: "already_used", permit: own}
 	}
 	for i, p := range l.permits {
 		if p.issued && !frees(p.outcome) {
-			return ruling{word: "already_used", permit: &l.permits[i]}
+			return expected{word: "already_used", permit: &l.permits[i]}
 		}
 	}
 	r := l.latest()
 	switch {
 	case r != nil && r.status == rejected:
-		return ruling{word: "rejected", review: r}
+		return expected{word: "rejected", review: r}
 	case r != nil && r.status == cancelled:
-		return ruling{word: "cancelled", review: r}
+		return expected{word: "cancelled", review: r}
 	case !mustReview:
 		if q.verb == verify && r.live() {
 			r.status = superseded
@@ -94,59 +94,59 @@ func (l *life) decide(q question, mustReview bool) ruling {
 	case !r.live():
 		l.opened++
 		l.latest().status = pending
-		return ruling{word: needsReview, review: l.latest()}
+		return expected{word: needsReview, review: l.latest()}
 	case r.status == pending:
-		return ruling{word: needsReview, review: r}
+		return expected{word: needsReview, review: r}
 	}
 	if q.verb == check {
-		return ruling{word: allowed, review: r}
+		return expected{word: allowed, review: r}
 	}
 	if r != nil {
 		r.status = used
 	}
 	l.permits[q.attempt].issued = true
-	return ruling{word: allowed, review: r, permit: &l.permits[q.attempt]}
+	return expected{word: allowed, review: r, permit: &l.permits[q.attempt]}
 }
 
-func (l *life) report(q question) ruling {
+func (l *requestState) report(q question) expected {
 	switch p := &l.permits[q.attempt]; {
 	case !p.issued:
-		return ruling{word: "PERMIT_NOT_FOUND"}
+		return expected{word: "PERMIT_NOT_FOUND"}
 	case p.outcome == q.outcome, p.outcome == unreported, p.outcome == assentv1.Outcome_OUTCOME_UNKNOWN:
 		p.outcome = q.outcome
-		return ruling{word: done, permit: p}
+		return expected{word: done, permit: p}
 	default:
-		return ruling{word: "OUTCOME_FINAL"}
+		return expected{word: "OUTCOME_FINAL"}
 	}
 }
 
-func (l *life) approve(q question, r *review, quorum int) ruling {
+func (l *requestState) approve(q question, r *review, quorum int) expected {
 	switch voter := uint8(1) << q.reviewer; {
 	case r.voters&voter != 0:
 	case !r.live():
-		return ruling{word: "REVIEW_ENDED"}
+		return expected{word: "REVIEW_ENDED"}
 	case r.status == approved:
-		return ruling{word: "ALREADY_APPROVED"}
+		return expected{word: "ALREADY_APPROVED"}
 	default:
 		if r.voters |= voter; bits.OnesCount8(r.voters) == quorum {
 			r.status = approved
 		}
 	}
-	return ruling{word: done, review: r}
+	return expected{word: done, review: r}
 }
 
-func (l *life) end(status assentv1.ReviewStatus, by int) ruling {
+func (l *requestState) end(status assentv1.ReviewStatus, by int) expected {
 	r := l.latest()
 	if r.live() {
 		r.status, r.rejectedBy = status, by
 	}
 	if r.status != status || r.rejectedBy != by {
-		return ruling{word: "REVIEW_ENDED"}
+		return expected{word: "REVIEW_ENDED"}
 	}
-	return ruling{word: done, review: r}
+	return expected{word: done, review: r}
 }
 
-func (l *life) apply(q question, tool string, overBudget bool) ruling {
+func (l *requestState) apply(q question, tool string, overBudget bool) expected {
 	named := slices.IndexFunc(l.reviews[:l.opened], func(r review) bool { return r.id == q.review })
 	switch {
 	case q.verb == check, q.verb == verify:
@@ -154,7 +154,7 @@ func (l *life) apply(q question, tool string, overBudget bool) ruling {
 	case q.verb == report:
 		return l.report(q)
 	case named < 0:
-		return ruling{word: "a review that a reply has shown cannot be unknown"}
+		return expected{word: "a review that a reply has shown cannot be unknown"}
 	case q.verb == approve:
 		return l.approve(q, &l.reviews[named], quorum(tool))
 	case q.verb == reject:
@@ -165,7 +165,7 @@ func (l *life) apply(q question, tool string, overBudget bool) ruling {
 }
 
 // fits reports whether a reply is the one called for, and learns the ids that it shows.
-func (r ruling) fits(got answer) bool {
+func (r expected) fits(got answer) bool {
 	want := answer{word: r.word, replayed: r.replayed}
 	if r.review != nil {
 		want.review, want.status = learn(&r.review.id, got.review), r.review.status
@@ -186,22 +186,22 @@ func learn(id *string, shown string) string {
 	return *id
 }
 
-// model is the life of one request. Its budget is shared with others, so here it may be found full
-// or not at any moment; the log's check holds it to the sums.
+// model describes one request. Its budget is shared with other requests, so the model lets it be full or not at
+// any moment. checkLog checks the sums.
 func model(tool string) porcupine.Model {
 	return (&porcupine.NondeterministicModel{
-		Init: func() []any { return []any{life{}} },
+		Init: func() []any { return []any{requestState{}} },
 		Step: func(state, input, output any) (next []any) {
-			before, q, got := state.(life), input.(question), output.(answer)
+			before, q, got := state.(requestState), input.(question), output.(answer)
 			if q.verb == finish || before.finished {
 				before.finished = true
 				return []any{before}
 			}
 			for _, overBudget := range []bool{false, true} {
 				after := before
-				ruling := after.apply(q, tool, overBudget)
+				expected := after.apply(q, tool, overBudget)
 				// A call with no reply is placed where it changed something, or else after the end.
-				if (got.word == unknown && after != before) || ruling.fits(got) {
+				if (got.word == unknown && after != before) || expected.fits(got) {
 					next = append(next, after)
 				}
 			}
@@ -214,7 +214,7 @@ func model(tool string) porcupine.Model {
 func checkHistory(requests []*request) (found findings) {
 	for _, r := range requests {
 		end := porcupine.Operation{Input: question{verb: finish}, Output: answer{}, Call: never - 1, Return: never - 1}
-		history := withoutSpareTries(r.history)
+		history := dropRedundantTries(r.history)
 		result := porcupine.CheckOperationsTimeout(model(r.tool), append(history, end), time.Minute)
 		if result != porcupine.Ok {
 			var story strings.Builder
@@ -227,10 +227,10 @@ func checkHistory(requests []*request) (found findings) {
 	return found
 }
 
-// withoutSpareTries keeps the search short. Of equal calls with no reply, the earliest can explain all
-// that a later one could: one of them, or a few for a decision, which can take effect more than once.
-// To leave one out can only make a history harder to explain.
-func withoutSpareTries(history []porcupine.Operation) []porcupine.Operation {
+// dropRedundantTries keeps the search short. Among equal calls with no reply, the earliest can explain anything
+// that a later one could. So it keeps one, or a few for a decision, which can take effect more than once. Dropping
+// a call can only make a history harder to explain, so it hides no bug.
+func dropRedundantTries(history []porcupine.Operation) []porcupine.Operation {
 	sent := slices.SortedFunc(slices.Values(history), func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) })
 	tries := map[question]int{}
 	var kept []porcupine.Operation
@@ -245,5 +245,5 @@ func withoutSpareTries(history []porcupine.Operation) []porcupine.Operation {
 	return kept
 }
 
-// never is when a call with no reply returns: it may take effect at any time after it was sent.
+// never is the return time of a call with no reply, which may take effect at any time after it was sent.
 const never = math.MaxInt64

@@ -11,7 +11,7 @@ import (
 	"github.com/assent-pdp/assent/test/process"
 )
 
-func TestChecks_GuardRemoved_CatchTheServer(t *testing.T) {
+func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 	for name, mutant := range map[string]struct {
 		file, was, becomes string
 		caughtAs           []string
@@ -37,7 +37,7 @@ func TestChecks_GuardRemoved_CatchTheServer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			program, err := process.Variant(t.TempDir(), process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes})
 			require.NoError(t, err)
-			found := endure(t, startCluster(t, 1, process.Config{Program: program}), 6, nil)
+			found := runWithFaults(t, startCluster(t, 1, process.Config{Program: program}), 6, nil)
 			for _, kind := range mutant.caughtAs {
 				assert.NotEmpty(t, found[kind], kind)
 			}

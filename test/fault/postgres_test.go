@@ -23,11 +23,11 @@ func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
 	cluster := startCluster(t, 3, process.Config{Flags: []string{"--database", strings.Replace(url, database.Addr, p.listener.Addr().String(), 1)}})
 
 	rounds, crashes := 0, 0
-	requireNone(t, endure(t, cluster, *kills, func(c caller) {
+	requireNone(t, runWithFaults(t, cluster, *kills, func(c caller) {
 		for _, moment := range []cut{beforeCommit, lateCommit, afterCommit} {
 			p.cutNextCommit(t, moment)
 		}
-		c.letWorkGoOn()
+		c.waitForSomeWork()
 		if rounds++; rounds%10 != 1 {
 			p.cutAll()
 			return

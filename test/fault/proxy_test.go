@@ -26,16 +26,16 @@ const (
 	afterCommit      // it has committed, and the server never hears so
 )
 
-// proxy stands between the servers and PostgreSQL, and reads just enough of their talk to find a COMMIT.
+// proxy sits between the servers and PostgreSQL, and parses just enough of the protocol to find a COMMIT.
 type proxy struct {
-	listener net.Listener
-	database string
-	armed    atomic.Int32 // a cut for the next COMMIT
-	era      atomic.Pointer[era]
+	listener   net.Listener
+	database   string
+	armed      atomic.Int32 // a cut for the next COMMIT
+	generation atomic.Pointer[generation]
 }
 
-// era ends with all its connections.
-type era struct {
+// generation is a set of connections that are all cut together.
+type generation struct {
 	ctx context.Context
 	end context.CancelFunc
 }
@@ -56,12 +56,12 @@ func startProxy(t *testing.T, database string) *proxy {
 
 func (p *proxy) cutAll() {
 	ctx, end := context.WithCancel(context.Background())
-	if last := p.era.Swap(&era{ctx, end}); last != nil {
+	if last := p.generation.Swap(&generation{ctx, end}); last != nil {
 		last.end()
 	}
 }
 
-// cutNextCommit returns once it has.
+// cutNextCommit returns once a COMMIT has been cut.
 func (p *proxy) cutNextCommit(t *testing.T, moment cut) {
 	p.armed.Store(int32(moment))
 	require.Eventually(t, func() bool { return p.armed.Load() == int32(noCut) }, patience, time.Millisecond, "no COMMIT came")
@@ -76,7 +76,7 @@ func (p *proxy) join(server net.Conn) {
 		return
 	}
 	defer database.Close()
-	ctx, hangUp := context.WithCancel(p.era.Load().ctx)
+	ctx, hangUp := context.WithCancel(p.generation.Load().ctx)
 	go func() { p.ask(server, database); hangUp() }()
 	go func() { p.reply(database, server); hangUp() }()
 	<-ctx.Done()

@@ -24,11 +24,11 @@ const (
 	workers = 12
 	// patience is how long a cluster may go without answering.
 	patience = time.Minute
-	// pause comes before a retry. Faults are timed by the work done, so a slow machine does no less.
+	// pause is the wait before a retry. Faults are timed by the work done, so a slow machine tests just as much.
 	pause = 5 * time.Millisecond
 )
 
-// run is callers at work on a cluster, and what they saw.
+// run holds the callers at work on a cluster, and what they saw.
 type run struct {
 	t       *testing.T
 	cluster *cluster
@@ -43,9 +43,9 @@ type run struct {
 	checkpoints []string
 }
 
-// endure keeps callers at work while servers are killed, with another fault after each kill if
-// there is one, and gives the promises that were broken.
-func endure(t *testing.T, cluster *cluster, kills int, otherFault func(caller)) findings {
+// runWithFaults keeps callers at work while servers are killed, and returns the promises that were broken. An
+// extra fault, if given, follows each kill.
+func runWithFaults(t *testing.T, cluster *cluster, kills int, otherFault func(caller)) findings {
 	r := &run{t: t, cluster: cluster, began: time.Now()}
 	c := caller{r, rand.New(rand.NewPCG(*seed, 0))}
 	var callers sync.WaitGroup
@@ -55,10 +55,10 @@ func endure(t *testing.T, cluster *cluster, kills int, otherFault func(caller)) 
 	}
 	callers.Go(c.fork().collectCheckpoints)
 	for r.kills < kills {
-		c.letWorkGoOn()
+		c.waitForSomeWork()
 		c.killOne()
 		if otherFault != nil {
-			c.letWorkGoOn()
+			c.waitForSomeWork()
 			otherFault(c)
 		}
 	}
@@ -73,20 +73,20 @@ func endure(t *testing.T, cluster *cluster, kills int, otherFault func(caller)) 
 	c.checkEveryRequest()
 	took := time.Since(r.began)
 
-	books := r.checkLog()
+	logChecker := r.checkLog()
 	found := findings{}
-	maps.Copy(found, books.found)
+	maps.Copy(found, logChecker.found)
 	maps.Copy(found, checkHistory(r.requests))
 	t.Logf("seed %d: %d kills in %s; %d requests; %d calls answered (%d of those replies lost) and %d not; %d permits; %d log entries; %d checkpoints",
 		*seed, r.kills, took.Round(time.Second), len(r.requests), r.answered.Load(), r.lost.Load(), r.unanswered.Load(),
-		books.permits, books.size, len(r.checkpoints))
-	require.True(t, books.permits > 0 || len(found) > 0, "nothing was permitted")
+		logChecker.permits, logChecker.size, len(r.checkpoints))
+	require.True(t, logChecker.permits > 0 || len(found) > 0, "nothing was permitted")
 	require.Positive(t, r.unanswered.Load(), "no fault met a call")
 	return found
 }
 
-// letWorkGoOn returns at a random moment, after a random number of answers.
-func (c caller) letWorkGoOn() {
+// waitForSomeWork returns at a random moment, after a random number of answers.
+func (c caller) waitForSomeWork() {
 	until := c.answered.Load() + c.random.Int64N(1000)
 	require.Eventually(c.t, func() bool { return c.answered.Load() >= until }, patience, time.Millisecond, "the cluster has not recovered")
 	time.Sleep(time.Duration(c.random.Int64N(int64(2 * time.Millisecond))))

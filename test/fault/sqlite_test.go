@@ -9,12 +9,12 @@ import (
 	"github.com/assent-pdp/assent/test/process"
 )
 
-// soakKills is enough work for the journal to have gone round several times.
+// soakKills is enough work for the journal to be folded several times.
 const soakKills = 1000
 
 func TestSQLite_KilledAtRandom_KeepsEveryPromise(t *testing.T) {
 	cluster := startCluster(t, 1, process.Config{})
-	requireNone(t, endure(t, cluster, *kills, nil))
+	requireNone(t, runWithFaults(t, cluster, *kills, nil))
 
 	only := cluster.replicas[0]
 	require.NoError(t, only.Terminate())

@@ -40,7 +40,7 @@ func TestArchive_RunsTheRefundStory(t *testing.T) {
 	refundStory(t, filepath.Join(dist, "assent"))
 }
 
-// This installs the last commit, not the files beside it.
+// This installs the last commit, not the working tree.
 func TestGoInstall_FromGit_RunsTheRefundStory(t *testing.T) {
 	root, err := process.Root()
 	require.NoError(t, err)
@@ -48,7 +48,7 @@ func TestGoInstall_FromGit_RunsTheRefundStory(t *testing.T) {
 	run(t, clone, nil, "git", "clone", "--quiet", "--bare", root, ".")
 	const module = "github.com/assent-pdp/assent"
 	run(t, bin, []string{
-		"GOBIN=" + bin, "GOPRIVATE=" + module, "GOFLAGS=-trimpath", "CGO_ENABLED=0", // as the archive, to share what it compiled
+		"GOBIN=" + bin, "GOPRIVATE=" + module, "GOFLAGS=-trimpath", "CGO_ENABLED=0", // the archive's flags, to reuse its build cache
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}, "go", "install", module+"/cmd/assent@"+run(t, root, nil, "git", "rev-parse", "HEAD"))
 	refundStory(t, filepath.Join(bin, "assent"))

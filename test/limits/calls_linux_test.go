@@ -24,35 +24,35 @@ const (
 	small, large = 1, 240
 )
 
-// refund is by an actor of its own, so that it meets no budget or backlog of another.
+// refund uses a new actor each time, so that no other call's budget or backlog affects it.
 func refund(id string, amount int) *assentv1.Call {
 	c := pdptest.Refund(id, amount)
 	c.Actor.Id = "agent-" + id
 	return c
 }
 
-func (g *gate) verify(t *testing.T, c *assentv1.Call, attempt string) (*assentv1.VerifyResponse, error) {
-	return g.runner.Policy.Verify(t.Context(), &assentv1.VerifyRequest{Call: c, AttemptId: c.GetRequestId() + attempt})
+func (f *fixture) verify(t *testing.T, c *assentv1.Call, attempt string) (*assentv1.VerifyResponse, error) {
+	return f.runner.Policy.Verify(t.Context(), &assentv1.VerifyRequest{Call: c, AttemptId: c.GetRequestId() + attempt})
 }
 
-func (g *gate) openReview(t *testing.T, c *assentv1.Call) *assentv1.Review {
-	reply, err := g.runner.Policy.Check(t.Context(), &assentv1.CheckRequest{Call: c})
+func (f *fixture) openReview(t *testing.T, c *assentv1.Call) *assentv1.Review {
+	reply, err := f.runner.Policy.Check(t.Context(), &assentv1.CheckRequest{Call: c})
 	require.NoError(t, err)
 	require.Equal(t, assentv1.Decision_DECISION_NEEDS_REVIEW, reply.GetDecision(), reply.GetReasons())
 	return reply.GetReview()
 }
 
-func (g *gate) approve(t *testing.T, review *assentv1.Review) error {
-	_, err := g.reviewer.Reviews.Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "it is owed"})
+func (f *fixture) approve(t *testing.T, review *assentv1.Review) error {
+	_, err := f.reviewer.Reviews.Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "it is owed"})
 	return err
 }
 
 // decisions counts the log's decisions by request id.
-func (g *gate) decisions(t *testing.T) map[string]int {
+func (f *fixture) decisions(t *testing.T) map[string]int {
 	counts := map[string]int{}
 	for page := (&assentv1.ListEventsResponse{More: true}); page.GetMore(); {
 		var err error
-		page, err = g.auditor.Audit.ListEvents(t.Context(), &assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 10_000})
+		page, err = f.auditor.Audit.ListEvents(t.Context(), &assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 10_000})
 		require.NoError(t, err)
 		for _, event := range page.GetEvents() {
 			if event.GetDecided() != nil {
@@ -88,8 +88,8 @@ func ending(err error) string {
 // tally holds how long calls took, by their ending.
 type tally map[string][]time.Duration
 
-// crowd makes calls from many callers at once. Each calls again as soon as it has its answer.
-func crowd(callers, calls int, call func(n int) error) tally {
+// callConcurrently makes calls from many callers at once. Each calls again as soon as it has its answer.
+func callConcurrently(callers, calls int, call func(n int) error) tally {
 	var (
 		group sync.WaitGroup
 		next  atomic.Int64

@@ -29,14 +29,14 @@ func TestJSON_LargeOrMadeOfTinyValues_StaysUnderTheCap(t *testing.T) {
 			`}, "action": {"name": "t"}, "resource": {"type": "r", "id": "r"}}`, 8, http.StatusBadRequest},
 	} {
 		t.Run(input.name, func(t *testing.T) {
-			g, _ := onSmallMachine(t, "--authzen")
+			f, _ := onSmallMachine(t, "--authzen")
 			var served atomic.Int64
-			crowd(input.callers, input.callers, func(int) error {
-				request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+g.HTTPAddr+input.path, strings.NewReader(input.body))
+			callConcurrently(input.callers, input.callers, func(int) error {
+				request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+f.HTTPAddr+input.path, strings.NewReader(input.body))
 				if !assert.NoError(t, err) {
 					return err
 				}
-				request.Header = http.Header{"Authorization": {"Bearer " + g.runnerToken}, "Content-Type": {"application/json"}}
+				request.Header = http.Header{"Authorization": {"Bearer " + f.runnerToken}, "Content-Type": {"application/json"}}
 				resp, err := http.DefaultClient.Do(request)
 				if err != nil { // one that is refused while it is still sending may see only the connection close
 					return err
@@ -47,7 +47,7 @@ func TestJSON_LargeOrMadeOfTinyValues_StaysUnderTheCap(t *testing.T) {
 				return resp.Body.Close()
 			})
 			require.Positive(t, served.Load())
-			g.assertUnderCap(t)
+			f.assertUnderCap(t)
 		})
 	}
 }

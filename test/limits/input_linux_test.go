@@ -57,8 +57,8 @@ func times[T any](n int, item T) []T {
 }
 
 func TestInput_PastEachLimit_IsRefusedUnderTheCap(t *testing.T) {
-	g, _ := onSmallMachine(t)
-	runner, stranger := g.connections(t, g.runnerToken), g.connections(t, "")
+	f, _ := onSmallMachine(t)
+	runner, stranger := f.connections(t, f.runnerToken), f.connections(t, "")
 	for _, input := range []struct {
 		name  string
 		calls []*assentv1.Call
@@ -81,23 +81,23 @@ func TestInput_PastEachLimit_IsRefusedUnderTheCap(t *testing.T) {
 	} {
 		t.Run(input.name, func(t *testing.T) {
 			batch := &assentv1.CheckBatchRequest{Calls: input.calls}
-			_, err := g.runner.Policy.CheckBatch(t.Context(), batch)
+			_, err := f.runner.Policy.CheckBatch(t.Context(), batch)
 			require.Equal(t, badRequest, ending(err))
 			require.ErrorContains(t, err, input.says)
 
-			crowd(manyCallers, manyCallers, func(n int) error {
+			callConcurrently(manyCallers, manyCallers, func(n int) error {
 				_, err := runner(n).Policy.CheckBatch(t.Context(), batch)
 				return err
 			}).requireOnly(t, "runners", badRequest, overloaded)
-			crowd(manyCallers, manyCallers, func(n int) error {
+			callConcurrently(manyCallers, manyCallers, func(n int) error {
 				_, err := stranger(n).Policy.CheckBatch(t.Context(), batch)
 				return err
 			}).requireOnly(t, "strangers", noCredential)
-			g.assertUnderCap(t)
+			f.assertUnderCap(t)
 		})
 	}
-	require.Empty(t, g.decisions(t))
-	reply, err := g.verify(t, refund("after", small), "")
+	require.Empty(t, f.decisions(t))
+	reply, err := f.verify(t, refund("after", small), "")
 	require.NoError(t, err)
 	require.NotNil(t, reply.GetPermit())
 }
@@ -113,20 +113,20 @@ func TestInput_MadeOfTinyValues_StaysUnderTheCap(t *testing.T) {
 		"300,000 empty objects":  withArgs(`{"a":[` + strings.Repeat("{},", 300_000) + `0]}`),
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, _ := onSmallMachine(t)
-			crowd(8, 8, func(int) error {
-				_, err := g.runner.Policy.CheckBatch(t.Context(), &assentv1.CheckBatchRequest{Calls: calls})
+			f, _ := onSmallMachine(t)
+			callConcurrently(8, 8, func(int) error {
+				_, err := f.runner.Policy.CheckBatch(t.Context(), &assentv1.CheckBatchRequest{Calls: calls})
 				return err
 			}).requireOnly(t, "runners", answered, badRequest, overloaded)
-			g.assertUnderCap(t)
+			f.assertUnderCap(t)
 		})
 	}
 }
 
 func TestInput_LargeToServicesThatNeedNoCredential_IsRefusedUnderTheCap(t *testing.T) {
-	g, _ := onSmallMachine(t)
-	conn, name := g.plainConn(t), text(1<<20)
-	crowd(manyCallers, 2*manyCallers, func(n int) error {
+	f, _ := onSmallMachine(t)
+	conn, name := f.plainConn(t), text(1<<20)
+	callConcurrently(manyCallers, 2*manyCallers, func(n int) error {
 		if n%2 == 0 {
 			_, err := healthpb.NewHealthClient(conn).Check(t.Context(), &healthpb.HealthCheckRequest{Service: name})
 			return err
@@ -138,19 +138,19 @@ func TestInput_LargeToServicesThatNeedNoCredential_IsRefusedUnderTheCap(t *testi
 		}
 		return err
 	}).requireOnly(t, "strangers", badRequest)
-	g.assertUnderCap(t)
+	f.assertUnderCap(t)
 }
 
 func TestPendingReviews_PastAnActorsLimit_AreRefused(t *testing.T) {
 	const limit = 1000
-	g, _ := onSmallMachine(t)
-	all := crowd(manyCallers, limit+manyCallers, func(n int) error {
+	f, _ := onSmallMachine(t)
+	all := callConcurrently(manyCallers, limit+manyCallers, func(n int) error {
 		c := refund(fmt.Sprint(n), large)
 		c.Actor.Id = "agent"
-		_, err := g.runner.Policy.Check(t.Context(), &assentv1.CheckRequest{Call: c})
+		_, err := f.runner.Policy.Check(t.Context(), &assentv1.CheckRequest{Call: c})
 		return err
 	})
 	all.requireOnly(t, "checks", answered, "ResourceExhausted TOO_MANY_PENDING")
 	require.Len(t, all[answered], limit)
-	g.assertUnderCap(t)
+	f.assertUnderCap(t)
 }

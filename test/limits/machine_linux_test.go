@@ -22,15 +22,15 @@ const (
 	nobody    = 65534
 )
 
-// gate is a server with a caller of each kind.
-type gate struct {
+// fixture is a server with a caller of each kind.
+type fixture struct {
 	*process.Server
 	runner, reviewer, auditor *client.Client
 	runnerToken               string
 }
 
 // open uses the tokens that a new server prints.
-func open(t *testing.T, s *process.Server) *gate {
+func open(t *testing.T, s *process.Server) *fixture {
 	token := func(role pdptest.Role) (token string) {
 		require.Eventually(t, func() bool {
 			_, rest, _ := strings.Cut(s.Stdout(), "  "+string(role)+" ")
@@ -39,13 +39,13 @@ func open(t *testing.T, s *process.Server) *gate {
 		}, patience, poll)
 		return token
 	}
-	g := &gate{Server: s, runnerToken: token(pdptest.Runner)}
-	g.runner, g.reviewer, g.auditor = g.dial(t, g.runnerToken), g.dial(t, token(pdptest.Reviewer)), g.dial(t, token(pdptest.Auditor))
-	return g
+	f := &fixture{Server: s, runnerToken: token(pdptest.Runner)}
+	f.runner, f.reviewer, f.auditor = f.dial(t, f.runnerToken), f.dial(t, token(pdptest.Reviewer)), f.dial(t, token(pdptest.Auditor))
+	return f
 }
 
-func (g *gate) dial(t *testing.T, token string) *client.Client {
-	c, err := client.Dial(g.Addr, client.Options{Token: token})
+func (f *fixture) dial(t *testing.T, token string) *client.Client {
+	c, err := client.Dial(f.Addr, client.Options{Token: token})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = c.Close() })
 	return c
@@ -53,7 +53,7 @@ func (g *gate) dial(t *testing.T, token string) *client.Client {
 
 // onSmallMachine starts a server on one CPU, as a user with no privileges. Its working, home and
 // temporary folders are all the folder elsewhere.
-func onSmallMachine(t *testing.T, flags ...string) (_ *gate, elsewhere string) {
+func onSmallMachine(t *testing.T, flags ...string) (_ *fixture, elsewhere string) {
 	top, err := os.MkdirTemp("", "assent-small-") // no other user may enter the test's own folders
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(top) })
@@ -83,23 +83,23 @@ func onSmallMachine(t *testing.T, flags ...string) (_ *gate, elsewhere string) {
 		id := strconv.Itoa(nobody)
 		config.Under = append(config.Under, "setpriv", "--reuid", id, "--regid", id, "--clear-groups", "--no-new-privs", "--pdeathsig", "keep")
 	}
-	g := open(t, process.Start(t, config))
-	go g.killIfRunaway()
-	return g, elsewhere
+	f := open(t, process.Start(t, config))
+	go f.killIfRunaway()
+	return f, elsewhere
 }
 
 // killIfRunaway keeps a server that fails a test from taking the whole machine's memory.
-func (g *gate) killIfRunaway() {
-	for ; g.Running(); time.Sleep(5 * poll) {
+func (f *fixture) killIfRunaway() {
+	for ; f.Running(); time.Sleep(5 * poll) {
 		var size, resident int
-		pages, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", g.PID())) // it may have just exited
+		pages, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", f.PID())) // it may have just exited
 		if _, err := fmt.Sscan(string(pages), &size, &resident); err == nil && resident*os.Getpagesize() > 8*memoryCap<<20 {
-			g.Kill()
+			f.Kill()
 		}
 	}
 }
 
-// statusOf gives the first word of a line in a process's status.
+// statusOf returns the first word of a line in a process's status.
 func statusOf(t *testing.T, pid int, name string) string {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	require.NoError(t, err)
@@ -108,20 +108,20 @@ func statusOf(t *testing.T, pid int, name string) string {
 	return strings.Fields(rest)[0]
 }
 
-// peak is the most memory that the server has had at once, in MiB: all of it, and what is left without
-// the pages of its program file. Those are cache, which the kernel drops as a cap nears.
-func (g *gate) peak(t *testing.T) (resident, own int) {
+// peak returns the server's peak memory in MiB, with and without the pages of its program file. Those pages are
+// cache, which the kernel drops near a memory limit.
+func (f *fixture) peak(t *testing.T) (resident, own int) {
 	miB := func(name string) int {
-		kiB, err := strconv.Atoi(statusOf(t, g.PID(), name))
+		kiB, err := strconv.Atoi(statusOf(t, f.PID(), name))
 		require.NoError(t, err)
 		return kiB >> 10
 	}
 	return miB("VmHWM"), miB("VmHWM") - miB("RssFile")
 }
 
-func (g *gate) assertUnderCap(t *testing.T) {
+func (f *fixture) assertUnderCap(t *testing.T) {
 	t.Helper()
-	resident, own := g.peak(t)
+	resident, own := f.peak(t)
 	t.Logf("peak memory: %d MiB, or %d MiB with the program's file", own, resident)
 	assert.Less(t, own, memoryCap, "MiB of memory")
 }

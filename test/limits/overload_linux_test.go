@@ -16,19 +16,19 @@ import (
 // capacity is how many calls the ledger's queue holds.
 const capacity = 1024
 
-// connections gives each caller one of several.
-func (g *gate) connections(t *testing.T, token string) func(n int) *client.Client {
+// connections spreads the callers over several connections.
+func (f *fixture) connections(t *testing.T, token string) func(n int) *client.Client {
 	clients := make([]*client.Client, 16)
 	for i := range clients {
-		clients[i] = g.dial(t, token)
+		clients[i] = f.dial(t, token)
 	}
 	return func(n int) *client.Client { return clients[n%len(clients)] }
 }
 
 func TestOverload_TenTimesCapacity_RefusesLosesNothingAndLetsRejectThrough(t *testing.T) {
 	const waves, calls, rejections = 3, 30 * capacity, 10
-	g, _ := onSmallMachine(t)
-	runner := g.connections(t, g.runnerToken)
+	f, _ := onSmallMachine(t)
+	runner := f.connections(t, f.runnerToken)
 	logged := map[string]int{}
 	var mu sync.Mutex
 
@@ -36,7 +36,7 @@ func TestOverload_TenTimesCapacity_RefusesLosesNothingAndLetsRejectThrough(t *te
 		reviews := map[int]*assentv1.Review{}
 		for i := 1; i <= rejections; i++ {
 			id := fmt.Sprint("review-", wave, "-", i)
-			reviews[i*calls/(rejections+1)], logged[id] = g.openReview(t, refund(id, large)), 1
+			reviews[i*calls/(rejections+1)], logged[id] = f.openReview(t, refund(id, large)), 1
 		}
 		due := make(chan *assentv1.Review, rejections)
 		rejected := make(chan tally, 1)
@@ -45,12 +45,12 @@ func TestOverload_TenTimesCapacity_RefusesLosesNothingAndLetsRejectThrough(t *te
 			for range rejections {
 				review := <-due
 				began := time.Now()
-				_, err := g.reviewer.Reviews.Reject(t.Context(), &assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "stop"})
+				_, err := f.reviewer.Reviews.Reject(t.Context(), &assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "stop"})
 				all[ending(err)] = append(all[ending(err)], time.Since(began))
 			}
 			rejected <- all
 		}()
-		all := crowd(10*capacity, calls, func(n int) (err error) {
+		all := callConcurrently(10*capacity, calls, func(n int) (err error) {
 			if review := reviews[n]; review != nil {
 				due <- review
 			}
@@ -70,10 +70,10 @@ func TestOverload_TenTimesCapacity_RefusesLosesNothingAndLetsRejectThrough(t *te
 		(<-rejected).requireOnly(t, "Reject", answered)
 		all.requireOnly(t, "calls", answered, overloaded)
 		require.NotEmpty(t, all[overloaded], "the server was never overloaded")
-		g.assertUnderCap(t)
+		f.assertUnderCap(t)
 	}
 
-	inLog := g.decisions(t)
+	inLog := f.decisions(t)
 	for id := range logged {
 		require.Equal(t, 1, inLog[id], "entries for %s, which was answered", id)
 	}
@@ -83,10 +83,10 @@ func TestOverload_TenTimesCapacity_RefusesLosesNothingAndLetsRejectThrough(t *te
 func TestOverload_ManyLargeCalls_StayUnderTheCap(t *testing.T) {
 	for _, size := range []int{4 << 10, 30 << 10, 100 << 10, 1000 << 10} {
 		t.Run(fmt.Sprint(size>>10, " KiB"), func(t *testing.T) {
-			g, _ := onSmallMachine(t)
-			runner, state := g.connections(t, g.runnerToken), fmt.Sprintf(`{"status": "paid", "dispute_hold": false, "memo": %q}`, strings.Repeat("x", size))
+			f, _ := onSmallMachine(t)
+			runner, state := f.connections(t, f.runnerToken), fmt.Sprintf(`{"status": "paid", "dispute_hold": false, "memo": %q}`, strings.Repeat("x", size))
 			callers := min(4*capacity, (256<<20)/size)
-			all := crowd(callers, 2*callers, func(n int) error {
+			all := callConcurrently(callers, 2*callers, func(n int) error {
 				c := refund(fmt.Sprint(n), small)
 				c.StateJson = state
 				_, err := runner(n).Policy.Verify(t.Context(), &assentv1.VerifyRequest{Call: c})
@@ -94,7 +94,7 @@ func TestOverload_ManyLargeCalls_StayUnderTheCap(t *testing.T) {
 			})
 			all.requireOnly(t, fmt.Sprint(callers, " callers"), answered, overloaded)
 			require.NotEmpty(t, all[answered])
-			g.assertUnderCap(t)
+			f.assertUnderCap(t)
 		})
 	}
 }

@@ -19,6 +19,6 @@ func TestStalledPostgres_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, database.Close()) })
 	url, err := database.NewDatabase(t.Context())
 	require.NoError(t, err)
-	g := open(t, process.Start(t, process.Config{Flags: []string{"--database", url}}))
-	g.outlast(t, holdLock(t, "pgx", url, "BEGIN; SELECT FROM head FOR UPDATE"))
+	f := open(t, process.Start(t, process.Config{Flags: []string{"--database", url}}))
+	f.surviveOutage(t, holdLock(t, "pgx", url, "BEGIN; SELECT FROM head FOR UPDATE"))
 }

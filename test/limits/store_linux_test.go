@@ -24,7 +24,7 @@ const diskSize = 8 << 20
 
 func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
-	// The disk exists only for the server, and goes with it.
+	// Only the server can see this disk, and it disappears when the server exits.
 	disk := t.TempDir()
 	under := []string{"unshare", "--mount", "sh", "-c", fmt.Sprintf(`mount -t tmpfs -o size=%d disk "$0" && exec "$@"`, diskSize), disk}
 	if os.Geteuid() != 0 {
@@ -33,10 +33,10 @@ func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	if output, err := exec.Command(under[0], append(under[1:], "true")...).CombinedOutput(); err != nil {
 		t.Skipf("this machine does not let a process mount a disk of its own: %v: %s", err, output)
 	}
-	g := open(t, process.Start(t, process.Config{DataDir: filepath.Join(disk, "data"), Under: under}))
+	f := open(t, process.Start(t, process.Config{DataDir: filepath.Join(disk, "data"), Under: under}))
 
-	ballast := fmt.Sprintf("/proc/%d/root%s/ballast", g.PID(), disk)
-	g.outlast(t, func() (mend func() error) {
+	ballast := fmt.Sprintf("/proc/%d/root%s/ballast", f.PID(), disk)
+	f.surviveOutage(t, func() (mend func() error) {
 		require.ErrorIs(t, os.WriteFile(ballast, make([]byte, diskSize), 0o600), syscall.ENOSPC)
 		return func() error { return os.Remove(ballast) }
 	})
@@ -44,8 +44,8 @@ func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 
 func TestStalledSQLite_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
-	g := open(t, process.Start(t, process.Config{}))
-	g.outlast(t, holdLock(t, "sqlite", filepath.Join(g.DataDir, pdptest.LedgerFile), "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE"))
+	f := open(t, process.Start(t, process.Config{}))
+	f.surviveOutage(t, holdLock(t, "sqlite", filepath.Join(f.DataDir, pdptest.LedgerFile), "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE"))
 }
 
 // holdLock stalls a store as a careless operator's shell would.
@@ -66,50 +66,50 @@ func holdLock(t *testing.T, driver, name, lock string) func() (mend func() error
 	}
 }
 
-// outlast breaks the store under a server that has an approval to spend and a review to answer.
-func (g *gate) outlast(t *testing.T, harm func() (mend func() error)) {
+// surviveOutage breaks the store under a server that has an approval to spend and a review to answer.
+func (f *fixture) surviveOutage(t *testing.T, harm func() (mend func() error)) {
 	approved := refund("approved", large)
-	require.NoError(t, g.approve(t, g.openReview(t, approved)))
-	waiting := g.openReview(t, refund("waiting", large))
+	require.NoError(t, f.approve(t, f.openReview(t, approved)))
+	waiting := f.openReview(t, refund("waiting", large))
 
 	mend := harm()
-	crowd(20, 20, func(n int) (err error) {
+	callConcurrently(20, 20, func(n int) (err error) {
 		switch n {
 		case 0:
-			_, err = g.verify(t, approved, "first")
+			_, err = f.verify(t, approved, "first")
 		case 1:
-			err = g.approve(t, waiting)
+			err = f.approve(t, waiting)
 		default:
-			_, err = g.verify(t, refund(fmt.Sprint(n), small), "first")
+			_, err = f.verify(t, refund(fmt.Sprint(n), small), "first")
 		}
 		return err
 	}).requireOnly(t, "while the store is down", unavailable)
-	g.awaitHealth(t, healthpb.HealthCheckResponse_NOT_SERVING)
+	f.awaitHealth(t, healthpb.HealthCheckResponse_NOT_SERVING)
 
 	require.NoError(t, mend())
 	mended := time.Now()
-	g.awaitHealth(t, healthpb.HealthCheckResponse_SERVING) // with no call to prompt it
+	f.awaitHealth(t, healthpb.HealthCheckResponse_SERVING) // with no call to prompt it
 	t.Logf("healthy %s after the store was", time.Since(mended).Round(time.Millisecond))
 
-	reply, err := g.verify(t, approved, "first")
+	reply, err := f.verify(t, approved, "first")
 	require.NoError(t, err)
 	require.NotNil(t, reply.GetPermit(), "the approval was lost: %v", reply.GetReasons())
-	reply, err = g.verify(t, approved, "second")
+	reply, err = f.verify(t, approved, "second")
 	require.NoError(t, err)
 	require.Equal(t, "already_used", reply.GetReasons()[0].GetCode())
-	require.NoError(t, g.approve(t, waiting))
+	require.NoError(t, f.approve(t, waiting))
 }
 
-func (g *gate) plainConn(t *testing.T) *grpc.ClientConn {
-	conn, err := grpc.NewClient("passthrough:///"+g.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
+func (f *fixture) plainConn(t *testing.T) *grpc.ClientConn {
+	conn, err := grpc.NewClient("passthrough:///"+f.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
 
-func (g *gate) awaitHealth(t *testing.T, want healthpb.HealthCheckResponse_ServingStatus) {
+func (f *fixture) awaitHealth(t *testing.T, want healthpb.HealthCheckResponse_ServingStatus) {
 	t.Helper()
-	health := healthpb.NewHealthClient(g.plainConn(t))
+	health := healthpb.NewHealthClient(f.plainConn(t))
 	require.Eventually(t, func() bool {
 		reply, err := health.Check(t.Context(), &healthpb.HealthCheckRequest{})
 		return err == nil && reply.GetStatus() == want

@@ -55,82 +55,82 @@ func envServer() *mcp.Server {
 	return server
 }
 
-// gate is a real server, and a folder to run commands in.
-type gate struct {
+// fixture is a real server, and a folder to run commands in.
+type fixture struct {
 	*testing.T
 	server *process.Server
 	dir    string
 	runner string
 }
 
-func start(t *testing.T) *gate {
+func start(t *testing.T) *fixture {
 	t.Parallel()
 	server := process.Start(t, process.Config{})
-	return &gate{T: t, server: server, dir: t.TempDir(), runner: server.Token(t, "proxy", pdptest.Runner)}
+	return &fixture{T: t, server: server, dir: t.TempDir(), runner: server.Token(t, "proxy", pdptest.Runner)}
 }
 
-func (g *gate) command(token string, args ...string) *exec.Cmd {
-	cmd := g.server.Command(context.WithoutCancel(g.Context()), token, args...)
-	cmd.Dir = g.dir
+func (f *fixture) command(token string, args ...string) *exec.Cmd {
+	cmd := f.server.Command(context.WithoutCancel(f.Context()), token, args...)
+	cmd.Dir = f.dir
 	return cmd
 }
 
-func (g *gate) run(token string, args ...string) string {
-	g.Helper()
-	out, err := g.command(token, args...).CombinedOutput()
-	require.NoError(g, err, "%s", out)
+func (f *fixture) run(token string, args ...string) string {
+	f.Helper()
+	out, err := f.command(token, args...).CombinedOutput()
+	require.NoError(f, err, "%s", out)
 	return string(out)
 }
 
-// adopt activates the policy that init writes for a server, less the review of the tools that match relaxed.
-func (g *gate) adopt(relaxed string, server ...string) {
-	g.Helper()
-	require.NotContains(g, g.run("", append([]string{"policy", "init", "--from-mcp", "--"}, server...)...), "Note ")
-	g.run("", "policy", "check", "policies")
-	g.run("", "policy", "test", "policies")
-	path := filepath.Join(g.dir, "policies", "data.yaml")
+// adopt activates the policy that init writes for a server, without the review of tools that match relaxed.
+func (f *fixture) adopt(relaxed string, server ...string) {
+	f.Helper()
+	require.NotContains(f, f.run("", append([]string{"policy", "init", "--from-mcp", "--"}, server...)...), "Note ")
+	f.run("", "policy", "check", "policies")
+	f.run("", "policy", "test", "policies")
+	path := filepath.Join(f.dir, "policies", "data.yaml")
 	data, err := os.ReadFile(path)
-	require.NoError(g, err)
+	require.NoError(f, err)
 	data = regexp.MustCompile(`("(?:`+relaxed+`)":\n.*\n) +review: {}\n`).ReplaceAll(data, []byte("$1"))
-	require.NoError(g, os.WriteFile(path, data, 0o600))
-	g.run(g.server.Token(g, "root", pdptest.Admin), "policy", "push", "policies")
+	require.NoError(f, os.WriteFile(path, data, 0o600))
+	f.run(f.server.Token(f, "root", pdptest.Admin), "policy", "push", "policies")
 }
 
-func (g *gate) proxy(args ...string) *exec.Cmd {
-	cmd := g.command(g.runner, append([]string{"mcp", "--actor", "agent-a", "--role", "agent"}, args...)...)
+func (f *fixture) proxy(args ...string) *exec.Cmd {
+	cmd := f.command(f.runner, append([]string{"mcp", "--actor", "agent-a", "--role", "agent"}, args...)...)
 	cmd.Env = append(cmd.Env, "ASSENT_MCP_LISTEN_TOKEN="+listenToken, "ASSENT_MCP_OTHER=x", "SERVERS_OWN_KEY=x")
 	return cmd
 }
 
-// listening starts a proxy for a server's command on a free port, and gives its URL.
-func (g *gate) listening(server ...string) string {
-	return g.serving(g.proxy(append([]string{"--listen", "0", "--"}, server...)...))
+// listening starts a proxy for a server's command on a free port, and returns its URL.
+func (f *fixture) listening(server ...string) string {
+	return f.serving(f.proxy(append([]string{"--listen", "0", "--"}, server...)...))
 }
 
-func (g *gate) serving(cmd *exec.Cmd) (url string) {
+func (f *fixture) serving(cmd *exec.Cmd) (url string) {
 	stderr, err := cmd.StderrPipe()
-	require.NoError(g, err)
-	require.NoError(g, cmd.Start())
-	g.Cleanup(func() {
-		require.NoError(g, cmd.Process.Signal(os.Interrupt))
+	require.NoError(f, err)
+	require.NoError(f, cmd.Start())
+	f.Cleanup(func() {
+		require.NoError(f, cmd.Process.Signal(os.Interrupt))
 		rest, _ := io.ReadAll(stderr)
-		require.NoError(g, cmd.Wait(), "%s", rest)
+		require.NoError(f, cmd.Wait(), "%s", rest)
 	})
 	line, _ := bufio.NewReader(stderr).ReadString('\n')
-	require.Contains(g, line, "://127.0.0.1:")
+	require.Contains(f, line, "://127.0.0.1:")
 	_, url, _ = strings.Cut(strings.TrimSpace(line), "url=")
 	return url
 }
 
 func TestProxy_Server_GetsItsArgumentsAndVariables_ButNoneOfAssents(t *testing.T) {
-	g := start(t)
+	f := start(t)
 	self, err := os.Executable()
 	require.NoError(t, err)
 	server := []string{self, serverFlag, "a,b", "--", "--actor"}
-	g.adopt("env", server...)
+	f.adopt("env", server...)
 	for _, cmd := range []*exec.Cmd{
-		g.proxy(append([]string{"--"}, server...)...),
-		g.proxy("--upstream", g.listening(server...), "--header", "Authorization: Bearer "+listenToken),
+		f.proxy(append([]string{"--"}, server...)...),
+		f.proxy("--upstream", f.listening(server...), "--header", "Authorization: Bearer "+listenToken),
 	} {
 		agent, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
 		require.NoError(t, err)
@@ -145,20 +145,20 @@ func TestProxy_Server_GetsItsArgumentsAndVariables_ButNoneOfAssents(t *testing.T
 }
 
 func TestListen_WithACertificate_ServesTLS(t *testing.T) {
-	g := start(t)
+	f := start(t)
 	self, err := os.Executable()
 	require.NoError(t, err)
-	g.adopt("env", self, serverFlag)
-	lender := httptest.NewTLSServer(nil) // of a certificate, and a client that trusts it
+	f.adopt("env", self, serverFlag)
+	lender := httptest.NewTLSServer(nil) // only for its certificate, and a client that trusts it
 	defer lender.Close()
-	pair, file := lender.TLS.Certificates[0], filepath.Join(g.dir, "tls.pem")
+	pair, file := lender.TLS.Certificates[0], filepath.Join(f.dir, "tls.pem")
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file, append(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 
-	response, err := lender.Client().Get(g.serving(g.proxy("--listen", "0", "--listen-cert", file, "--listen-key", file, "--", self, serverFlag)))
+	response, err := lender.Client().Get(f.serving(f.proxy("--listen", "0", "--listen-cert", file, "--listen-key", file, "--", self, serverFlag)))
 	require.NoError(t, err)
 	defer response.Body.Close()
 	require.NotNil(t, response.TLS)
@@ -166,7 +166,7 @@ func TestListen_WithACertificate_ServesTLS(t *testing.T) {
 }
 
 func TestInit_FromURL_WritesTheFolderThatIsNamed(t *testing.T) {
-	g := start(t)
+	f := start(t)
 	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return envServer() }, nil))
 	defer server.Close()
 	for dir, args := range map[string][]string{
@@ -174,13 +174,13 @@ func TestInit_FromURL_WritesTheFolderThatIsNamed(t *testing.T) {
 		"second":   {"second", "--from-mcp", server.URL},
 		"third":    {"third", "--from-mcp", "--upstream", server.URL},
 	} {
-		g.run("", append([]string{"policy", "init"}, args...)...)
-		require.FileExists(t, filepath.Join(g.dir, dir, "schemas.json"))
+		f.run("", append([]string{"policy", "init"}, args...)...)
+		require.FileExists(t, filepath.Join(f.dir, dir, "schemas.json"))
 	}
 }
 
 func TestCommands_Mistake_IsNamed(t *testing.T) {
-	g := start(t)
+	f := start(t)
 	const listen = "mcp --actor a --listen-token " + listenToken
 	for line, want := range map[string]string{
 		"mcp --actor a": "name one MCP server",
@@ -200,9 +200,9 @@ func TestCommands_Mistake_IsNamed(t *testing.T) {
 		"policy init a b":                                          "needs --from-mcp",
 		"policy init -- go":                                        "needs --from-mcp",
 	} {
-		out, err := g.command(g.runner, strings.Fields(line)...).CombinedOutput()
+		out, err := f.command(f.runner, strings.Fields(line)...).CombinedOutput()
 		assert.Error(t, err, line)
 		assert.Contains(t, string(out), want, line)
 	}
-	require.NoDirExists(t, filepath.Join(g.dir, "policies"))
+	require.NoDirExists(t, filepath.Join(f.dir, "policies"))
 }

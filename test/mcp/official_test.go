@@ -27,29 +27,29 @@ func installed(t *testing.T, name string) string {
 }
 
 // node prepares a script whose client reaches a server by this command.
-func (g *gate) node(script string, server *exec.Cmd) *exec.Cmd {
-	cmd := exec.CommandContext(g.Context(), "node", append([]string{script}, server.Args...)...)
-	cmd.Env, cmd.Stderr = server.Env, g.Output()
+func (f *fixture) node(script string, server *exec.Cmd) *exec.Cmd {
+	cmd := exec.CommandContext(f.Context(), "node", append([]string{script}, server.Args...)...)
+	cmd.Env, cmd.Stderr = server.Env, f.Output()
 	return cmd
 }
 
 func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlone(t *testing.T) {
-	g := start(t)
+	f := start(t)
 	notes, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	today, server := filepath.Join(notes, "today.txt"), installed(t, "mcp-server-filesystem")
 	require.NoError(t, os.WriteFile(today, []byte("rain"), 0o600))
-	g.adopt("read_text_file", server, notes)
-	config := filepath.Join(g.dir, "mcp.yaml")
+	f.adopt("read_text_file", server, notes)
+	config := filepath.Join(f.dir, "mcp.yaml")
 	require.NoError(t, os.WriteFile(config, []byte("tools: {write_file: {resource: args.path, state: {tool: read_text_file, args: {path: args.path}}}}"), 0o600))
 
-	agent := g.node("agent.mjs", g.proxy("--config", config, "--", server, notes))
+	agent := f.node("agent.mjs", f.proxy("--config", config, "--", server, notes))
 	calls, err := agent.StdinPipe()
 	require.NoError(t, err)
 	stdout, err := agent.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, agent.Start())
-	lines, reviewer := bufio.NewScanner(stdout), g.server.Token(t, "lee", pdptest.Reviewer)
+	lines, reviewer := bufio.NewScanner(stdout), f.server.Token(t, "lee", pdptest.Reviewer)
 	said := func() string {
 		require.True(t, lines.Scan())
 		return lines.Text()
@@ -61,11 +61,11 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 		return link[strings.LastIndex(link, "/")+1:]
 	}
 	approve := func(review string) {
-		shown, err := g.server.Client(t, "kim", pdptest.Reviewer).Reviews.GetReview(t.Context(), &assentv1.GetReviewRequest{ReviewId: review})
+		shown, err := f.server.Client(t, "kim", pdptest.Reviewer).Reviews.GetReview(t.Context(), &assentv1.GetReviewRequest{ReviewId: review})
 		require.NoError(t, err)
 		require.Equal(t, today, shown.GetReview().GetCall().GetResource())
 		require.JSONEq(t, `{"content": "rain"}`, shown.GetReview().GetCall().GetStateJson())
-		g.run(reviewer, "review", "approve", review, "--digest", shown.GetReview().GetDigest(), "--rationale", "Fine.")
+		f.run(reviewer, "review", "approve", review, "--digest", shown.GetReview().GetDigest(), "--rationale", "Fine.")
 	}
 	requireDisk := func(want string) {
 		got, err := os.ReadFile(today)
@@ -88,7 +88,7 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 	require.NoError(t, os.WriteFile(today, []byte("rain"), 0o600))
 	again := write("sun")
 	require.NotEqual(t, review, again)
-	g.run(reviewer, "review", "reject", again, "--rationale", "Once is enough.")
+	f.run(reviewer, "review", "reject", again, "--rationale", "Once is enough.")
 	require.Regexp(t, `^error held .*Once is enough`, said())
 	requireDisk("rain")
 
@@ -97,23 +97,23 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 }
 
 func TestEverything_ThroughTheProxy_IsAsWithoutIt(t *testing.T) {
-	g := start(t)
+	f := start(t)
 	server := installed(t, "mcp-server-everything")
-	g.adopt(".*", server)
-	direct, err := g.node("tour.mjs", exec.Command(server)).Output()
+	f.adopt(".*", server)
+	direct, err := f.node("tour.mjs", exec.Command(server)).Output()
 	require.NoError(t, err)
 	for _, want := range []string{"Zürich", "Engineering", "notifications/resources/updated", `"progress":2`, "sampled", "declined", "file:///notes", `"task":["result"`} {
 		require.Contains(t, string(direct), want)
 	}
-	url := g.listening(server)
+	url := f.listening(server)
 	for name, way := range map[string]*exec.Cmd{
-		"stdio":              g.proxy("--", server),
+		"stdio":              f.proxy("--", server),
 		"HTTP to the proxy":  {Args: []string{url, listenToken}},
-		"HTTP to the server": g.proxy("--upstream", url, "--header", "Authorization: Bearer "+listenToken),
+		"HTTP to the server": f.proxy("--upstream", url, "--header", "Authorization: Bearer "+listenToken),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			proxied, err := g.node("tour.mjs", way).Output()
+			proxied, err := f.node("tour.mjs", way).Output()
 			require.NoError(t, err)
 			require.JSONEq(t, string(direct), string(proxied))
 		})

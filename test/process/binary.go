@@ -14,13 +14,13 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-// Root gives the repository's top folder.
+// Root returns the repository's top folder.
 func Root() (string, error) { return root() }
 
-// Binary gives the path of the assent binary, built from the source as it stands.
+// Binary returns the path of the assent binary, built from the source as it stands.
 func Binary() (string, error) { return binary() }
 
-// Tool gives the path of a program in tools.mod, such as grpcurl.
+// Tool returns the path of a program in tools.mod, such as grpcurl.
 func Tool(name string) (string, error) {
 	dir, err := Root()
 	if err != nil {
@@ -33,7 +33,7 @@ var root = sync.OnceValues(func() (string, error) {
 	return goCommand("", "list", "-m", "-f", "{{.Dir}}")
 })
 
-// All packages build to one path, one at a time, so the first links and the rest find it up to date.
+// Every test package builds to the same path, one at a time, so only the first has to link.
 var binary = sync.OnceValues(func() (string, error) {
 	dir, err := Root()
 	if err != nil {
@@ -52,7 +52,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	return path, err
 })
 
-// dependOnSource looks at the binary's source. `go test` notes what a test looks at, and would
+// dependOnSource touches the binary's source files. `go test` records the files that a test reads, and would
 // otherwise answer from its cache after the server had changed.
 func dependOnSource(dir string) (err error) {
 	for _, name := range []string{"go.mod", "cmd", "gen", "pdp", "policies"} {

@@ -29,7 +29,8 @@ func (o *output) String() string {
 	return o.text.String()
 }
 
-// find gives the fields of the first log line with this message, or else a channel that says when to look again.
+// find returns the fields of the first log line with this message. If there is none yet, it returns a channel that
+// closes when there is more output.
 func (o *output) find(message string) (map[string]any, <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

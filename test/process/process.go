@@ -25,9 +25,9 @@ type Config struct {
 	DataDir string
 	// Flags come after those that choose free loopback ports, and so may override them.
 	Flags []string
-	// Env holds NAME=value pairs, added to this process's own but for its ASSENT_ variables.
+	// Env holds NAME=value pairs, added to this process's environment without its ASSENT_ variables.
 	Env []string
-	// Under is a command that becomes the server, such as {"taskset", "-c", "0"}.
+	// Under is a command to run the server under, such as {"taskset", "-c", "0"}.
 	Under []string
 	// Program, if set, is run in place of Binary.
 	Program string
@@ -108,7 +108,7 @@ func environment(more []string) []string {
 	return append(inherited, more...)
 }
 
-// AwaitLog waits for the first line with this message that the present process has logged, and gives its fields.
+// AwaitLog waits until the current process logs a line with this message, and returns its fields.
 func (s *Server) AwaitLog(ctx context.Context, message string) (map[string]any, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -167,7 +167,7 @@ func (s *Server) Stdout() string { return s.run.stdout.String() }
 // Stderr is what the present process has logged, as lines of JSON.
 func (s *Server) Stderr() string { return s.run.stderr.String() }
 
-// AddToken gives a new token for a principal, who is added if new. It works at once.
+// AddToken returns a new token for a principal, who is added if new. It works at once.
 func (s *Server) AddToken(id string, role pdptest.Role, groups ...string) (string, error) {
 	return pdptest.AddToken(s.DataDir, id, []pdptest.Role{role}, groups)
 }

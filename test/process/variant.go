@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// Change replaces a text that a source file has exactly once. With no Was, it adds the file.
+// Change replaces text that occurs exactly once in a source file. With no Was, it adds the file.
 type Change struct {
 	// File is a path from Root.
 	File         string
 	Was, Becomes string
 }
 
-// Variant builds a changed assent in the folder out, and gives its path. The source is left as it is.
+// Variant builds a changed assent in the folder out, and returns its path. The source is left as it is.
 func Variant(out string, changes ...Change) (string, error) {
 	dir, err := Root()
 	if err != nil {

@@ -1,3 +1,3 @@
-// Package routes holds every RPC and HTTP route of a real server to a table of who may use it, so
-// that a new one cannot be left open. A new door adds its rows to table_test.go.
+// Package routes checks every RPC and HTTP route of a real server against a table of who may use it, so that a new
+// one cannot be left open by accident. A new API adds its rows to table_test.go.
 package routes

@@ -21,36 +21,36 @@ import (
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
-func (g *gate) walkRPCs(t *testing.T) {
-	conn, err := grpc.NewClient("passthrough:///"+g.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
+func (f *fixture) walkRPCs(t *testing.T) {
+	conn, err := grpc.NewClient("passthrough:///"+f.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer conn.Close()
-	present, absent := g.split(rpcs)
+	present, absent := f.split(rpcs)
 	require.ElementsMatch(t, present, listRPCs(t, conn), "the table (A) and the server (B) differ")
 
 	for _, who := range everyone {
 		for _, method := range absent {
-			assert.Equal(t, codes.Unimplemented, g.call(t, conn, who, method), "%s, which is off, with %s", method, who)
+			assert.Equal(t, codes.Unimplemented, f.call(t, conn, who, method), "%s, which is off, with %s", method, who)
 		}
 		for _, method := range present {
 			want := []codes.Code{codes.PermissionDenied}
-			if slices.Contains(rpcs[method].admits, who) {
+			if slices.Contains(rpcs[method].allows, who) {
 				want = []codes.Code{codes.OK, codes.InvalidArgument} // the request is empty
 			} else if who == stranger || who == forger {
 				want = []codes.Code{codes.Unauthenticated}
 			}
-			got := g.call(t, conn, who, method)
+			got := f.call(t, conn, who, method)
 			assert.True(t, slices.Contains(want, got), "%s with %s is %s, not one of %s", method, who, got, want)
 		}
 	}
 }
 
 // call sends one empty message, which any kind of RPC can take.
-func (g *gate) call(t *testing.T, conn *grpc.ClientConn, who pdptest.Role, method string) codes.Code {
+func (f *fixture) call(t *testing.T, conn *grpc.ClientConn, who pdptest.Role, method string) codes.Code {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	if who != stranger {
-		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+g.tokens[who])
+		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+f.tokens[who])
 	}
 	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/"+method)
 	require.NoError(t, err)

@@ -12,24 +12,24 @@ import (
 	"github.com/assent-pdp/assent/test/process"
 )
 
-// gate is a server, with a token for each caller.
-type gate struct {
+// fixture is a server, with a token for each caller.
+type fixture struct {
 	*process.Server
-	tokens map[pdptest.Role]string
-	open   map[string]bool // by optional door
+	tokens  map[pdptest.Role]string
+	enabled map[string]bool // by optional feature
 }
 
-func TestEveryEntrance_WithEachRoleAndNone_AdmitsOnlyThoseInTheTable(t *testing.T) {
+func TestEveryEndpoint_WithEachRoleAndNone_AllowsOnlyThoseInTheTable(t *testing.T) {
 	program := listingItsRoutes(t)
 	setups := map[string][]string{"by default": nil}
-	for door := range optionalDoors {
-		setups["with "+door] = []string{door}
+	for feature := range optionalFeatures {
+		setups["with "+feature] = []string{feature}
 	}
-	for name, doors := range setups {
+	for name, features := range setups {
 		t.Run(name, func(t *testing.T) {
-			g := start(t, program, doors)
-			t.Run("gRPC", g.walkRPCs)
-			t.Run("HTTP", g.walkRoutes)
+			f := start(t, program, features)
+			t.Run("gRPC", f.walkRPCs)
+			t.Run("HTTP", f.walkRoutes)
 		})
 	}
 }
@@ -45,26 +45,27 @@ func listingItsRoutes(t *testing.T) string {
 	return program
 }
 
-func start(t *testing.T, program string, doors []string) *gate {
-	g := &gate{open: map[string]bool{}, tokens: map[pdptest.Role]string{forger: "assent_unknown"}}
+func start(t *testing.T, program string, features []string) *fixture {
+	f := &fixture{enabled: map[string]bool{}, tokens: map[pdptest.Role]string{forger: "assent_unknown"}}
 	config := process.Config{Program: program}
-	for _, door := range doors {
-		g.open[door], config.Flags = true, append(config.Flags, optionalDoors[door](t)...)
+	for _, feature := range features {
+		f.enabled[feature], config.Flags = true, append(config.Flags, optionalFeatures[feature](t)...)
 	}
-	if g.open["oidc"] {
+	if f.enabled["oidc"] {
 		config.Flags = append(config.Flags, "--oidc-local-reviewers", "only-reviewer")
 	}
-	g.Server = process.Start(t, config)
+	f.Server = process.Start(t, config)
 	for _, role := range slices.Concat(runners, people) {
-		g.tokens[role] = g.Token(t, "only-"+string(role), role)
+		f.tokens[role] = f.Token(t, "only-"+string(role), role)
 	}
-	return g
+	return f
 }
 
-// split gives the names in a table that this server must have, and those that it must not.
-func (g *gate) split(table map[string]entrance) (present, absent []string) {
+// split returns the names in a table that this server must have, and those that it must not.
+func (f *fixture) split(table map[string]endpoint) (present, absent []string) {
 	for _, name := range slices.Sorted(maps.Keys(table)) {
-		if door := table[name].door; door == "" || g.open[door] {
+		feature := table[name].feature
+		if feature == "" || f.enabled[feature] {
 			present = append(present, name)
 		} else {
 			absent = append(absent, name)

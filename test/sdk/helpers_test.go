@@ -18,8 +18,8 @@ import (
 	"github.com/assent-pdp/assent/test/process"
 )
 
-// patiently has an RPC wait for a server that has just restarted.
-var patiently = grpc.WaitForReady(true)
+// waitForReady has an RPC wait for a server that has just restarted.
+var waitForReady = grpc.WaitForReady(true)
 
 // stage is a server, and the people around it.
 type stage struct {
@@ -41,7 +41,7 @@ func setStage(t testing.TB, flags ...string) *stage {
 
 // approve votes for a review, with other args unless they are empty.
 func (s *stage) approve(ctx context.Context, reviewID, args string) error {
-	found, err := s.reviewer.Reviews.GetReview(ctx, &assentv1.GetReviewRequest{ReviewId: reviewID}, patiently)
+	found, err := s.reviewer.Reviews.GetReview(ctx, &assentv1.GetReviewRequest{ReviewId: reviewID}, waitForReady)
 	if err != nil {
 		return err
 	}
@@ -51,9 +51,9 @@ func (s *stage) approve(ctx context.Context, reviewID, args string) error {
 	return err
 }
 
-// reports gives a request's reports, each as "OUTCOME: detail".
+// reports returns a request's reports, each as "OUTCOME: detail".
 func (s *stage) reports(ctx context.Context, requestID string) ([]string, error) {
-	trace, err := s.auditor.Audit.GetTrace(ctx, &assentv1.GetTraceRequest{RequestId: requestID}, patiently)
+	trace, err := s.auditor.Audit.GetTrace(ctx, &assentv1.GetTraceRequest{RequestId: requestID}, waitForReady)
 	reports := []string{}
 	for _, event := range trace.GetEvents() {
 		if reported := event.GetReported(); reported != nil {

@@ -45,15 +45,15 @@ func TestTypeScript_OwnSuite(t *testing.T) {
 	s.runSuite(t, s.node(t, "--test", "--test-concurrency=1", "--test-reporter=spec"))
 }
 
-// runSuite gives an SDK's own tests what only Go can: reviewers, restarts, faults, and Go's digest.
+// runSuite runs an SDK's own tests, with what only Go can provide: reviewers, restarts, faults and Go's digest.
 func (s *stage) runSuite(t *testing.T, cmd *exec.Cmd) {
 	tlsAddr, tlsDir := startTLS(t)
-	cmd.Env = append(cmd.Env, "TEST_DESK="+s.startDesk(t), "TEST_FLAKY_ADDR="+s.startFlaky(t),
+	cmd.Env = append(cmd.Env, "TEST_DESK="+s.startControlServer(t), "TEST_FLAKY_ADDR="+s.startFlaky(t),
 		"TEST_TLS_ADDR="+tlsAddr, "TEST_TLS_DIR="+tlsDir, "TEST_GO_DIGEST="+s.goDigest(t))
 	t.Log(output(t, cmd))
 }
 
-// goDigest is that of args which each suite writes in its own language, in another order.
+// goDigest is the digest of args that each suite also writes in its own language, in another order.
 func (s *stage) goDigest(t *testing.T) string {
 	args := map[string]any{"é": "😀 <b>", "big": 1e21, "id": uint64(9007199254740993), "price": json.Number("0.10"), "list": []any{1, nil, true}}
 	_, err := s.runner.Verify(t.Context(), client.Call{Actor: client.Actor{ID: "agent-a"}, Tool: "pay", Args: args}, nil, client.NoWait())
@@ -62,8 +62,8 @@ func (s *stage) goDigest(t *testing.T) string {
 	return waiting.Review.GetDigest()
 }
 
-// startDesk serves POST /ACTION with {"id", "args"}.
-func (s *stage) startDesk(t *testing.T) string {
+// startControlServer serves POST /ACTION with {"id", "args"}.
+func (s *stage) startControlServer(t *testing.T) string {
 	desk := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var body struct{ ID, Args string }
 		var answer any
@@ -72,7 +72,7 @@ func (s *stage) startDesk(t *testing.T) string {
 		case "/approve":
 			err = s.approve(ctx, body.ID, body.Args)
 		case "/reject":
-			_, err = s.reviewer.Reviews.Reject(ctx, &assentv1.RejectRequest{ReviewId: body.ID, Rationale: "Not today."}, patiently)
+			_, err = s.reviewer.Reviews.Reject(ctx, &assentv1.RejectRequest{ReviewId: body.ID, Rationale: "Not today."}, waitForReady)
 		case "/reports":
 			answer, err = s.reports(ctx, body.ID)
 		case "/kill":
@@ -91,8 +91,8 @@ func (s *stage) startDesk(t *testing.T) string {
 	return desk.URL
 }
 
-// flaky stands before the real server. For each request it is overloaded once, and then loses a reply.
-// If the request's id starts with "lost", it loses them all. It refuses each report once.
+// flaky is a proxy to the real server. For each request it answers "overloaded" once, and then loses a reply. If
+// the request's id starts with "lost", it loses every reply. It refuses each report once.
 type flaky struct {
 	assentv1.UnimplementedPolicyServiceServer
 	real assentv1.PolicyServiceClient
@@ -125,7 +125,7 @@ func (f *flaky) Verify(ctx context.Context, request *assentv1.VerifyRequest) (*a
 		overloaded, _ := status.New(codes.ResourceExhausted, "busy").WithDetails(&errdetails.ErrorInfo{Reason: "OVERLOADED"})
 		return nil, overloaded.Err()
 	}
-	reply, err := f.real.Verify(ctx, request, patiently)
+	reply, err := f.real.Verify(ctx, request, waitForReady)
 	if try == 2 || strings.HasPrefix(id, "lost") {
 		return nil, status.Error(codes.Unavailable, "the reply was lost")
 	}
@@ -136,10 +136,10 @@ func (f *flaky) Report(ctx context.Context, request *assentv1.ReportRequest) (*a
 	if f.count(request.GetPermitId()+request.GetAttemptId()) == 1 {
 		return nil, status.Error(codes.Unavailable, "away")
 	}
-	return f.real.Report(ctx, request, patiently)
+	return f.real.Report(ctx, request, waitForReady)
 }
 
-// startTLS gives a server that knows its runner by certificate, and a folder with cert.pem and key.pem.
+// startTLS returns a server that knows its runner by certificate, and a folder with cert.pem and key.pem.
 // The one certificate is the server's, the runner's and their authority.
 func startTLS(t *testing.T) (addr, dir string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -66,14 +66,15 @@ func patchInvoice(tx *sql.Tx, r *http.Request, body []byte) (response, error) {
 	return respond(http.StatusOK, "changed"), err
 }
 
-// onceIfMatch lets a write to a table happen once for a key, and only if the invoice is as its sender last saw it.
+// onceIfMatch allows one write to a table for each idempotency key, and only if the invoice has not changed since
+// the sender read it.
 func onceIfMatch(table string, write func(tx *sql.Tx, key, invoiceID string, body []byte) (response, error)) handler {
 	return func(tx *sql.Tx, r *http.Request, body []byte) (response, error) {
 		id, key, seen := r.PathValue("id"), r.Header.Get("Idempotency-Key"), r.Header.Get("If-Match")
 		if key == "" || seen == "" {
 			return respond(http.StatusPreconditionRequired, "send Idempotency-Key and If-Match"), nil
 		}
-		// The key comes first: a 412 for a write that did land would tell the runner that it had not.
+		// Check the key first: a 412 for a write that already happened would tell the runner that it had not.
 		var done bool
 		if err := tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM `+table+` WHERE idempotency_key = ?)`, key).Scan(&done); err != nil || done {
 			return respond(http.StatusOK, "done already"), err

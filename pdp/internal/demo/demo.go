@@ -19,7 +19,7 @@ type story struct {
 	scenes     []scene
 }
 
-// scene fails if anything goes otherwise than its title says.
+// scene fails unless what happens matches its title.
 type scene struct {
 	title string
 	play  func(*stage, context.Context) error

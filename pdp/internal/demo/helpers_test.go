@@ -11,7 +11,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
-// rehearsal is a stage whose script is kept, and whose clock moves only when told to.
+// rehearsal is a stage that records its output, and whose clock moves only when told to.
 type rehearsal struct {
 	*stage
 	t      *testing.T
@@ -31,7 +31,7 @@ func rehearse(t *testing.T) *rehearsal {
 	return r
 }
 
-// rows gives a query's rows, each with spaces between its columns.
+// rows returns a query's rows, each with spaces between its columns.
 func (r *rehearsal) rows(s *service, query string) (all []string) {
 	r.t.Helper()
 	rows, err := s.db.Query(query)
@@ -58,7 +58,7 @@ func (r *rehearsal) trace(requestID string) []*assentv1.Event {
 	return trace.GetEvents()
 }
 
-// plot gives a request's decisions, votes and reports, in order.
+// plot returns a request's decisions, votes and reports, in order.
 func (r *rehearsal) plot(requestID string) (steps []string) {
 	for _, event := range r.trace(requestID) {
 		switch {
@@ -73,7 +73,7 @@ func (r *rehearsal) plot(requestID string) (steps []string) {
 	return steps
 }
 
-// usedPermit gives the permit that a request was reported to have succeeded with.
+// usedPermit returns the permit that a request was reported to have succeeded with.
 func (r *rehearsal) usedPermit(requestID string) string {
 	r.t.Helper()
 	for _, event := range r.trace(requestID) {

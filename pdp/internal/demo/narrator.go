@@ -16,7 +16,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
-// style is a terminal's code for a look.
+// style is a terminal escape code for a colour or a weight.
 type style string
 
 const (
@@ -89,8 +89,8 @@ func (n *narrator) card(who string, review *assentv1.Review) {
 	n.say("", plain, "└ or reject, to keep it as it is")
 }
 
-// offstage silences the script until the function that it gives is called.
-func (n *narrator) offstage() (resume func()) {
+// mute stops all output until the returned function is called.
+func (n *narrator) mute() (resume func()) {
 	out := n.out
 	n.out = io.Discard
 	return func() { n.out = out }
@@ -104,8 +104,8 @@ func (n *narrator) response(who string, r response) {
 	n.say(who, s, "%v", r)
 }
 
-// overhear prints each decision and report as it crosses the wire, so the script is what really happened.
-func (n *narrator) overhear(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+// printRPC prints each decision and report as it crosses the wire, so the script is what really happened.
+func (n *narrator) printRPC(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	if err := invoke(ctx, method, request, reply, conn, options...); err != nil {
 		return err
 	}

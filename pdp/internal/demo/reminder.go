@@ -35,7 +35,7 @@ func reminder(invoiceID string) client.Call {
 	}
 }
 
-// changes gives a change that someone else makes to the call's invoice.
+// changes returns a change that someone else makes to the call's invoice.
 func (s *stage) changes(ctx context.Context, call client.Call, patch string) func() error {
 	return func() error {
 		s.aside("Meanwhile, %s changes: %s", call.Resource, patch)

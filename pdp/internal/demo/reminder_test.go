@@ -9,7 +9,7 @@ import (
 
 const allReminders = `SELECT * FROM reminders`
 
-// changedFacts gives what a request's trace says ended its reviews.
+// changedFacts returns what a request's trace says ended its reviews.
 func (r *rehearsal) changedFacts(requestID string) (changes []string) {
 	for _, event := range r.trace(requestID) {
 		for _, change := range event.GetReviewEnded().GetEnding().GetChanges() {

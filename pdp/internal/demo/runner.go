@@ -83,8 +83,8 @@ func (s *stage) write(ctx context.Context, to *service, method, path string, hea
 	return got.err()
 }
 
-// propose hands the agent's call to the runner. Each review that it needs gets the next answer,
-// and when there are none left the runner stops waiting.
+// propose hands the agent's call to the runner. Each review that the call needs takes the next answer. When the
+// answers run out, the runner stops waiting.
 func (s *stage) propose(ctx context.Context, call client.Call, answers ...answer) error {
 	s.proposal(call)
 	t := s.tool(call)

@@ -38,7 +38,7 @@ func respond(status int, format string, args ...any) response {
 
 func (r response) Error() string { return fmt.Sprintf("%d %s", r.status, r.body) }
 
-// err gives the response as an error, unless it is a success.
+// err returns the response as an error, unless it is a success.
 func (r response) err() error {
 	if r.status < http.StatusMultipleChoices {
 		return nil

@@ -31,7 +31,7 @@ type stage struct {
 
 	// beforeWrite, if set, happens once, in the gap between Verify and the write.
 	beforeWrite func() error
-	// skipped is how far the clock that they all share has been put forward.
+	// skipped is how far the shared clock has been moved forward.
 	skipped atomic.Int64
 	closers []func() error
 }
@@ -71,7 +71,7 @@ func setStage(ctx context.Context, dir string, out io.Writer, clock func() time.
 
 	connect := func(id string, role identity.Role) *client.Client {
 		token, addErr := identity.AddToken(config.DataDir, id, []identity.Role{role}, nil)
-		c, dialErr := client.Dial(assent.Addr, client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.overhear)}})
+		c, dialErr := client.Dial(assent.Addr, client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.printRPC)}})
 		if err = errors.Join(err, addErr, dialErr); dialErr == nil {
 			s.closers = append(s.closers, c.Close)
 		}
@@ -115,7 +115,7 @@ func (s *stage) rejects(reviewer, rationale string) answer {
 	}
 }
 
-// then has something else happen after the answer, before the runner wakes.
+// then runs next after the answer, before the runner wakes.
 func (a answer) then(next func() error) answer {
 	return func(ctx context.Context, review *assentv1.Review) error {
 		if err := a(ctx, review); err != nil {

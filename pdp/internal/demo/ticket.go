@@ -75,10 +75,10 @@ func (s *stage) keepAsItIs(ctx context.Context) error {
 	return wantDenied(s.propose(ctx, raise("ticket-2"), s.readsCard(s.rejects("dana", "There is a workaround."))), "rejected")
 }
 
-// holdPermit gets a true permit to raise a ticket, and keeps it back.
+// holdPermit gets a valid permit to raise a ticket, and does not use it yet.
 func (s *stage) holdPermit(ctx context.Context, ticketID string) (delivery, error) {
 	s.aside("Dana approves raising %s to high, and the runner gets its permit.", ticketID)
-	defer s.offstage()()
+	defer s.mute()()
 	call := raise(ticketID)
 	review, err := s.openReview(ctx, call)
 	if err != nil {
@@ -94,7 +94,7 @@ func (s *stage) holdPermit(ctx context.Context, ticketID string) (delivery, erro
 	return deliveryOf(call, given), nil
 }
 
-// misuse gets a true permit, does something that it should not, and expects the ticket service to refuse.
+// misuse gets a valid permit, uses it wrongly, and expects the ticket service to refuse.
 func (s *stage) misuse(ctx context.Context, ticketID, what string, cause error, do func(*delivery) error) error {
 	d, err := s.holdPermit(ctx, ticketID)
 	if err != nil {
@@ -141,7 +141,7 @@ func (s *stage) replayedPermit(ctx context.Context) error {
 		if err := s.deliver(ctx, *d); err != nil {
 			return err
 		}
-		return s.moveTicket(ctx, d.ticket, "medium") // so that nothing but its id stands in the way
+		return s.moveTicket(ctx, d.ticket, "medium") // so that only its used id can be the cause
 	})
 }
 

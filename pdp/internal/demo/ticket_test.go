@@ -15,7 +15,7 @@ import (
 
 const allAudit = `SELECT * FROM audit`
 
-// tables gives all that the ticket service holds.
+// tables returns all that the ticket service holds.
 func (r *rehearsal) tables() []string {
 	return slices.Concat(r.rows(r.tickets, `SELECT * FROM tickets ORDER BY id`), r.rows(r.tickets, allAudit))
 }
@@ -31,7 +31,7 @@ func (r *rehearsal) permitFor(ticketID string) delivery {
 	return d
 }
 
-// changesNothing plays a scene, which itself checks the cause of the refusal.
+// changesNothing plays a scene and checks that no table changed. The scene checks why it was refused.
 func (r *rehearsal) changesNothing(play func(*stage, context.Context) error) {
 	r.t.Helper()
 	before := r.tables()

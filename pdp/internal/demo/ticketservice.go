@@ -44,7 +44,7 @@ func startTickets(file, assentURL string, now func() time.Time) (*service, error
 	})
 }
 
-// readTicket gives a ticket's priority, and the whole of it as JSON.
+// readTicket returns a ticket's priority, and the whole of it as JSON.
 func readTicket(tx *sql.Tx, id string) (priority, state string, err error) {
 	err = tx.QueryRow(`SELECT priority, json_object('priority', priority, 'text', text) FROM tickets WHERE id = ?`, id).Scan(&priority, &state)
 	return priority, state, err

@@ -18,7 +18,7 @@ import (
 // originFile names the ledger that the data folder serves.
 const originFile = "ledger.origin"
 
-// readKey makes a key only for a ledger that has none, as any other would be the wrong one.
+// readKey creates a key only if the ledger has none yet. For any other ledger, a new key would be the wrong one.
 func (s *Server) readKey(ctx context.Context) (*rootkey.Key, error) {
 	head, err := s.Ledger.Head(ctx)
 	if err != nil {
@@ -34,8 +34,8 @@ func (s *Server) readKey(ctx context.Context) (*rootkey.Key, error) {
 	return key, err
 }
 
-// checkOrigin refuses another ledger than the one that the data folder has served. One forgotten flag
-// would otherwise start a new ledger, on which every used request id and budget is free again.
+// checkOrigin refuses any ledger but the one that this data folder has served before. Otherwise one forgotten flag
+// would start a new ledger, on which every used request id and budget is free again.
 func (s *Server) checkOrigin(ctx context.Context) error {
 	file := filepath.Join(s.config.DataDir, originFile)
 	served, err := os.ReadFile(file)
@@ -50,12 +50,12 @@ func (s *Server) checkOrigin(ctx context.Context) error {
 		"`assent ledger copy` or `assent ledger restore`; to forget it and every permit that it gave, delete %s", file)
 }
 
-func (s *Server) noteOrigin(ctx context.Context) {
+func (s *Server) recordOrigin(ctx context.Context) {
 	err := atomicfile.EnsurePrivate(filepath.Join(s.config.DataDir, originFile), func() ([]byte, error) {
 		head, err := s.Ledger.Head(ctx)
 		return []byte(ledger.Lineage(head) + "\n"), err
 	})
-	if err != nil { // replicas may have the folder read-only, where no SQLite ledger could begin either
+	if err != nil { // not fatal: a read-only folder, as replicas may have, cannot start a new ledger
 		s.Logger.Info("the data folder cannot note which ledger it serves", "error", err)
 	}
 }

@@ -29,7 +29,7 @@ func (s *Server) listen(flag, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: stop what is using that address, or choose another with %s", err, flag)
 	}
-	s.onClose(func() error { _ = listener.Close(); return nil }) // its server may have closed it
+	s.onClose(func() error { _ = listener.Close(); return nil }) // its server may have closed it already
 	return listener, nil
 }
 
@@ -42,14 +42,15 @@ func (s *Server) publicURL() (string, error) {
 	}
 	given := strings.TrimSuffix(s.config.PublicURL, "/")
 	u, err := url.Parse(given)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || !strings.EqualFold(given, u.Scheme+"://"+u.Host) {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" ||
+		!strings.EqualFold(given, u.Scheme+"://"+u.Host) {
 		return "", fmt.Errorf("--public-url %q must be a scheme and a host alone, like https://assent.example.com", s.config.PublicURL)
 	}
 	return strings.ToLower(given), nil
 }
 
-// drainFor bounds the wait for calls under way when the server stops.
-const drainFor = 5 * time.Second
+// drainTimeout bounds the wait for calls under way when the server stops.
+const drainTimeout = 5 * time.Second
 
 func (s *Server) serveGRPC(listener net.Listener) {
 	go func() {
@@ -58,7 +59,7 @@ func (s *Server) serveGRPC(listener net.Listener) {
 		}
 	}()
 	s.onClose(func() error {
-		defer time.AfterFunc(drainFor, s.GRPC.Stop).Stop() // a health watch never ends by itself
+		defer time.AfterFunc(drainTimeout, s.GRPC.Stop).Stop() // a health watch never ends by itself
 		s.GRPC.GracefulStop()
 		return nil
 	})
@@ -81,7 +82,7 @@ func (s *Server) serveHTTP(listener net.Listener) {
 		}
 	}()
 	s.onClose(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), drainFor)
+		ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close()
@@ -97,7 +98,7 @@ func (s *Server) fail(err error) {
 	}
 }
 
-// followHealth makes the gRPC health service follow the store.
+// followHealth keeps the gRPC health service in step with the store's health.
 func (s *Server) followHealth() {
 	go func() {
 		ticker := time.NewTicker(250 * time.Millisecond)

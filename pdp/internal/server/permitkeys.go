@@ -20,7 +20,7 @@ func (s *Server) openPermitKeys(context.Context) error {
 
 	permitTTL := cmp.Or(s.config.Ledger.Limits.PermitTTL, approval.DefaultLimits.PermitTTL)
 	s.Mux.HandleFunc("GET "+permit.KeysPath, func(w http.ResponseWriter, _ *http.Request) {
-		// A proxy's copy would lack a new key, or still have a revoked one.
+		// A cached copy could lack a new key, or still have a revoked one.
 		w.Header().Set("Cache-Control", "no-cache")
 		keys, err := ring.Published(s.Ledger.Now(), permitTTL)
 		if err != nil {

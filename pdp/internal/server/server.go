@@ -156,6 +156,6 @@ func (s *Server) openService(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(func() error { s.Service.Close(); return nil })
-	s.noteOrigin(ctx)
+	s.recordOrigin(ctx)
 	return nil
 }

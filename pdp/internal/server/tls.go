@@ -41,7 +41,7 @@ func (f TLSFiles) load() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		// People have tokens and no certificates, so one is asked for and not required.
+		// People have tokens and no certificates, so a certificate is optional.
 		config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, x509.NewCertPool()
 		if !config.ClientCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("%s holds no certificate in PEM", f.ClientCA)
@@ -58,7 +58,7 @@ func readPEM(file string) ([]byte, error) {
 	return text, err
 }
 
-// watchTLS gives settings under which each new connection gets the files' last good content.
+// watchTLS returns settings that give each new connection the last version of the files that loaded.
 func (s *Server) watchTLS(ctx context.Context) (*tls.Config, error) {
 	files := s.config.TLS
 	if files == (TLSFiles{}) {

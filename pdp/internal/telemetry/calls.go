@@ -16,7 +16,7 @@ const protocolLabel = "door"
 
 var processStart = time.Now()
 
-// sinceStart reads one clock, where time.Now reads two.
+// sinceStart reads only the monotonic clock, which is cheaper than time.Now.
 func sinceStart() time.Duration { return time.Since(processStart) }
 
 type callMetrics struct {
@@ -36,7 +36,7 @@ func newCallMetrics(registry prometheus.Registerer) *callMetrics {
 	}
 }
 
-// protocolMetrics keeps each method's series at hand, as finding one by its labels costs more than using it.
+// protocolMetrics caches each method's series, because looking one up by its labels costs more than updating it.
 type protocolMetrics struct {
 	*callMetrics
 	protocol string

@@ -63,13 +63,14 @@ func (m *decisionMetrics) count(decision assentv1.Decision, reasons []*assentv1.
 	}
 }
 
-// Service is for doors whose replies are not Assent's own, in which an interceptor sees no decision.
+// Service counts decisions for AuthZEN and Envoy. Their replies are not Assent's messages, so the interceptor
+// cannot see the decisions in them.
 type Service struct {
 	*service.Service
 	observer *Observer
 }
 
-// Service gives a service whose Verify is observed.
+// Service returns a service whose Verify is observed.
 func (o *Observer) Service(service *service.Service) Service { return Service{service, o} }
 
 // Verify counts the decision, and adds it to the span under way.

@@ -13,14 +13,14 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 )
 
-// Traces says where spans go. What it leaves empty comes from the standard OTEL_ variables, and
-// if those name no collector either, traces are off.
+// Traces says where spans go. Empty fields come from the standard OTEL_ variables. If those name no collector
+// either, traces are off.
 type Traces struct {
 	// Endpoint is a collector's base URL, as in OTEL_EXPORTER_OTLP_ENDPOINT.
 	Endpoint string
 }
 
-// client gives nil if traces are off.
+// client returns nil if traces are off.
 func (t Traces) client() (otlptrace.Client, error) {
 	exporter := os.Getenv("OTEL_TRACES_EXPORTER")
 	endpoint := cmp.Or(t.Endpoint, otlpVariable("ENDPOINT"))
@@ -31,13 +31,14 @@ func (t Traces) client() (otlptrace.Client, error) {
 	if exporter != "" && exporter != "otlp" && t.Endpoint == "" {
 		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q: it must be otlp or none", exporter)
 	}
-	// The exporters would pass over a bad URL, and send to their default.
+	// The exporters would ignore a bad URL and send to their default.
 	base, err := url.Parse(endpoint)
 	if endpoint != "" && (err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https")) {
 		return nil, fmt.Errorf("--otlp-endpoint or OTEL_EXPORTER_OTLP_ENDPOINT is %q: it must be a URL like http://localhost:4318", endpoint)
 	}
 
-	switch protocol := otlpVariable("PROTOCOL"); {
+	protocol := otlpVariable("PROTOCOL")
+	switch {
 	case protocol == "grpc" && t.Endpoint != "":
 		return otlptracegrpc.NewClient(otlptracegrpc.WithEndpointURL(t.Endpoint)), nil
 	case protocol == "grpc":
@@ -55,7 +56,7 @@ func otlpVariable(name string) string {
 	return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 }
 
-// exporter gives nil if traces are off.
+// exporter returns nil if traces are off.
 func (t Traces) exporter(ctx context.Context) (*otlptrace.Exporter, error) {
 	client, err := t.client()
 	if client == nil {

@@ -35,7 +35,7 @@ func get(t testing.TB, s *pdptest.Server, path, token string) (status int, body 
 	return resp.StatusCode, string(text)
 }
 
-// scrape gives each series's value, by its name and labels.
+// scrape returns each series's value, by its name and labels.
 func scrape(t testing.TB, s *pdptest.Server) map[string]float64 {
 	t.Helper()
 	status, body := get(t, s, "/metrics", s.Token("auditor", identity.Auditor))

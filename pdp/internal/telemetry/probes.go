@@ -8,8 +8,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// mountProbes adds the two routes that need no credential. A failing store makes a server unready
-// but not dead: it recovers unaided, and a restart would not mend the store.
+// mountProbes adds the two probes, which need no credential. A failing store fails readiness but not liveness: the
+// server recovers by itself, and a restart would not fix the store.
 func mountProbes(mux *http.ServeMux, s *service.Service, l *ledger.Ledger) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, "") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, whyUnready(s, l)) })

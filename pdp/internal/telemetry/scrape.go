@@ -15,10 +15,11 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// readTime is well inside Prometheus's 10 seconds, so that a stalled store costs a scrape only the ledger's figures.
-const readTime = 4 * time.Second
+// readTimeout is well under Prometheus's 10 seconds, so that a scrape during a stall loses only the ledger's
+// figures.
+const readTimeout = 4 * time.Second
 
-// scrapeHandler serves auditors, since the metrics hold what GetStatus does.
+// scrapeHandler serves only auditors, since the metrics reveal as much as GetStatus.
 func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
@@ -32,7 +33,7 @@ func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Hand
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), readTime)
+		ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 		defer cancel()
 		now := prometheus.NewRegistry()
 		now.MustRegister(prometheus.CollectorFunc(readGauges(ctx, s, l, who).collect))
@@ -53,13 +54,13 @@ func (g gauges) collect(to chan<- prometheus.Metric) {
 	}
 }
 
-// self lets a scrape learn whether the policy folder loads, which the API tells only admins.
-var self = &identity.Principal{ID: "metrics", Roles: []identity.Role{identity.Admin}}
+// metricsAdmin lets a scrape learn whether the policy folder loads, which the API tells only admins.
+var metricsAdmin = &identity.Principal{ID: "metrics", Roles: []identity.Role{identity.Admin}}
 
 func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger, who *identity.Principal) (g gauges) {
 	g.add("assent_queue_depth", "Commands that wait for this server's next commit.", float64(l.Waiting()), nil)
 	g.add("assent_policy_info", "The active policy, as this server last saw it.", 1, prometheus.Labels{"version": l.Active().Version})
-	if policy, err := s.GetPolicy(ctx, self, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
+	if policy, err := s.GetPolicy(ctx, metricsAdmin, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
 		g.add("assent_policy_reload_failing", "1 while this server's policy folder does not load.", flag(policy.GetFolderError() != ""), nil)
 	}
 	reply, err := s.GetStatus(ctx, who, &assentv1.GetStatusRequest{})

@@ -24,8 +24,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
-// flushTime bounds how long a collector can keep the server from stopping.
-const flushTime = 3 * time.Second
+// flushTimeout bounds how long a collector can keep the server from stopping.
+const flushTimeout = 3 * time.Second
 
 type tracer struct {
 	trace.Tracer
@@ -33,7 +33,7 @@ type tracer struct {
 	warn     func(error)
 }
 
-// startTracer gives nil if traces are off.
+// startTracer returns nil if traces are off.
 func startTracer(ctx context.Context, traces Traces, logger *slog.Logger) (*tracer, error) {
 	exporter, err := traces.exporter(ctx)
 	if exporter == nil {
@@ -50,7 +50,7 @@ func startTracer(ctx context.Context, traces Traces, logger *slog.Logger) (*trac
 }
 
 func (t *tracer) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), flushTime)
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
 	if err := t.provider.Shutdown(ctx); err != nil {
 		t.warn(err)
@@ -67,7 +67,7 @@ func (t *tracer) trace(ctx context.Context, protocol, fullMethod string, request
 	defer span.End()
 
 	reply, err := handle(ctx, request)
-	code := status.Code(err) // and not the message, which may quote the call
+	code := status.Code(err) // not the message, which may quote the call
 	span.SetAttributes(attribute.String("assent.code", code.String()))
 	switch code {
 	case codes.OK:
@@ -83,7 +83,7 @@ type decided interface {
 	GetPolicyVersion() string
 }
 
-// describe gives a span the decision, and the ids that lead to the log.
+// describe adds the decision to a span, with the ids that lead to its log entries.
 func describe(span trace.Span, request, reply any) {
 	if !span.IsRecording() {
 		return
@@ -96,7 +96,7 @@ func describe(span trace.Span, request, reply any) {
 	if answer, ok := reply.(decided); ok {
 		set("assent.decision", words.Name(answer.GetDecision()))
 		set("assent.policy_version", answer.GetPolicyVersion())
-		// A denied tool's name is whatever the model wrote.
+		// A denied call's tool is left out, since its name may be anything that the model wrote.
 		if asked, ok := request.(interface{ GetCall() *assentv1.Call }); ok && answer.GetDecision() != approval.Deny {
 			set("assent.tool", asked.GetCall().GetTool())
 		}

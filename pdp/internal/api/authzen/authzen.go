@@ -1,5 +1,5 @@
-// Package authzen speaks the OpenID AuthZEN Authorization API 1.0. It only translates. Its callers
-// act on the answer, so a yes is a Verify.
+// Package authzen serves the OpenID AuthZEN Authorization API 1.0. Its callers act on the answer at once, so an
+// evaluation is a Verify and a yes spends a permit.
 package authzen
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// The door's routes.
+// The API's routes.
 const (
 	EvaluationPath  = "/access/v1/evaluation"
 	EvaluationsPath = "/access/v1/evaluations"
@@ -30,16 +30,16 @@ type Decider interface {
 	Verify(context.Context, *identity.Principal, *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error)
 }
 
-type door struct {
+type handler struct {
 	middleware httpapi.Middleware
 	decider    Decider
 }
 
-// Mount adds the door's routes. Discovery alone needs no credential, and tells only publicURL.
+// Mount adds the API's routes. Only discovery needs no credential, and it reveals nothing but publicURL.
 func Mount(mux *http.ServeMux, middleware httpapi.Middleware, decider Decider, publicURL string) {
-	d := &door{middleware, decider}
-	mux.Handle("POST "+EvaluationPath, d.route(EvaluationPath, d.single))
-	mux.Handle("POST "+EvaluationsPath, d.route(EvaluationsPath, d.batch))
+	h := &handler{middleware, decider}
+	mux.Handle("POST "+EvaluationPath, h.route(EvaluationPath, h.single))
+	mux.Handle("POST "+EvaluationsPath, h.route(EvaluationsPath, h.batch))
 	mux.HandleFunc("GET "+DiscoveryPath, func(w http.ResponseWriter, r *http.Request) {
 		echoRequestID(w, r)
 		middleware.Begin(w, r).Answer(json.Marshal(map[string]string{
@@ -56,10 +56,10 @@ func echoRequestID(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d *door) route(path string, answer func(ctx context.Context, body []byte) (any, error)) http.HandlerFunc {
+func (h *handler) route(path string, answer func(ctx context.Context, body []byte) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		echoRequestID(w, r)
-		x := d.middleware.Begin(w, r)
+		x := h.middleware.Begin(w, r)
 		reply, err := x.Run(path, nil, func(ctx context.Context, _ any) (any, error) {
 			if err := service.Require(identity.From(ctx), identity.Runner); err != nil {
 				return nil, err
@@ -67,7 +67,7 @@ func (d *door) route(path string, answer func(ctx context.Context, body []byte) 
 			if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 				return nil, service.BadRequest(errors.New(`send the header "content-type: application/json"`))
 			}
-			body, err := x.Body(ctx, d.middleware.BodyBytes())
+			body, err := x.Body(ctx, h.middleware.BodyBytes())
 			if err != nil {
 				return nil, err
 			}
@@ -81,27 +81,27 @@ func (d *door) route(path string, answer func(ctx context.Context, body []byte) 
 	}
 }
 
-func (d *door) single(ctx context.Context, body []byte) (any, error) {
+func (h *handler) single(ctx context.Context, body []byte) (any, error) {
 	var asked evaluation
 	if err := unmarshal("", body, &asked); err != nil {
 		return nil, service.BadRequest(err)
 	}
-	return d.evaluate(ctx, asked)
+	return h.evaluate(ctx, asked)
 }
 
-func (d *door) evaluate(ctx context.Context, asked evaluation) (*decision, error) {
-	c, options, err := asked.call(d.middleware.Limits)
+func (h *handler) evaluate(ctx context.Context, asked evaluation) (*decision, error) {
+	c, options, err := asked.call(h.middleware.Limits)
 	if err != nil {
 		return nil, service.BadRequest(err)
 	}
 	if options.DryRun {
-		reply, err := d.decider.Check(ctx, identity.From(ctx), &assentv1.CheckRequest{Call: c, DryRun: true})
+		reply, err := h.decider.Check(ctx, identity.From(ctx), &assentv1.CheckRequest{Call: c, DryRun: true})
 		if err != nil {
 			return nil, err
 		}
 		return ofDryRun(reply), nil
 	}
-	reply, err := d.decider.Verify(ctx, identity.From(ctx), &assentv1.VerifyRequest{Call: c, Audience: options.Audience})
+	reply, err := h.decider.Verify(ctx, identity.From(ctx), &assentv1.VerifyRequest{Call: c, Audience: options.Audience})
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +116,9 @@ var stopsAt = map[string]func(yes bool) bool{
 	"permit_on_first_permit": func(yes bool) bool { return yes },
 }
 
-// batch decides in order. An evaluation that fails is a no, as those before it have been spent.
-func (d *door) batch(ctx context.Context, body []byte) (any, error) {
+// batch decides in order. An evaluation that fails becomes a no, because failing the whole batch would lose the
+// permits already issued.
+func (h *handler) batch(ctx context.Context, body []byte) (any, error) {
 	var asked batch
 	if err := unmarshal("", body, &asked); err != nil {
 		return nil, service.BadRequest(err)
@@ -127,23 +128,24 @@ func (d *door) batch(ctx context.Context, body []byte) (any, error) {
 		return nil, service.BadRequest(fmt.Errorf("options.evaluations_semantic is %.200q: "+
 			"it must be execute_all, deny_on_first_deny or permit_on_first_permit", asked.Options.Semantic))
 	}
-	evaluations, err := asked.expand(d.middleware.BodyBytes())
+	evaluations, err := asked.expand(h.middleware.BodyBytes())
 	if err != nil {
 		return nil, service.BadRequest(err)
 	}
 	if len(evaluations) == 0 {
-		return d.evaluate(ctx, asked.Defaults)
+		return h.evaluate(ctx, asked.Defaults)
 	}
 	var decisions []*decision
 	for _, one := range evaluations {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		answer, err := d.evaluate(ctx, one)
+		answer, err := h.evaluate(ctx, one)
 		if err != nil {
-			answer = ofRefusal(d.middleware.RefusalOf(err))
+			answer = ofError(h.middleware.ErrorOf(err))
 		}
-		if decisions = append(decisions, answer); stop(answer.Decision) {
+		decisions = append(decisions, answer)
+		if stop(answer.Decision) {
 			break
 		}
 	}

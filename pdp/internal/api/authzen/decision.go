@@ -11,11 +11,11 @@ import (
 )
 
 type decision struct {
-	Decision bool    `json:"decision"`
-	Context  grounds `json:"context"`
+	Decision bool            `json:"decision"`
+	Context  decisionContext `json:"context"`
 }
 
-type grounds struct {
+type decisionContext struct {
 	DryRun        bool           `json:"dry_run,omitzero"`
 	NeedsReview   bool           `json:"needs_review,omitzero"`
 	Reasons       []reason       `json:"reasons,omitzero"`
@@ -43,31 +43,31 @@ type failure struct {
 	Message string `json:"message"`
 }
 
-func groundsOf(verdict assentv1.Decision, reasons []*assentv1.Reason, policyVersion string) grounds {
-	g := grounds{NeedsReview: verdict == approval.NeedsReview, PolicyVersion: policyVersion}
+func contextOf(verdict assentv1.Decision, reasons []*assentv1.Reason, policyVersion string) decisionContext {
+	c := decisionContext{NeedsReview: verdict == approval.NeedsReview, PolicyVersion: policyVersion}
 	for _, r := range reasons {
-		g.Reasons = append(g.Reasons, reason{r.GetCode(), r.GetMessage(), r.GetField()})
+		c.Reasons = append(c.Reasons, reason{r.GetCode(), r.GetMessage(), r.GetField()})
 	}
-	return g
+	return c
 }
 
 func ofDryRun(reply *assentv1.CheckResponse) *decision {
-	g := groundsOf(reply.GetDecision(), reply.GetReasons(), reply.GetPolicyVersion())
-	g.DryRun = true
-	return &decision{reply.GetDecision() == approval.Allow, g}
+	c := contextOf(reply.GetDecision(), reply.GetReasons(), reply.GetPolicyVersion())
+	c.DryRun = true
+	return &decision{reply.GetDecision() == approval.Allow, c}
 }
 
 func ofVerify(reply *assentv1.VerifyResponse) (_ *decision, err error) {
-	g := groundsOf(reply.GetDecision(), reply.GetReasons(), reply.GetPolicyVersion())
+	c := contextOf(reply.GetDecision(), reply.GetReasons(), reply.GetPolicyVersion())
 	if r := reply.GetReview(); r != nil {
-		g.Review = &review{r.GetId(), r.GetUrl(), r.GetExpiresAt().AsTime()}
+		c.Review = &review{r.GetId(), r.GetUrl(), r.GetExpiresAt().AsTime()}
 	}
 	if reply.GetPermit() != nil {
-		g.Permit, err = httpapi.Encode(reply.GetPermit())
+		c.Permit, err = httpapi.Encode(reply.GetPermit())
 	}
-	return &decision{reply.GetPermit() != nil, g}, err
+	return &decision{reply.GetPermit() != nil, c}, err
 }
 
-func ofRefusal(refusal *httpapi.Refusal) *decision {
-	return &decision{Context: grounds{Error: &failure{refusal.HTTPStatus, refusal.Reason, refusal.Message}}}
+func ofError(err *httpapi.Error) *decision {
+	return &decision{Context: decisionContext{Error: &failure{err.HTTPStatus, err.Reason, err.Message}}}
 }

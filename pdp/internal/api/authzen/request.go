@@ -61,10 +61,18 @@ func (e evaluation) call(limits call.Limits) (*assentv1.Call, options, error) {
 		act               action
 		given             options
 	)
-	if err := cmp.Or(e.Subject.into("subject", &subject), e.Action.into("action", &act), e.Resource.into("resource", &resource), e.Context.into("context", &given),
-		required("subject.type", subject.Type), required("subject.id", subject.ID), required("action.name", act.Name),
-		required("resource.type", resource.Type), required("resource.id", resource.ID),
-		act.Properties.mustBeObject("action.properties"), resource.Properties.mustBeObject("resource.properties"),
+	if err := cmp.Or(
+		e.Subject.into("subject", &subject),
+		e.Action.into("action", &act),
+		e.Resource.into("resource", &resource),
+		e.Context.into("context", &given),
+		required("subject.type", subject.Type),
+		required("subject.id", subject.ID),
+		required("action.name", act.Name),
+		required("resource.type", resource.Type),
+		required("resource.id", resource.ID),
+		act.Properties.mustBeObject("action.properties"),
+		resource.Properties.mustBeObject("resource.properties"),
 	); err != nil {
 		return nil, given, err
 	}
@@ -76,7 +84,7 @@ func (e evaluation) call(limits call.Limits) (*assentv1.Call, options, error) {
 	}, given, err
 }
 
-// maxSubjectBytes is low because attributes are a Struct, which takes a hundred times their text.
+// maxSubjectBytes is low because attributes become a Struct, which takes a hundred times the size of its JSON.
 const maxSubjectBytes = 64 << 10
 
 func (subject entity) actor(limits call.Limits) (*assentv1.Actor, error) {
@@ -154,14 +162,14 @@ type batch struct {
 // maxEvaluations is CheckBatch's limit too.
 const maxEvaluations = 1000
 
-// expand gives each evaluation the defaults that it lacks. The whole must fit in limit, or one large
-// default would be logged a thousand times.
+// expand fills in the defaults that each evaluation lacks. The result must fit in limit, or one large default
+// could be logged a thousand times.
 func (b batch) expand(limit int) (all []evaluation, _ error) {
 	if b.Evaluations == "" {
 		return nil, nil
 	}
 	d := jsontext.NewDecoder(strings.NewReader(string(b.Evaluations)))
-	if token, _ := d.ReadToken(); token.Kind() != '[' { // it has been read as JSON once
+	if token, _ := d.ReadToken(); token.Kind() != '[' { // the text is already known to be valid JSON
 		return nil, errors.New("evaluations must be an array")
 	}
 	for size := 0; d.PeekKind() != ']'; {
@@ -176,7 +184,8 @@ func (b batch) expand(limit int) (all []evaluation, _ error) {
 			cmp.Or(e.Subject, b.Defaults.Subject), cmp.Or(e.Action, b.Defaults.Action),
 			cmp.Or(e.Resource, b.Defaults.Resource), cmp.Or(e.Context, b.Defaults.Context),
 		}
-		if size += len(e.Subject) + len(e.Action) + len(e.Resource) + len(e.Context); size > limit {
+		size += len(e.Subject) + len(e.Action) + len(e.Resource) + len(e.Context)
+		if size > limit {
 			return nil, fmt.Errorf("with their defaults, the evaluations are over the limit of %d bytes: send fewer at once", limit)
 		}
 		all = append(all, e)

@@ -15,20 +15,22 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 )
 
-// addBody binds the body: as its value if it is JSON, or else as text, or else as a hash.
+// addBody puts the body in args: parsed if it is JSON, as text if it is UTF-8, and otherwise as a hash.
 func addBody(args call.Object, request *envoyv1.HttpRequest, limits call.Limits) error {
 	body, headers := request.GetRawBody(), request.GetHeaders()
 	if err := checkWhole(request); err != nil || len(body) == 0 {
 		return err
 	}
-	if encoding := headers["content-encoding"]; encoding != "" && !strings.EqualFold(encoding, "identity") {
+	encoding := headers["content-encoding"]
+	if encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return errors.New("policy cannot read a compressed body: send it with no content-encoding")
 	}
 	kind, parameters, err := mime.ParseMediaType(headers["content-type"])
 	if err != nil && headers["content-type"] != "" {
 		return fmt.Errorf("the content-type cannot be read: %w", err)
 	}
-	if charset := strings.ToLower(parameters["charset"]); !slices.Contains([]string{"", "utf-8", "utf8", "us-ascii"}, charset) {
+	charset := strings.ToLower(parameters["charset"])
+	if !slices.Contains([]string{"", "utf-8", "utf8", "us-ascii"}, charset) {
 		return errors.New("policy cannot read a body in that charset: send UTF-8")
 	}
 	switch {
@@ -44,7 +46,8 @@ func addBody(args call.Object, request *envoyv1.HttpRequest, limits call.Limits)
 	return nil
 }
 
-// seemsBodiless is as much as Envoy lets us know: a streamed body that it keeps back looks like none.
+// seemsBodiless is a guess from the method and headers, because a streamed body that Envoy withholds looks like no
+// body.
 func seemsBodiless(request *envoyv1.HttpRequest) bool {
 	headers := request.GetHeaders()
 	if request.GetSize() > 0 || headers["transfer-encoding"] != "" {

@@ -1,5 +1,5 @@
-// Package envoy is Envoy's external authorisation, on the gRPC port. It only translates. Envoy acts
-// on the answer, so a yes is a Verify, and it never waits for a person.
+// Package envoy serves Envoy's external authorisation on the gRPC port. Envoy acts on the answer at once, so a
+// check is a Verify. It never waits for a person.
 package envoy
 
 import (
@@ -27,43 +27,47 @@ type Verifier interface {
 	Verify(context.Context, *identity.Principal, *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error)
 }
 
-type door struct {
-	middleware httpapi.Middleware // for its limit and its wording of errors
+type handler struct {
+	middleware httpapi.Middleware // for its limits and its error format
 	verifier   Verifier
 }
 
 // Register adds the service to a server whose interceptors put each call's caller in its context.
 func Register(server grpc.ServiceRegistrar, middleware httpapi.Middleware, verifier Verifier) {
-	d := &door{middleware, verifier}
-	info := &grpc.UnaryServerInfo{Server: d, FullMethod: "/" + serviceName + "/Check"}
-	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{{
-		MethodName: "Check",
-		Handler: func(_ any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // grpc's order
-			return intercept(ctx, new(envoyv1.CheckRequest), info, func(ctx context.Context, request any) (any, error) {
-				if err := service.Require(identity.From(ctx), identity.Runner); err != nil { // before anything is read
-					return nil, err
-				}
-				return d.check(ctx, request.(*envoyv1.CheckRequest)), nil
-			})
-		},
-	}}}, d)
+	h := &handler{middleware, verifier}
+	info := &grpc.UnaryServerInfo{Server: h, FullMethod: "/" + serviceName + "/Check"}
+	check := func(ctx context.Context, request any) (any, error) {
+		if err := service.Require(identity.From(ctx), identity.Runner); err != nil { // before anything is read
+			return nil, err
+		}
+		return h.check(ctx, request.(*envoyv1.CheckRequest)), nil
+	}
+	//nolint:revive // grpc sets the order of the parameters
+	handle := func(_ any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
+		return intercept(ctx, new(envoyv1.CheckRequest), info, check)
+	}
+	server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: serviceName,
+		HandlerType: (*any)(nil),
+		Methods:     []grpc.MethodDesc{{MethodName: "Check", Handler: handle}},
+	}, h)
 }
 
-// check answers a fault with a denial, since Envoy can be set to let a request pass on an error.
-func (d *door) check(ctx context.Context, request *envoyv1.CheckRequest) *envoyv1.CheckResponse {
-	room, err := grpcapi.Read(ctx, request, d.middleware.BodyBytes())
+// check turns every error into a denial, since Envoy can be set to let a request pass on an error.
+func (h *handler) check(ctx context.Context, request *envoyv1.CheckRequest) *envoyv1.CheckResponse {
+	reserved, err := grpcapi.Read(ctx, request, h.middleware.BodyBytes())
 	if err != nil {
-		return d.refused(err)
+		return h.refused(err)
 	}
-	defer room.GiveBack()
-	asked, err := translate(request.GetAttributes(), d.middleware.Limits)
+	defer reserved.Release()
+	asked, err := translate(request.GetAttributes(), h.middleware.Limits)
 	if err != nil {
-		return d.refused(service.BadRequest(err))
+		return h.refused(service.BadRequest(err))
 	}
-	reply, err := d.verifier.Verify(ctx, identity.From(ctx), asked)
+	reply, err := h.verifier.Verify(ctx, identity.From(ctx), asked)
 	switch {
 	case err != nil:
-		return d.refused(err)
+		return h.refused(err)
 	case reply.GetPermit() != nil:
 		return allowed(reply.GetPermit())
 	default:
@@ -86,7 +90,7 @@ func allowed(permit *assentv1.Permit) *envoyv1.CheckResponse {
 	if permit.GetToken() != "" {
 		ok.Headers = append(ok.Headers, header(permitHeader, permit.GetToken()))
 	} else {
-		ok.HeadersToRemove = []string{permitHeader} // the client's own
+		ok.HeadersToRemove = []string{permitHeader} // in case the client sent one
 	}
 	return &envoyv1.CheckResponse{Status: &envoyv1.Status{}, HttpResponse: &envoyv1.CheckResponse_OkResponse{OkResponse: ok}}
 }
@@ -108,14 +112,14 @@ func notAllowed(reply *assentv1.VerifyResponse) *envoyv1.CheckResponse {
 	return denied(http.StatusForbidden, body)
 }
 
-func (d *door) refused(err error) *envoyv1.CheckResponse {
-	refusal := d.middleware.RefusalOf(err)
-	return denied(refusal.HTTPStatus, denial{Reasons: []*assentv1.Reason{{Code: cmp.Or(refusal.Reason, refusal.Code), Message: refusal.Message}}})
+func (h *handler) refused(err error) *envoyv1.CheckResponse {
+	failure := h.middleware.ErrorOf(err)
+	return denied(failure.HTTPStatus, denial{Reasons: []*assentv1.Reason{{Code: cmp.Or(failure.Reason, failure.Code), Message: failure.Message}}})
 }
 
 func denied(httpStatus int, body denial) *envoyv1.CheckResponse {
 	body.Decision = cmp.Or(body.Decision, "deny")
-	text, _ := json.Marshal(body) // a denial stands without its words
+	text, _ := json.Marshal(body) // it is still a denial if the body is missing
 	return &envoyv1.CheckResponse{
 		Status: &envoyv1.Status{Code: int32(codes.PermissionDenied)},
 		HttpResponse: &envoyv1.CheckResponse_DeniedResponse{DeniedResponse: &envoyv1.DeniedResponse{

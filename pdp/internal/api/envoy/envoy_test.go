@@ -26,7 +26,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
-// The tests speak through Envoy's own types, and so hold our field numbers to theirs.
+// The tests use Envoy's own types, which checks that our field numbers match theirs.
 type (
 	attributes  = authv3.AttributeContext
 	httpRequest = authv3.AttributeContext_HttpRequest
@@ -38,7 +38,7 @@ type fixture struct {
 	envoy authv3.AuthorizationClient
 }
 
-// example gives a file from the door's page.
+// example returns a file from the Envoy page of the manual.
 func example(t *testing.T, name string) []byte {
 	page, err := os.ReadFile("../../../../docs/integrations/envoy.md")
 	require.NoError(t, err)
@@ -259,16 +259,16 @@ func TestUnreadableMessage_IsADenial_WithItsCause(t *testing.T) {
 	assert.Contains(t, reply.GetDeniedResponse().GetBody(), "turn compression off")
 }
 
-func TestFullRoom_SharedWithTheOtherDoors_IsADenial(t *testing.T) {
+func TestFullPool_SharedWithTheOtherAPIs_IsADenial(t *testing.T) {
 	f, body := start(t, allowAll), "["+strings.Repeat("0,", 5000)+"0]"
 	require.Zero(t, f.check(f.refund(body)).httpStatus)
 	runner := identity.With(t.Context(), &identity.Principal{Roles: []identity.Role{identity.Runner}})
 	for {
-		share, err := admission.Admit(runner, []byte(body), 0)
+		share, err := admission.Reserve(runner, []byte(body), 0)
 		if err != nil {
 			break
 		}
-		t.Cleanup(share.GiveBack)
+		t.Cleanup(share.Release)
 	}
 	assert.Equal(t, http.StatusTooManyRequests, f.check(f.refund(body)).httpStatus)
 }

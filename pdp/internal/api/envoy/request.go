@@ -18,8 +18,8 @@ import (
 
 var routeSettings = []string{"actor", "on_behalf_of", "roles", "tool", "headers", "audience"}
 
-// translate takes the actor and the tool from Envoy's configuration and its TLS. All that the client
-// wrote is the model's, so it goes into resource and args, and the state is empty.
+// translate takes the actor and the tool from Envoy's configuration and its TLS. The model may have written
+// anything that the client sent, so all of that goes into resource and args, and the state stays empty.
 func translate(attributes *envoyv1.Attributes, limits call.Limits) (*assentv1.VerifyRequest, error) {
 	route, request := attributes.GetContextExtensions(), attributes.GetRequest().GetHttp()
 	for name := range route {

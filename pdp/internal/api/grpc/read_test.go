@@ -51,7 +51,7 @@ func TestRead_BrokenMessages_AreRefusedAndGiveTheirRoomBack(t *testing.T) {
 	require.NoError(t, err)
 	broken := &emptypb.Empty{}
 	broken.ProtoReflect().SetUnknown(bytes.Replace(encoded, []byte("xxx"), []byte("x\xffx"), 1)) // not UTF-8
-	for range 200 * runtime.GOMAXPROCS(0) {                                                      // more than the rooms hold
+	for range 200 * runtime.GOMAXPROCS(0) {                                                      // more than the pools hold
 		err := conn.Invoke(ctx, assentv1.PolicyService_Check_FullMethodName, broken, &emptypb.Empty{})
 		requireStatus(t, err, codes.InvalidArgument, "cannot be read")
 		_, err = assentv1.NewPolicyServiceClient(conn).Check(ctx, &assentv1.CheckRequest{Call: c, DryRun: true})

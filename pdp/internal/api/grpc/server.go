@@ -1,4 +1,4 @@
-// Package grpcapi is the gRPC door. It only translates.
+// Package grpcapi serves the gRPC API. It translates to and from the service, and decides nothing.
 package grpcapi
 
 import (
@@ -27,9 +27,10 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Transport gives the options that make grpc-go quick on small calls, for calls of up to callBytes.
+// Transport returns the options that make grpc-go quick on small calls, for calls of up to callBytes.
 func Transport(callBytes int) []grpc.ServerOption {
-	// Twice a call's limit, so that one a little over it is told why. There is always room for a part of a policy.
+	// Twice a call's limit, so that a call just over it gets a clear error. At least 1 MiB, to fit one part of a
+	// policy.
 	messageBytes := max(2*callBytes, 1<<20)
 	return []grpc.ServerOption{
 		grpc.MaxRecvMsgSize(messageBytes),
@@ -37,10 +38,10 @@ func Transport(callBytes int) []grpc.ServerOption {
 		grpc.MaxHeaderListSize(64 << 10),
 		// Workers keep their grown stacks. A call that finds none free gets a goroutine of its own.
 		grpc.NumStreamWorkers(128),
-		// Fixed windows spare the pings with which grpc-go sizes them. A stream's is what it can
-		// send before it is admitted, and grows to the size of the message that is being read.
+		// Fixed windows avoid the pings that grpc-go sends to size them. The stream window is what a caller can
+		// send before the server agrees to read it; it then grows to fit the message.
 		grpc.StaticStreamWindowSize(64 << 10),
-		// A connection's is about what it can deliver before any of its calls is looked at.
+		// The connection window is roughly what a connection can deliver before any of its calls is looked at.
 		grpc.StaticConnWindowSize(512 << 10),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
@@ -53,38 +54,40 @@ type messageLimit struct {
 	bytes int
 }
 
-// NewServer gives a server with every service, and with health and reflection, which alone need no
-// credential. Its options must include Transport's.
+// NewServer returns a server with all of Assent's services, plus health and reflection. Only those two need no
+// credential. The options must include Transport's.
 func NewServer(service *service.Service, healthy *health.Server, options ...grpc.ServerOption) *grpc.Server {
-	g := guard{pdp: service, unread: map[string]bool{}}
+	i := interceptor{pdp: service, unread: map[string]bool{}}
 	for _, option := range options {
 		if limit, ok := option.(messageLimit); ok {
-			g.messageBytes = limit.bytes
+			i.messageBytes = limit.bytes
 		}
 	}
-	way := &entrance{refusal: service.StatusOf(ledger.ErrOverloaded).Err()}
+	limiter := &concurrencyLimiter{overloaded: service.StatusOf(ledger.ErrOverloaded).Err()}
 	server := grpc.NewServer(append(options,
-		grpc.InTapHandle(way.admit), grpc.ChainUnaryInterceptor(g.unary), grpc.ChainStreamInterceptor(g.stream))...)
-	registrar := lateReading{server, g.unread}
+		grpc.InTapHandle(limiter.accept), grpc.ChainUnaryInterceptor(i.unary), grpc.ChainStreamInterceptor(i.stream))...)
+	registrar := deferredReads{server, i.unread}
 	Register(registrar, service)
 	healthpb.RegisterHealthServer(registrar, healthy)
 	reflection.Register(server)
 	return server
 }
 
-// lateReading registers services whose unary methods leave their requests for the guard to read.
-// grpc-go would read each one whole before any interceptor could ask who sent it.
-type lateReading struct {
+// deferredReads registers services whose unary methods leave their requests for the interceptor to read. Otherwise
+// grpc-go would read each request in full before anything could check who sent it.
+type deferredReads struct {
 	server  *grpc.Server
 	methods map[string]bool
 }
 
-func (r lateReading) RegisterService(service *grpc.ServiceDesc, implementation any) {
+func (r deferredReads) RegisterService(service *grpc.ServiceDesc, implementation any) {
 	late := *service
 	late.Methods = slices.Clone(service.Methods)
 	for i, method := range service.Methods {
 		r.methods["/"+service.ServiceName+"/"+method.MethodName] = true
-		late.Methods[i].Handler = func(server any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
+		late.Methods[i].Handler = func(
+			server any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor,
+		) (any, error) {
 			return method.Handler(server, ctx, func(any) error { return nil }, intercept)
 		}
 	}
@@ -93,15 +96,15 @@ func (r lateReading) RegisterService(service *grpc.ServiceDesc, implementation a
 
 // Register adds Assent's services to a server that puts each call's caller in its context.
 func Register(server grpc.ServiceRegistrar, service *service.Service) {
-	assentv1.RegisterPolicyServiceServer(server, &runners{pdp: service})
-	assentv1.RegisterReviewServiceServer(server, &reviewers{pdp: service})
-	assentv1.RegisterAuditServiceServer(server, &auditors{pdp: service})
-	assentv1.RegisterAdminServiceServer(server, &admins{pdp: service})
+	assentv1.RegisterPolicyServiceServer(server, &policyServer{pdp: service})
+	assentv1.RegisterReviewServiceServer(server, &reviewServer{pdp: service})
+	assentv1.RegisterAuditServiceServer(server, &auditServer{pdp: service})
+	assentv1.RegisterAdminServiceServer(server, &adminServer{pdp: service})
 	registerSignIn(server, service)
 }
 
-// guard authenticates each call, reads its request if there is room, and turns its error into a status.
-type guard struct {
+// interceptor authenticates each call, reads its request if memory allows, and turns its error into a status.
+type interceptor struct {
 	pdp          *service.Service
 	messageBytes int
 	unread       map[string]bool // by method
@@ -114,40 +117,40 @@ func isPublic(method string) bool {
 	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.")
 }
 
-func (g guard) unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (resp any, err error) {
-	defer g.finish(&err)
+func (i interceptor) unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (resp any, err error) {
+	defer i.finish(&err)
 	limit := publicBytes
 	if !isPublic(info.FullMethod) {
-		if ctx, err = g.authenticate(ctx); err != nil {
+		if ctx, err = i.authenticate(ctx); err != nil {
 			return nil, err
 		}
-		limit = g.messageBytes
+		limit = i.messageBytes
 	}
-	if g.unread[info.FullMethod] {
-		taken, err := Read(ctx, req.(proto.Message), limit)
+	if i.unread[info.FullMethod] {
+		reserved, err := Read(ctx, req.(proto.Message), limit)
 		if err != nil {
 			return nil, err
 		}
-		defer taken.GiveBack()
+		defer reserved.Release()
 	}
 	return handle(ctx, req)
 }
 
-func (g guard) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
-	defer g.finish(&err)
+func (i interceptor) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+	defer i.finish(&err)
 	if isPublic(info.FullMethod) {
 		return handle(server, &publicStream{stream})
 	}
-	ctx, err := g.authenticate(stream.Context())
+	ctx, err := i.authenticate(stream.Context())
 	if err != nil {
 		return err
 	}
 	return handle(server, &authenticatedStream{stream, ctx})
 }
 
-func (g guard) authenticate(ctx context.Context) (context.Context, error) {
+func (i interceptor) authenticate(ctx context.Context) (context.Context, error) {
 	if headers := metadata.ValueFromIncomingContext(ctx, "authorization"); len(headers) > 0 {
-		who, err := g.pdp.Authenticate(ctx, strings.Join(headers, ",")) // two headers make no one token
+		who, err := i.pdp.Authenticate(ctx, strings.Join(headers, ",")) // two headers are never a valid token
 		return identity.With(ctx, who), err
 	}
 	var state *tls.ConnectionState
@@ -156,16 +159,16 @@ func (g guard) authenticate(ctx context.Context) (context.Context, error) {
 			state = &info.State
 		}
 	}
-	who, err := g.pdp.AuthenticateConnection(state)
+	who, err := i.pdp.AuthenticateConnection(state)
 	return identity.With(ctx, who), err
 }
 
-func (g guard) finish(err *error) {
-	if fault := recover(); fault != nil {
-		*err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+func (i interceptor) finish(err *error) {
+	if panicked := recover(); panicked != nil {
+		*err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
 	}
 	if _, isStatus := status.FromError(*err); !isStatus {
-		*err = g.pdp.StatusOf(*err).Err()
+		*err = i.pdp.StatusOf(*err).Err()
 	}
 }
 
@@ -179,6 +182,6 @@ func (s *authenticatedStream) Context() context.Context { return s.ctx }
 type publicStream struct{ grpc.ServerStream }
 
 func (s *publicStream) RecvMsg(message any) error {
-	_, err := readNext(s.Context(), message.(proto.Message), publicBytes) // it takes no room
+	_, err := readNext(s.Context(), message.(proto.Message), publicBytes) // nothing is reserved for a public call
 	return err
 }

@@ -14,112 +14,112 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-type runners struct {
+type policyServer struct {
 	assentv1.UnsafePolicyServiceServer
 	pdp *service.Service
 }
 
-func (s *runners) Check(ctx context.Context, req *assentv1.CheckRequest) (*assentv1.CheckResponse, error) {
+func (s *policyServer) Check(ctx context.Context, req *assentv1.CheckRequest) (*assentv1.CheckResponse, error) {
 	return s.pdp.Check(ctx, identity.From(ctx), req)
 }
 
-func (s *runners) CheckBatch(ctx context.Context, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
+func (s *policyServer) CheckBatch(ctx context.Context, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
 	return s.pdp.CheckBatch(ctx, identity.From(ctx), req)
 }
 
-func (s *runners) Verify(ctx context.Context, req *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
+func (s *policyServer) Verify(ctx context.Context, req *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
 	return s.pdp.Verify(ctx, identity.From(ctx), req)
 }
 
-func (s *runners) Report(ctx context.Context, req *assentv1.ReportRequest) (*assentv1.ReportResponse, error) {
+func (s *policyServer) Report(ctx context.Context, req *assentv1.ReportRequest) (*assentv1.ReportResponse, error) {
 	return s.pdp.Report(ctx, identity.From(ctx), req)
 }
 
-func (s *runners) WaitReview(ctx context.Context, req *assentv1.WaitReviewRequest) (*assentv1.WaitReviewResponse, error) {
+func (s *policyServer) WaitReview(ctx context.Context, req *assentv1.WaitReviewRequest) (*assentv1.WaitReviewResponse, error) {
 	return s.pdp.WaitReview(ctx, identity.From(ctx), req)
 }
 
-func (s *runners) Cancel(ctx context.Context, req *assentv1.CancelRequest) (*assentv1.CancelResponse, error) {
+func (s *policyServer) Cancel(ctx context.Context, req *assentv1.CancelRequest) (*assentv1.CancelResponse, error) {
 	return s.pdp.Cancel(ctx, identity.From(ctx), req)
 }
 
-func (s *runners) ListTools(ctx context.Context, req *assentv1.ListToolsRequest) (*assentv1.ListToolsResponse, error) {
+func (s *policyServer) ListTools(ctx context.Context, req *assentv1.ListToolsRequest) (*assentv1.ListToolsResponse, error) {
 	return s.pdp.ListTools(ctx, identity.From(ctx), req)
 }
 
-type reviewers struct {
+type reviewServer struct {
 	assentv1.UnsafeReviewServiceServer
 	pdp *service.Service
 }
 
-func (s *reviewers) ListReviews(ctx context.Context, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
+func (s *reviewServer) ListReviews(ctx context.Context, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
 	return s.pdp.ListReviews(ctx, identity.From(ctx), req)
 }
 
-func (s *reviewers) GetReview(ctx context.Context, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
+func (s *reviewServer) GetReview(ctx context.Context, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
 	return s.pdp.GetReview(ctx, identity.From(ctx), req)
 }
 
-func (s *reviewers) Approve(ctx context.Context, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
+func (s *reviewServer) Approve(ctx context.Context, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
 	return s.pdp.Approve(ctx, identity.From(ctx), req)
 }
 
-func (s *reviewers) Reject(ctx context.Context, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
+func (s *reviewServer) Reject(ctx context.Context, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
 	return s.pdp.Reject(ctx, identity.From(ctx), req)
 }
 
-type auditors struct {
+type auditServer struct {
 	assentv1.UnsafeAuditServiceServer
 	pdp *service.Service
 }
 
-func (s *auditors) ListEvents(ctx context.Context, req *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
+func (s *auditServer) ListEvents(ctx context.Context, req *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
 	return s.pdp.ListEvents(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) GetTrace(ctx context.Context, req *assentv1.GetTraceRequest) (*assentv1.GetTraceResponse, error) {
+func (s *auditServer) GetTrace(ctx context.Context, req *assentv1.GetTraceRequest) (*assentv1.GetTraceResponse, error) {
 	return s.pdp.GetTrace(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) GetBudget(ctx context.Context, req *assentv1.GetBudgetRequest) (*assentv1.GetBudgetResponse, error) {
+func (s *auditServer) GetBudget(ctx context.Context, req *assentv1.GetBudgetRequest) (*assentv1.GetBudgetResponse, error) {
 	return s.pdp.GetBudget(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) ListLiveReviews(ctx context.Context, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
+func (s *auditServer) ListLiveReviews(ctx context.Context, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
 	return s.pdp.ListLiveReviews(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) GetStatus(ctx context.Context, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
+func (s *auditServer) GetStatus(ctx context.Context, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
 	return s.pdp.GetStatus(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) GetCheckpoint(ctx context.Context, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
+func (s *auditServer) GetCheckpoint(ctx context.Context, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
 	return s.pdp.GetCheckpoint(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) GetProof(ctx context.Context, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
+func (s *auditServer) GetProof(ctx context.Context, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
 	return s.pdp.GetProof(ctx, identity.From(ctx), req)
 }
 
-func (s *auditors) ExportLog(ctx context.Context, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
+func (s *auditServer) ExportLog(ctx context.Context, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
 	return s.pdp.ExportLog(ctx, identity.From(ctx), req)
 }
 
-type admins struct {
+type adminServer struct {
 	assentv1.UnsafeAdminServiceServer
 	pdp *service.Service
 }
 
-func (s *admins) GetPolicy(ctx context.Context, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
+func (s *adminServer) GetPolicy(ctx context.Context, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
 	return s.pdp.GetPolicy(ctx, identity.From(ctx), req)
 }
 
-func (s *admins) PruneLog(ctx context.Context, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
+func (s *adminServer) PruneLog(ctx context.Context, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
 	return s.pdp.PruneLog(ctx, identity.From(ctx), req)
 }
 
 // ActivatePolicy joins a policy's parts into one request.
-func (s *admins) ActivatePolicy(stream assentv1.AdminService_ActivatePolicyServer) error {
+func (s *adminServer) ActivatePolicy(stream assentv1.AdminService_ActivatePolicyServer) error {
 	ctx := stream.Context()
 	if err := service.Require(identity.From(ctx), identity.Admin); err != nil { // before anything large is read
 		return err
@@ -134,7 +134,8 @@ func (s *admins) ActivatePolicy(stream assentv1.AdminService_ActivatePolicyServe
 		if err != nil {
 			return err
 		}
-		if size += proto.Size(part); size > service.MaxPolicyBytes {
+		size += proto.Size(part)
+		if size > service.MaxPolicyBytes {
 			return service.BadRequest(fmt.Errorf("the policy is over the limit of %d MiB", service.MaxPolicyBytes>>20))
 		}
 		whole.ExpectedVersion = cmp.Or(whole.GetExpectedVersion(), part.GetExpectedVersion())

@@ -12,15 +12,15 @@ import (
 )
 
 func registerSignIn(server grpc.ServiceRegistrar, service *service.Service) {
-	assentv1.RegisterSignInServiceServer(server, &people{pdp: service})
+	assentv1.RegisterSignInServiceServer(server, &signInServer{pdp: service})
 }
 
-type people struct {
+type signInServer struct {
 	assentv1.UnsafeSignInServiceServer
 	pdp *service.Service
 }
 
-// CreateSignInLink passes on the credential itself, because a session lasts only as long as that does.
-func (s *people) CreateSignInLink(ctx context.Context, req *assentv1.CreateSignInLinkRequest) (*assentv1.CreateSignInLinkResponse, error) {
+// CreateSignInLink passes on the credential itself, because a sign-in lasts only as long as its credential.
+func (s *signInServer) CreateSignInLink(ctx context.Context, req *assentv1.CreateSignInLinkRequest) (*assentv1.CreateSignInLinkResponse, error) {
 	return s.pdp.CreateSignInLink(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), req)
 }

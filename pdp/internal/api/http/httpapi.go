@@ -1,4 +1,4 @@
-// Package httpapi serves every RPC as JSON at POST /assent.v1.Service/Method. It only translates.
+// Package httpapi serves every RPC as JSON at POST /assent.v1.Service/Method. It decides nothing.
 package httpapi
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Mount adds a route for each RPC that the gRPC door has.
+// Mount adds a route for each RPC of the gRPC API.
 func Mount(mux *http.ServeMux, middleware Middleware) {
 	grpcapi.Register(registrar{mux, middleware}, middleware.Service)
 }
@@ -24,20 +24,21 @@ type registrar struct {
 	middleware Middleware
 }
 
-// RegisterService routes to the generated handlers, so that both doors run the same code.
+// RegisterService routes to the generated gRPC handlers, so that both protocols run the same code.
 func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
 	for _, method := range service.Methods {
 		r.route(service, method.MethodName, func(x *Exchange, name string) (any, error) {
-			// The generated handler would decode first. Here the request is filled in once its caller is known.
+			// The generated handler would decode first. Here the body is read only after authentication.
 			leaveEmpty := func(any) error { return nil }
-			return method.Handler(server, x.r.Context(), leaveEmpty, func(_ context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-				return x.Run(name, request, func(ctx context.Context, request any) (any, error) {
-					if err := x.decode(ctx, request.(proto.Message), r.middleware.BodyBytes()); err != nil {
+			decode := func(_ context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+				return x.Run(name, req, func(ctx context.Context, req any) (any, error) {
+					if err := x.decode(ctx, req.(proto.Message), r.middleware.BodyBytes()); err != nil {
 						return nil, err
 					}
-					return handle(ctx, request)
+					return next(ctx, req)
 				})
-			})
+			}
+			return method.Handler(server, x.r.Context(), leaveEmpty, decode)
 		})
 	}
 	for _, method := range service.Streams {
@@ -46,7 +47,7 @@ func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
 		}
 		r.route(service, method.StreamName, func(x *Exchange, name string) (any, error) {
 			return x.Run(name, nil, func(ctx context.Context, _ any) (any, error) {
-				stream := &streamOfOne{ctx: ctx, x: x}
+				stream := &singleMessageStream{ctx: ctx, x: x}
 				err := method.Handler(server, stream)
 				return stream.reply, err
 			})
@@ -67,25 +68,25 @@ func (r registrar) route(service *grpc.ServiceDesc, method string, run func(x *E
 	})
 }
 
-// streamOfOne is a client stream whose one message is the body. ActivatePolicy is the only such
+// singleMessageStream is a client stream whose one message is the body. ActivatePolicy is the only such
 // RPC, and it checks the caller's role before it reads.
-type streamOfOne struct {
+type singleMessageStream struct {
 	grpc.ServerStream
 	ctx   context.Context
 	x     *Exchange
 	reply any
 }
 
-func (s *streamOfOne) Context() context.Context { return s.ctx }
+func (s *singleMessageStream) Context() context.Context { return s.ctx }
 
-func (s *streamOfOne) RecvMsg(request any) error {
+func (s *singleMessageStream) RecvMsg(request any) error {
 	if s.x.bodyRead {
 		return io.EOF
 	}
 	return s.x.decode(s.ctx, request.(proto.Message), base64.StdEncoding.EncodedLen(service.MaxPolicyBytes)+1<<20)
 }
 
-func (s *streamOfOne) SendMsg(reply any) error {
+func (s *singleMessageStream) SendMsg(reply any) error {
 	s.reply = reply
 	return nil
 }

@@ -62,7 +62,7 @@ func (f fixture) post(token, method, body string) reply {
 	return r
 }
 
-// refund gives a request, with the call's member for args.
+// refund returns a request whose call has the given JSON member as its args.
 func refund(args string) string {
 	return `{"call": {"request_id": "r", "actor": {"id": "agent-a", "roles": ["support"]}, "tool": "create_refund",
 		"state": {"status": "paid", "dispute_hold": false}, ` + args + `}}`
@@ -161,7 +161,7 @@ func TestCreateSignInLink_GetsTheCredential(t *testing.T) {
 	assert.Equal(t, http.StatusOK, r.status, r.body)
 }
 
-// stalled sends a request's head and a part of its body, and gives the answer's status.
+// stalled sends a request's headers and only part of its body, and returns the answer's status.
 func (f fixture) stalled(token, framing, part string) int {
 	conn, err := net.Dial("tcp", f.HTTPAddr)
 	require.NoError(f.t, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Encode gives a message as the command line's --json does, on one line.
+// Encode returns a message in the form of the command line's --json, on one line.
 func Encode(message proto.Message) ([]byte, error) {
 	text, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(message)
 	if err != nil {
@@ -49,12 +49,12 @@ func (x *Exchange) decode(ctx context.Context, request proto.Message, limit int)
 	return nil
 }
 
-// Two bytes of JSON can stand for a value that takes a hundred once it is read, and thousands once
-// it is found invalid. These limits are the gRPC door's too.
+// Two bytes of JSON can become a value that takes a hundred once decoded, and thousands if it fails validation.
+// The gRPC API has limits for the same reason.
 const (
 	maxValues  = 100_000
 	maxEntries = 2048
-	// wrapping is more levels than any request has around a call's args.
+	// wrapping is an upper bound on the levels that a request has around a call's args.
 	wrapping = 8
 )
 
@@ -69,7 +69,7 @@ func checkLists(request protoreflect.Message) error {
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-// inspect refuses what protojson would change without a word, or would spend too much memory on.
+// inspect refuses JSON that protojson would change silently, or would spend too much memory on.
 func inspect(body []byte, depth int) (values int, _ error) {
 	d := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(d)
@@ -83,7 +83,8 @@ func inspect(body []byte, depth int) (values int, _ error) {
 		if err != nil {
 			return 0, BadJSON(err)
 		}
-		if kind, length := d.StackIndex(d.StackDepth()); length > 0 && (kind != '{' || length%2 == 0) { // a value has ended
+		kind, length := d.StackIndex(d.StackDepth())
+		if length > 0 && (kind != '{' || length%2 == 0) { // a value has ended
 			values++
 		}
 		switch {
@@ -110,7 +111,7 @@ func fitsStruct(text string) bool {
 	return exact
 }
 
-// BadJSON words a syntax error in a body.
+// BadJSON turns a syntax error in a body into a message for the caller.
 func BadJSON(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

@@ -22,18 +22,18 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Middleware does what every JSON route must: it authenticates, bounds the body, and words errors.
+// Middleware does what every JSON route needs: it authenticates, limits the body, and formats errors.
 type Middleware struct {
 	Service *service.Service
 	// Limits are the service's limits on a call.
 	Limits call.Limits
-	// Observe, if set, sees each exchange as it would an RPC.
+	// Observe, if set, intercepts each request as if it were an RPC.
 	Observe grpc.UnaryServerInterceptor
-	// BodyTimeout bounds the sending of a body, either way. The default is 30 seconds.
+	// BodyTimeout limits how long a body may take to send or receive. The default is 30 seconds.
 	BodyTimeout time.Duration
 }
 
-// BodyBytes is twice a call's limit, as on gRPC, so that a call a little over it is told why.
+// BodyBytes is twice a call's limit, as on gRPC, so that a call just over it gets a clear error.
 func (m Middleware) BodyBytes() int { return max(2*m.Limits.Bytes, 1<<20) }
 
 // Exchange is one HTTP request and its answer.
@@ -42,53 +42,61 @@ type Exchange struct {
 	w          http.ResponseWriter
 	r          *http.Request
 	bodyRead   bool
-	room       admission.Share
+	reserved   admission.Reservation
 }
 
-// Begin starts the clock for a request's body. Answer must follow.
+// Begin starts the timeout for reading the body. The caller must then call Answer.
 func (m Middleware) Begin(w http.ResponseWriter, r *http.Request) *Exchange {
 	if m.BodyTimeout == 0 {
 		m.BodyTimeout = 30 * time.Second
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(m.BodyTimeout)) // not every writer has one
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(m.BodyTimeout)) // not every writer supports deadlines
 	return &Exchange{middleware: m, w: w, r: r}
 }
 
-// A browser adds a client certificate to any site's request, as it does a cookie.
+// sameOrigin is needed because a browser sends its client certificate whichever site made the request.
 var sameOrigin = http.NewCrossOriginProtection()
 
 // Run calls handle with the caller in its context. Its error is a gRPC status.
 func (x *Exchange) Run(method string, request any, handle grpc.UnaryHandler) (any, error) {
 	authorization := x.r.Header["Authorization"]
 	ctx := metadata.NewIncomingContext(x.r.Context(), metadata.MD{"authorization": authorization, "traceparent": x.r.Header["Traceparent"]})
-	guarded := func(ctx context.Context, request any) (_ any, err error) {
+	authenticated := func(ctx context.Context, request any) (_ any, err error) {
 		defer func() {
-			x.room.GiveBack()
-			if fault := recover(); fault != nil {
-				err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+			x.reserved.Release()
+			if panicked := recover(); panicked != nil {
+				err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
 			}
 			if err != nil {
-				err = x.middleware.RefusalOf(err)
+				err = x.middleware.ErrorOf(err)
 			}
 		}()
-		var who *identity.Principal
-		if len(authorization) > 0 {
-			who, err = x.middleware.Service.Authenticate(ctx, strings.Join(authorization, ",")) // two headers make no one token
-		} else if who, err = x.middleware.Service.AuthenticateConnection(x.r.TLS); err == nil && sameOrigin.Check(x.r) != nil {
-			err = badRequest(http.StatusForbidden, "a page on another site cannot use your client certificate")
-		}
+		who, err := x.authenticate(ctx, authorization)
 		if err != nil {
 			return nil, err
 		}
 		return handle(identity.With(ctx, who), request)
 	}
 	if x.middleware.Observe == nil {
-		return guarded(ctx, request)
+		return authenticated(ctx, request)
 	}
-	return x.middleware.Observe(ctx, request, &grpc.UnaryServerInfo{FullMethod: method}, guarded)
+	return x.middleware.Observe(ctx, request, &grpc.UnaryServerInfo{FullMethod: method}, authenticated)
 }
 
-// Body reads the request's body, which must be UTF-8 and no longer than limit. It takes room until Run returns.
+func (x *Exchange) authenticate(ctx context.Context, authorization []string) (*identity.Principal, error) {
+	if len(authorization) > 0 {
+		// Two headers are never a valid token.
+		return x.middleware.Service.Authenticate(ctx, strings.Join(authorization, ","))
+	}
+	who, err := x.middleware.Service.AuthenticateConnection(x.r.TLS)
+	if err == nil && sameOrigin.Check(x.r) != nil {
+		return nil, badRequest(http.StatusForbidden, "a page on another site cannot use your client certificate")
+	}
+	return who, err
+}
+
+// Body reads the request's body, which must be UTF-8 and no longer than limit. Its memory stays reserved until Run
+// returns.
 func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
 	if x.r.ContentLength > int64(limit) {
 		return nil, tooLarge(limit)
@@ -102,11 +110,11 @@ func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
 		if x.r.ContentLength >= 0 {
 			expected = int(x.r.ContentLength)
 		}
-		turn, err := admission.Turn(ctx, int64(expected))
+		slot, err := admission.ReadSlot(ctx, int64(expected))
 		if err != nil {
 			return nil, err
 		}
-		defer turn.GiveBack()
+		defer slot.Release()
 		body.Grow(min(expected, x.middleware.BodyBytes()))
 		if err := x.readUpTo(&body, limit+1); err != nil {
 			return nil, err
@@ -120,7 +128,7 @@ func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
 	if !utf8.Valid(body.Bytes()) {
 		return nil, badRequest(http.StatusBadRequest, "the body is not UTF-8: save it as that, and do not compress it")
 	}
-	x.room, err = admission.Admit(ctx, body.Bytes(), 0)
+	x.reserved, err = admission.Reserve(ctx, body.Bytes(), 0)
 	return bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), err
 }
 
@@ -143,8 +151,8 @@ func tooLarge(limit int) error {
 func (x *Exchange) Answer(reply []byte, err error) {
 	header, code := x.w.Header(), http.StatusOK
 	if err != nil {
-		refusal := x.middleware.RefusalOf(err)
-		reply, code = refusal.body(), refusal.HTTPStatus
+		failure := x.middleware.ErrorOf(err)
+		reply, code = failure.body(), failure.HTTPStatus
 	}
 	if code == http.StatusUnauthorized {
 		header.Set("WWW-Authenticate", "Bearer")

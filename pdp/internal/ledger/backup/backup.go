@@ -1,4 +1,4 @@
-// Package backup backs up, restores and moves ledgers, given the places that an operator names.
+// Package backup backs up, restores and moves ledgers.
 package backup
 
 import (
@@ -23,9 +23,9 @@ func Save(ctx context.Context, from Place, file string, progress ledger.Progress
 	if err := from.holdsLedger(ctx); err != nil {
 		return saved, err
 	}
-	err := atomicfile.Build(file, func(draft string) error {
+	err := atomicfile.Build(file, func(temp string) error {
 		return from.open(ctx, func(source ledger.Store) error {
-			return openDraft(ctx, draft, func(to ledger.Store) error {
+			return withNewSQLite(ctx, temp, func(to ledger.Store) error {
 				head, err := ledger.Backup(ctx, source, to, progress)
 				saved = snapshotOf(head)
 				return err
@@ -41,7 +41,8 @@ type Moved struct {
 	To   Snapshot `json:"to"`
 }
 
-// Move takes a data folder's SQLite ledger to an empty PostgreSQL database, and seals the original.
+// Move copies a data folder's SQLite ledger to an empty PostgreSQL database, and marks the original so that it
+// cannot be served again.
 func Move(ctx context.Context, dataDir, database string, progress ledger.Progress) (moved Moved, _ error) {
 	if database == "" {
 		return moved, errors.New("name the PostgreSQL database to move to with --database")

@@ -22,7 +22,7 @@ type Place struct{ DataDir, Database string }
 
 func (p Place) file() string { return filepath.Join(p.DataDir, sqlstore.LedgerFile) }
 
-// holdsLedger looks without opening the store, which would make an empty ledger in a mistyped place.
+// holdsLedger checks without opening the store, because opening a mistyped place would create an empty ledger.
 func (p Place) holdsLedger(ctx context.Context) error {
 	if p.Database != "" {
 		return p.databaseHoldsLedger(ctx)
@@ -47,7 +47,8 @@ func (p Place) databaseHoldsLedger(ctx context.Context) error {
 	}
 	defer conn.Close(ctx)
 	var found bool
-	if err := conn.QueryRow(ctx, "SELECT to_regclass('head') IS NOT NULL AND to_regclass('log') IS NOT NULL").Scan(&found); err != nil || found {
+	const hasTables = "SELECT to_regclass('head') IS NOT NULL AND to_regclass('log') IS NOT NULL"
+	if err := conn.QueryRow(ctx, hasTables).Scan(&found); err != nil || found {
 		return err
 	}
 	return fmt.Errorf("there is no ledger in database %s at %s:%d: give the server's own --database", config.Database, config.Host, config.Port)
@@ -64,8 +65,8 @@ func (p Place) open(ctx context.Context, use func(ledger.Store) error) error {
 // walSuffix names the file in which SQLite keeps a database's latest commits.
 const walSuffix = "-wal"
 
-// openDraft lends out a new SQLite ledger, and makes sure that all of it ends up in the one file.
-func openDraft(ctx context.Context, file string, use func(ledger.Store) error) error {
+// withNewSQLite opens a new SQLite ledger for use, and then checks that all of it is in the one file.
+func withNewSQLite(ctx context.Context, file string, use func(ledger.Store) error) error {
 	store, err := sqlstore.OpenSQLite(ctx, file)
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func openDraft(ctx context.Context, file string, use func(ledger.Store) error) e
 	if err := errors.Join(use(store), store.Close()); err != nil {
 		return err
 	}
-	// SQLite says nothing when it cannot fold that file in at the close.
+	// SQLite reports no error if it fails to checkpoint the write-ahead log on closing.
 	if info, err := os.Stat(file + walSuffix); err == nil && info.Size() > 0 {
 		return fmt.Errorf("the copy could not be finished in %s: it needs room for twice the ledger", filepath.Dir(file))
 	}

@@ -22,15 +22,15 @@ import (
 
 // Restored says what a restore did.
 type Restored struct {
-	// Backup is the last commit that is remembered.
+	// Backup is the last commit in the backup.
 	Backup Snapshot `json:"backup"`
-	// Origin is the log's from now on.
+	// Origin is the log's new origin.
 	Origin          string `json:"origin"`
 	VoidedPending   int64  `json:"voided_pending"`
 	VoidedApprovals int64  `json:"voided_approvals"`
 }
 
-// Restore puts a backup to use in a place that has no ledger, and whose data folder has the backup's key.
+// Restore makes a backup the ledger of a place that has none. The data folder must have the backup's key.
 func Restore(ctx context.Context, file string, to Place, progress ledger.Progress) (restored Restored, _ error) {
 	if err := isSQLite(file); err != nil {
 		return restored, err
@@ -86,7 +86,7 @@ func isSQLite(path string) error {
 	return nil
 }
 
-// hasNoFiles refuses a stray write-ahead file too, which SQLite would lay over the restored ledger.
+// hasNoFiles also refuses a stray write-ahead log, which SQLite would apply to the restored ledger.
 func (p Place) hasNoFiles() error {
 	for _, file := range []string{p.file(), p.file() + walSuffix} {
 		if _, err := os.Lstat(file); err == nil && p.Database == "" {
@@ -129,12 +129,12 @@ func (p Place) create(ctx context.Context, fill func(ledger.Store) error) error 
 	if p.Database != "" {
 		return p.open(ctx, fill)
 	}
-	return atomicfile.Build(p.file(), func(draft string) error {
-		// This gives the file to the folder's owner, so that a restore under sudo does not lock the server out.
-		if err := atomicfile.EnsurePrivate(draft, func() ([]byte, error) { return []byte{}, nil }); err != nil {
+	return atomicfile.Build(p.file(), func(temp string) error {
+		// This returns the file to the folder's owner, so that a restore under sudo does not lock the server out.
+		if err := atomicfile.EnsurePrivate(temp, func() ([]byte, error) { return []byte{}, nil }); err != nil {
 			return err
 		}
-		return openDraft(ctx, draft, fill)
+		return withNewSQLite(ctx, temp, fill)
 	})
 }
 
@@ -149,7 +149,8 @@ func (r *Restored) countVoided(ctx context.Context, backup ledger.Reader, head *
 			if err := proto.Unmarshal(row.Record, review); err != nil {
 				return err
 			}
-			switch status := review.GetShown().GetStatus(); {
+			status := review.GetShown().GetStatus()
+			switch {
 			case review.GetActivation() != head.GetActivation(): // a new policy had ended it
 			case status == approval.Pending:
 				r.VoidedPending++

@@ -1,7 +1,7 @@
-// Package formattest tests that a ledger which was written before still opens whole.
+// Package formattest tests that a ledger written by an earlier release still opens with nothing lost.
 //
-// Each folder in testdata holds a ledger of one stored format, with a key that protects nothing else.
-// This writes the present format's:
+// Each folder in testdata holds a ledger of one stored format, with a key used nowhere else. To write the current
+// format's folder:
 //
 //	go test ./pdp/internal/ledger/formattest -update
 //

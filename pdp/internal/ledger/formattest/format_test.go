@@ -29,7 +29,7 @@ const (
 	checkpointFile = "checkpoint"
 )
 
-// began lies ahead, because a restore takes the real time if that is later.
+// began is in the future, because a restore uses the real time if that is later.
 var began = time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func TestOpen_LedgerOfEachFormat_IsWhole(t *testing.T) {
@@ -53,10 +53,10 @@ func TestOpen_LedgerOfEachFormat_IsWhole(t *testing.T) {
 }
 
 func opensWhole(t *testing.T, folder string) {
-	g := serve(t, unpack(t, folder), began.Add(25*time.Hour+2*time.Minute))
-	key, err := audit.ParseKey(g.Key.VerifierKey())
+	f := serve(t, unpack(t, folder), began.Add(25*time.Hour+2*time.Minute))
+	key, err := audit.ParseKey(f.Key.VerifierKey())
 	require.NoError(t, err)
-	report, err := audit.VerifyServer(t.Context(), g.Auditor(), audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))})
+	report, err := audit.VerifyServer(t.Context(), f.Auditor(), audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))})
 	require.NoError(t, err)
 	require.Nil(t, report.Fault)
 	assert.Positive(t, report.Erased)
@@ -72,39 +72,39 @@ func opensWhole(t *testing.T, folder string) {
 		"pending":             {"decided", "review_opened"},
 		"approved":            {"decided", "review_opened", "voted"},
 	} {
-		assert.ElementsMatch(t, kinds, kindsOf(g.trace(&assentv1.GetTraceRequest{RequestId: request})), request)
+		assert.ElementsMatch(t, kinds, kindsOf(f.trace(&assentv1.GetTraceRequest{RequestId: request})), request)
 	}
-	for _, event := range g.events() {
+	for _, event := range f.events() {
 		if id := event.GetReviewId(); id != "" {
-			assert.Contains(t, kindsOf(g.trace(&assentv1.GetTraceRequest{ReviewId: id})), "review_opened")
+			assert.Contains(t, kindsOf(f.trace(&assentv1.GetTraceRequest{ReviewId: id})), "review_opened")
 		}
 		if id := event.GetPermitId(); id != "" {
-			assert.Contains(t, kindsOf(g.trace(&assentv1.GetTraceRequest{PermitId: id})), "decided")
+			assert.Contains(t, kindsOf(f.trace(&assentv1.GetTraceRequest{PermitId: id})), "decided")
 		}
 	}
 
-	status, err := g.Auditor().GetStatus(t.Context(), &assentv1.GetStatusRequest{Hours: 48})
+	status, err := f.Auditor().GetStatus(t.Context(), &assentv1.GetStatusRequest{Hours: 48})
 	require.NoError(t, err)
 	assert.Equal(t, []int64{1, 1, 3}, []int64{status.GetStatus().GetPendingReviews(), status.GetStatus().GetLiveApprovals(), status.GetStatus().GetTotal().GetPermits()})
-	policy, err := g.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
+	policy, err := f.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
 	require.NoError(t, err)
 	assert.Contains(t, string(policy.GetSource().GetFiles()["data.yaml"]), "max: 2000")
-	note, err := g.Ledger.Note(t.Context(), "format")
+	note, err := f.Ledger.Note(t.Context(), "format")
 	require.NoError(t, err)
 	assert.Equal(t, "kept", string(note))
 
-	assert.Equal(t, "70.5", g.budgetUsed())
-	assert.Equal(t, "approved", code(g.verify("approved", 240)))
-	assert.Equal(t, "310.5", g.budgetUsed())
+	assert.Equal(t, "70.5", f.budgetUsed())
+	assert.Equal(t, "approved", code(f.verify("approved", 240)))
+	assert.Equal(t, "310.5", f.budgetUsed())
 	for _, request := range []string{"erased", "used-before-restore", "used", "approved"} {
-		assert.Equal(t, "already_used", code(g.attempt(request, 1, "new")), request)
+		assert.Equal(t, "already_used", code(f.attempt(request, 1, "new")), request)
 	}
-	assert.Equal(t, "already_used", code(g.attempt("new", 1, "used")))
-	assert.Equal(t, "rejected", code(g.verify("rejected-again", 204)))
-	g.approve(g.verify("pending", 205).GetReview())
-	assert.Equal(t, "approved", code(g.verify("pending", 205)))
-	g.Advance(25 * time.Hour)
-	assert.Equal(t, "0", g.budgetUsed(), "each charge leaves the window")
+	assert.Equal(t, "already_used", code(f.attempt("new", 1, "used")))
+	assert.Equal(t, "rejected", code(f.verify("rejected-again", 204)))
+	f.approve(f.verify("pending", 205).GetReview())
+	assert.Equal(t, "approved", code(f.verify("pending", 205)))
+	f.Advance(25 * time.Hour)
+	assert.Equal(t, "0", f.budgetUsed(), "each charge leaves the window")
 }
 
 func unpack(t *testing.T, folder string) (dataDir string) {
@@ -124,54 +124,54 @@ func read(t *testing.T, file string) []byte {
 	return content
 }
 
-type gate struct {
+type fixture struct {
 	*pdptest.Server
 	t *testing.T
 }
 
-func serve(t *testing.T, dataDir string, now time.Time) gate {
-	g := gate{t: t, Server: pdptest.Start(t, func(c *server.Config) {
+func serve(t *testing.T, dataDir string, now time.Time) fixture {
+	f := fixture{t: t, Server: pdptest.Start(t, func(c *server.Config) {
 		c.DataDir, c.Ledger.Clock = dataDir, func() time.Time { return now }
 	})}
-	g.Reviewer("lee") // an approval holds only while its voter may still vote
-	return g
+	f.Reviewer("lee") // an approval holds only while its voter may still vote
+	return f
 }
 
 // verify uses the request's id as the attempt's too.
-func (g gate) verify(request string, amount float64) *assentv1.VerifyResponse {
-	return g.attempt(request, amount, request)
+func (f fixture) verify(request string, amount float64) *assentv1.VerifyResponse {
+	return f.attempt(request, amount, request)
 }
 
-func (g gate) attempt(request string, amount float64, attempt string) *assentv1.VerifyResponse {
-	resp, err := g.Runner("runner").Verify(g.t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(request, amount), AttemptId: attempt})
-	require.NoError(g.t, err)
+func (f fixture) attempt(request string, amount float64, attempt string) *assentv1.VerifyResponse {
+	resp, err := f.Runner("runner").Verify(f.t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(request, amount), AttemptId: attempt})
+	require.NoError(f.t, err)
 	return resp
 }
 
 func code(resp *assentv1.VerifyResponse) string { return resp.GetReasons()[0].GetCode() }
 
-func (g gate) approve(review *assentv1.Review) {
-	resp, err := g.Reviewer("lee").Approve(g.t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Yes."})
-	require.NoError(g.t, err)
-	require.Equal(g.t, approval.Approved, resp.GetReview().GetStatus())
+func (f fixture) approve(review *assentv1.Review) {
+	resp, err := f.Reviewer("lee").Approve(f.t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Yes."})
+	require.NoError(f.t, err)
+	require.Equal(f.t, approval.Approved, resp.GetReview().GetStatus())
 }
 
-func (g gate) events() []*assentv1.Event {
-	resp, err := g.Auditor().ListEvents(g.t.Context(), &assentv1.ListEventsRequest{PageSize: 1000})
-	require.NoError(g.t, err)
+func (f fixture) events() []*assentv1.Event {
+	resp, err := f.Auditor().ListEvents(f.t.Context(), &assentv1.ListEventsRequest{PageSize: 1000})
+	require.NoError(f.t, err)
 	return resp.GetEvents()
 }
 
-func (g gate) trace(req *assentv1.GetTraceRequest) []*assentv1.Event {
-	resp, err := g.Auditor().GetTrace(g.t.Context(), req)
-	require.NoError(g.t, err)
+func (f fixture) trace(req *assentv1.GetTraceRequest) []*assentv1.Event {
+	resp, err := f.Auditor().GetTrace(f.t.Context(), req)
+	require.NoError(f.t, err)
 	return resp.GetEvents()
 }
 
-func (g gate) budgetUsed() string {
-	resp, err := g.Auditor().GetBudget(g.t.Context(), &assentv1.GetBudgetRequest{Code: "daily_refunds", Key: "agent-a"})
-	require.NoError(g.t, err)
-	require.Len(g.t, resp.GetWindows(), 1)
+func (f fixture) budgetUsed() string {
+	resp, err := f.Auditor().GetBudget(f.t.Context(), &assentv1.GetBudgetRequest{Code: "daily_refunds", Key: "agent-a"})
+	require.NoError(f.t, err)
+	require.Len(f.t, resp.GetWindows(), 1)
 	return resp.GetWindows()[0].GetUsed()
 }
 

@@ -23,51 +23,51 @@ import (
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
-// write makes a ledger of the present format, and gives that format's number and the folder's files.
+// write makes a ledger of the present format, and returns that format's number and the folder's files.
 func write(t *testing.T) (format string, files map[string][]byte) {
 	ctx := t.Context()
-	g := serve(t, t.TempDir(), began)
-	g.approve(g.verify("erased", 201).GetReview())
-	g.verify("erased", 201)
-	g.Advance(time.Minute)
-	_, err := g.Admin().PruneLog(ctx, &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now())})
+	f := serve(t, t.TempDir(), began)
+	f.approve(f.verify("erased", 201).GetReview())
+	f.verify("erased", 201)
+	f.Advance(time.Minute)
+	_, err := f.Admin().PruneLog(ctx, &assentv1.PruneLogRequest{Before: timestamppb.New(f.Ledger.Now())})
 	require.NoError(t, err)
-	g.verify("expired", 202)
+	f.verify("expired", 202)
 	for _, wait := range []time.Duration{23 * time.Hour, 2 * time.Hour} {
-		g.Advance(wait)
-		require.NoError(t, g.Ledger.Sweep(ctx))
+		f.Advance(wait)
+		require.NoError(t, f.Ledger.Sweep(ctx))
 	}
-	g.Push(pdptest.Starter(t, "max: 1000", "max: 2000"))
-	g.verify("used-before-restore", 30)
-	g.verify("voided", 203)
+	f.Push(pdptest.Starter(t, "max: 1000", "max: 2000"))
+	f.verify("used-before-restore", 30)
+	f.verify("voided", 203)
 
-	// A restore writes the tables, and what follows it stays in the journal.
-	require.NoError(t, g.Close())
-	dir, saved, silent := g.Config.DataDir, filepath.Join(t.TempDir(), "backup.db"), func(int64, int64) {}
+	// A restore writes to the tables and later commits stay in the journal, so the ledger has rows in both.
+	require.NoError(t, f.Close())
+	dir, saved, silent := f.Config.DataDir, filepath.Join(t.TempDir(), "backup.db"), func(int64, int64) {}
 	file := filepath.Join(dir, sqlstore.LedgerFile)
 	_, err = backup.Save(ctx, backup.Place{DataDir: dir}, saved, silent)
 	require.NoError(t, errors.Join(err, os.Remove(file)))
 	_, err = backup.Restore(ctx, saved, backup.Place{DataDir: dir}, silent)
 	require.NoError(t, err)
-	g.Restart()
-	require.NoError(t, g.Ledger.Sweep(ctx))
+	f.Restart()
+	require.NoError(t, f.Ledger.Sweep(ctx))
 
-	g.Reviewer("kim")
-	_, err = g.Runner("runner").Report(ctx, &assentv1.ReportRequest{PermitId: g.verify("used", 40.5).GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
+	f.Reviewer("kim")
+	_, err = f.Runner("runner").Report(ctx, &assentv1.ReportRequest{PermitId: f.verify("used", 40.5).GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
 	require.NoError(t, err)
-	_, err = g.Reviewer("lee").Reject(ctx, &assentv1.RejectRequest{ReviewId: g.verify("rejected", 204).GetReview().GetId(), Rationale: "No."})
+	_, err = f.Reviewer("lee").Reject(ctx, &assentv1.RejectRequest{ReviewId: f.verify("rejected", 204).GetReview().GetId(), Rationale: "No."})
 	require.NoError(t, err)
-	g.verify("pending", 205)
-	g.approve(g.verify("approved", 240).GetReview())
-	require.NoError(t, g.Ledger.Do(ctx, ledger.Command{Apply: func(tx *ledger.Tx) error {
+	f.verify("pending", 205)
+	f.approve(f.verify("approved", 240).GetReview())
+	require.NoError(t, f.Ledger.Do(ctx, ledger.Command{Apply: func(tx *ledger.Tx) error {
 		tx.Notes.Put("format", wrapperspb.Bytes([]byte("kept")))
 		return nil
 	}}))
-	g.Restart() // so that the last change of principals has been logged
-	checkpoint, err := g.Auditor().GetCheckpoint(ctx, &assentv1.GetCheckpointRequest{})
+	f.Restart() // so that the last change of principals has been logged
+	checkpoint, err := f.Auditor().GetCheckpoint(ctx, &assentv1.GetCheckpointRequest{})
 	require.NoError(t, err)
-	g.requireEveryKindOfEntry()
-	require.NoError(t, g.Close())
+	f.requireEveryKindOfEntry()
+	require.NoError(t, f.Close())
 
 	format = requireEveryTable(t, file)
 	var packed bytes.Buffer
@@ -81,11 +81,11 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 	}
 }
 
-func (g gate) requireEveryKindOfEntry() {
+func (f fixture) requireEveryKindOfEntry() {
 	kinds := (&assentv1.Event{}).ProtoReflect().Descriptor().Oneofs().ByName("what").Fields()
-	logged := kindsOf(g.events())
+	logged := kindsOf(f.events())
 	for i := range kinds.Len() {
-		require.Contains(g.t, logged, string(kinds.Get(i).Name()), "make write log one")
+		require.Contains(f.t, logged, string(kinds.Get(i).Name()), "make write log one")
 	}
 }
 

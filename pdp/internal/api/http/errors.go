@@ -17,8 +17,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// Refusal is an error as an HTTP caller is told it.
-type Refusal struct {
+// Error is an error in the form that an HTTP caller gets.
+type Error struct {
 	HTTPStatus int `json:"-"`
 	// Code is the gRPC code's name, and Reason the ErrorInfo's.
 	Code       string      `json:"code"`
@@ -35,13 +35,13 @@ type violation struct {
 	Message string `json:"message"`
 }
 
-func (r *Refusal) Error() string { return r.Message }
+func (e *Error) Error() string { return e.Message }
 
-// GRPCStatus gives the same error as gRPC would tell it.
-func (r *Refusal) GRPCStatus() *status.Status { return r.status }
+// GRPCStatus returns the same error as a gRPC status.
+func (e *Error) GRPCStatus() *status.Status { return e.status }
 
-func (r *Refusal) body() []byte {
-	text, _ := json.Marshal(r) // strings, which a status holds only as UTF-8
+func (e *Error) body() []byte {
+	text, _ := json.Marshal(e) // cannot fail: a status holds only valid UTF-8
 	return text
 }
 
@@ -54,7 +54,7 @@ var httpStatuses = map[codes.Code]int{
 	codes.FailedPrecondition: http.StatusConflict,
 	codes.Aborted:            http.StatusConflict,
 	codes.ResourceExhausted:  http.StatusTooManyRequests,
-	codes.Canceled:           499, // by custom; the caller has gone
+	codes.Canceled:           499, // nginx's status for a caller that has gone
 	codes.Unimplemented:      http.StatusNotImplemented,
 	codes.Unavailable:        http.StatusServiceUnavailable,
 	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
@@ -72,9 +72,9 @@ func badRequest(httpStatus int, format string, args ...any) error {
 	return withStatus{service.BadRequest(fmt.Errorf(format, args...)), httpStatus}
 }
 
-// RefusalOf gives what a caller is told of an error.
-func (m Middleware) RefusalOf(err error) *Refusal {
-	if ready, ok := errors.AsType[*Refusal](err); ok {
+// ErrorOf converts any error to what the caller is told.
+func (m Middleware) ErrorOf(err error) *Error {
+	if ready, ok := errors.AsType[*Error](err); ok {
 		return ready
 	}
 	s, isStatus := status.FromError(err)
@@ -82,19 +82,19 @@ func (m Middleware) RefusalOf(err error) *Refusal {
 		s = m.Service.StatusOf(err)
 	}
 	chosen, _ := errors.AsType[withStatus](err)
-	r := &Refusal{
+	e := &Error{
 		HTTPStatus: cmp.Or(chosen.httpStatus, httpStatuses[s.Code()], http.StatusInternalServerError),
 		Code:       codepb.Code(s.Code()).String(), Message: s.Message(), status: s,
 	}
 	for _, detail := range s.Details() {
 		switch detail := detail.(type) {
 		case *errdetails.ErrorInfo:
-			r.Reason = detail.GetReason()
+			e.Reason = detail.GetReason()
 		case *validate.Violations:
 			for _, v := range detail.GetViolations() {
-				r.Violations = append(r.Violations, violation{protovalidate.FieldPathString(v.GetField()), v.GetRuleId(), v.GetMessage()})
+				e.Violations = append(e.Violations, violation{protovalidate.FieldPathString(v.GetField()), v.GetRuleId(), v.GetMessage()})
 			}
 		}
 	}
-	return r
+	return e
 }

@@ -7,20 +7,21 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Two bytes on the wire can stand for a field that takes a hundred once it is read, and thousands
-// once it is found invalid. So fields are counted first.
+// Two bytes on the wire can become a field that takes a hundred once decoded, and thousands if it fails
+// validation. So fields are counted before the message is decoded.
 const (
-	maxFields = 250_000 // room for a call of 1 MiB that is a table in a Struct
-	// maxEntries bounds the fields of one message, but for a Struct's. No list of the API's may be half as long.
+	maxFields = 250_000 // enough for a 1 MiB call that is a table in a Struct
+	// maxEntries limits the fields of one message, other than a Struct. It is over twice the longest list that the
+	// API allows.
 	maxEntries = 2048
 	// maxNesting is what 128 levels of objects take in a Struct. Each level costs stack.
 	maxNesting = 3*128 + 4
 )
 
-// census counts the fields of an encoded message.
-type census struct{ fields int }
+// fieldCounter counts the fields of an encoded message.
+type fieldCounter struct{ fields int }
 
-func (c *census) count(encoded []byte, kind protoreflect.MessageDescriptor, depth int) error {
+func (c *fieldCounter) count(encoded []byte, kind protoreflect.MessageDescriptor, depth int) error {
 	if depth > maxNesting {
 		return fmt.Errorf("the message is nested over the limit of %d messages deep: use args_json and state_json", maxNesting)
 	}
@@ -29,13 +30,15 @@ func (c *census) count(encoded []byte, kind protoreflect.MessageDescriptor, dept
 		if length < 0 {
 			return fmt.Errorf("the message cannot be read: %w", protowire.ParseError(length))
 		}
-		if c.fields++; c.fields > maxFields {
+		c.fields++
+		if c.fields > maxFields {
 			return fmt.Errorf("the message has over the limit of %d fields: send fewer calls at once, or use args_json and state_json", maxFields)
 		}
 		if entries > maxEntries && kind.ParentFile().Package() != "google.protobuf" {
 			return fmt.Errorf("a %s has over the limit of %d entries", kind.Name(), maxEntries)
 		}
-		if field := kind.Fields().ByNumber(number); wireType == protowire.BytesType && field != nil && field.Message() != nil {
+		field := kind.Fields().ByNumber(number)
+		if wireType == protowire.BytesType && field != nil && field.Message() != nil {
 			_, _, tagLength := protowire.ConsumeTag(encoded)
 			inner, _ := protowire.ConsumeBytes(encoded[tagLength:])
 			if err := c.count(inner, field.Message(), depth+1); err != nil {

@@ -18,42 +18,42 @@ func as(t *testing.T, role identity.Role) context.Context {
 	return identity.With(t.Context(), &identity.Principal{ID: "someone", Roles: []identity.Role{role}})
 }
 
-func TestAdmit_RoomFull_RefusesARunner_ButNoPersonOrTinyRequest(t *testing.T) {
+func TestReserve_PoolFull_RefusesARunner_ButNoPersonOrTinyRequest(t *testing.T) {
 	runner, request := as(t, identity.Runner), bytes.Repeat([]byte(","), admission.SmallBytes)
-	var last admission.Share
+	var last admission.Reservation
 	for held := 0; ; held += len(request) {
-		share, err := admission.Admit(runner, request, 0)
+		reserved, err := admission.Reserve(runner, request, 0)
 		if err != nil {
 			require.ErrorIs(t, err, ledger.ErrOverloaded)
 			break
 		}
 		require.Less(t, held, 1<<30)
-		t.Cleanup(last.GiveBack)
-		last = share
+		t.Cleanup(last.Release)
+		last = reserved
 	}
 
-	_, err := admission.Admit(runner, request[:admission.TinyBytes], 0)
+	_, err := admission.Reserve(runner, request[:admission.TinyBytes], 0)
 	require.NoError(t, err)
-	_, err = admission.Admit(as(t, identity.Reviewer), request, 0)
+	_, err = admission.Reserve(as(t, identity.Reviewer), request, 0)
 	require.NoError(t, err)
 
-	last.GiveBack()
-	last, err = admission.Admit(runner, request, 0)
+	last.Release()
+	last, err = admission.Reserve(runner, request, 0)
 	require.NoError(t, err)
-	last.GiveBack()
+	last.Release()
 }
 
-func TestTurn_HeavierThanTheRoom_HasItAlone(t *testing.T) {
-	whole, err := admission.Turn(t.Context(), math.MaxInt32)
+func TestReadSlot_HeavierThanThePool_HasItAlone(t *testing.T) {
+	whole, err := admission.ReadSlot(t.Context(), math.MaxInt32)
 	require.NoError(t, err)
 	gone, leave := context.WithCancel(t.Context())
 	leave()
 
-	_, err = admission.Turn(gone, admission.SmallBytes+1)
+	_, err = admission.ReadSlot(gone, admission.SmallBytes+1)
 	assert.ErrorIs(t, err, context.Canceled)
 
-	whole.GiveBack()
-	next, err := admission.Turn(gone, admission.SmallBytes+1)
+	whole.Release()
+	next, err := admission.ReadSlot(gone, admission.SmallBytes+1)
 	require.NoError(t, err)
-	next.GiveBack()
+	next.Release()
 }
