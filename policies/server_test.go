@@ -39,7 +39,11 @@ func (f fixture) verify(c *assentv1.Call, want assentv1.Decision, codes ...strin
 }
 
 func (f fixture) approve(reply *assentv1.VerifyResponse, who, group string) error {
-	vote := &assentv1.ApproveRequest{ReviewId: reply.GetReview().GetId(), Digest: reply.GetReview().GetDigest(), Rationale: "Fine."}
+	vote := &assentv1.ApproveRequest{
+		ReviewId:  reply.GetReview().GetId(),
+		Digest:    reply.GetReview().GetDigest(),
+		Rationale: "Fine.",
+	}
 	_, err := f.server.Client(f, who, pdptest.Reviewer, group).Reviews.Approve(f.Context(), vote)
 	return err
 }
@@ -48,7 +52,10 @@ func TestAccess_Admin_NeedsTwoOthers_AndTheSameGroups(t *testing.T) {
 	f := serve(t, "access")
 	grant := func(groups string) *assentv1.Call {
 		return &assentv1.Call{
-			RequestId: "r", Actor: &assentv1.Actor{Id: "agent-a", Roles: []string{"access-agent"}}, Tool: "grant_role", Resource: "sam",
+			RequestId: "r",
+			Actor:     &assentv1.Actor{Id: "agent-a", Roles: []string{"access-agent"}},
+			Tool:      "grant_role",
+			Resource:  "sam",
 			ArgsJson:  `{"role": "admin", "days": 1, "reason": "On call."}`,
 			StateJson: `{"employment": "active", "groups": [` + groups + `]}`,
 		}
@@ -69,14 +76,25 @@ func TestKubernetes_Approval_OutlivesAStatusUpdate_ButNotASpecChangeOrAFreeze(t 
 	f := serve(t, "kubernetes")
 	scale := func(version string, replicas int, annotations string) *assentv1.Call {
 		return &assentv1.Call{
-			RequestId: "r", Actor: &assentv1.Actor{Id: "agent-a", Roles: []string{"cluster-operator"}}, Tool: "scale_deployment",
-			ArgsJson: `{"namespace": "production", "name": "web", "replicas": 6}`, StateVersion: version,
-			StateJson: fmt.Sprintf(`{"kind": "Deployment", "spec": {"replicas": %d}, "status": {"seen": %[2]q}, "metadata":
-				{"namespace": "production", "name": "web", "uid": "u", "resourceVersion": %[2]q, "annotations": {%s}}}`, replicas, version, annotations),
+			RequestId:    "r",
+			Actor:        &assentv1.Actor{Id: "agent-a", Roles: []string{"cluster-operator"}},
+			Tool:         "scale_deployment",
+			ArgsJson:     `{"namespace": "production", "name": "web", "replicas": 6}`,
+			StateVersion: version,
+			StateJson: fmt.Sprintf(
+				`{"kind": "Deployment", "spec": {"replicas": %d}, "status": {"seen": %[2]q}, "metadata":
+				{"namespace": "production", "name": "web", "uid": "u", "resourceVersion": %[2]q, "annotations": {%s}}}`,
+				replicas,
+				version,
+				annotations,
+			),
 		}
 	}
 	require.NoError(t, f.approve(f.verify(scale("1", 3, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
-	require.NoError(t, f.approve(f.verify(scale("2", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed"), "lee", "sre"))
+	require.NoError(
+		t,
+		f.approve(f.verify(scale("2", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW, "state_changed"), "lee", "sre"),
+	)
 	f.verify(scale("3", 4, `"example.com/change-freeze": "true"`), assentv1.Decision_DECISION_DENY, "frozen")
 	require.NoError(t, f.approve(f.verify(scale("4", 4, ""), assentv1.Decision_DECISION_NEEDS_REVIEW), "lee", "sre"))
 	reply := f.verify(scale("5", 4, `"note": "other"`), assentv1.Decision_DECISION_ALLOW, "approved")

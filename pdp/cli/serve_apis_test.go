@@ -49,24 +49,44 @@ const envoyCheck = "/envoy.service.auth.v3.Authorization/Check"
 func TestAPIs_ThatAreOff_HaveNoRoute(t *testing.T) {
 	s := serveWith(t)
 	runner := s.Token("bot", identity.Runner)
-	for path, method := range map[string]string{authzen.EvaluationPath: "POST", authzen.EvaluationsPath: "POST", authzen.DiscoveryPath: "GET"} {
+	for path, method := range map[string]string{
+		authzen.EvaluationPath:  "POST",
+		authzen.EvaluationsPath: "POST",
+		authzen.DiscoveryPath:   "GET",
+	} {
 		code, _ := fetch(t, http.DefaultClient, method, s.PublicURL+path, runner, "")
 		assert.Equal(t, http.StatusNotFound, code, path)
 	}
-	assert.Equal(t, codes.Unimplemented, status.Code(s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{}, &envoyv1.CheckResponse{})))
+	assert.Equal(
+		t,
+		codes.Unimplemented,
+		status.Code(s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{}, &envoyv1.CheckResponse{})),
+	)
 }
 
 func TestAPIs_EachCountsItsDecisionsOnce(t *testing.T) {
 	s := serveWith(t, "--authzen", "--envoy")
 	runner := s.Token("bot", identity.Runner)
-	fetch(t, http.DefaultClient, "POST", s.PublicURL+"/assent.v1.PolicyService/Check", runner, `{"call": {"actor": {"id": "a"}, "tool": "t"}}`)
+	fetch(
+		t,
+		http.DefaultClient,
+		"POST",
+		s.PublicURL+"/assent.v1.PolicyService/Check",
+		runner,
+		`{"call": {"actor": {"id": "a"}, "tool": "t"}}`,
+	)
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+"/assent.v1.PolicyService/Check", "", "")
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+authzen.EvaluationPath, runner,
 		`{"subject": {"type": "a", "id": "a"}, "action": {"name": "t"}, "resource": {"type": "r", "id": "r"}}`)
-	require.NoError(t, s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{Attributes: &envoyv1.Attributes{
-		Source:  &envoyv1.Peer{Principal: "a"},
-		Request: &envoyv1.Request{Http: &envoyv1.HttpRequest{Method: "GET", Path: "/", Headers: map[string]string{":path": "/"}}},
-	}}, &envoyv1.CheckResponse{}))
+	require.NoError(
+		t,
+		s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{Attributes: &envoyv1.Attributes{
+			Source: &envoyv1.Peer{Principal: "a"},
+			Request: &envoyv1.Request{
+				Http: &envoyv1.HttpRequest{Method: "GET", Path: "/", Headers: map[string]string{":path": "/"}},
+			},
+		}}, &envoyv1.CheckResponse{}),
+	)
 
 	_, metrics := fetch(t, http.DefaultClient, "GET", s.PublicURL+"/metrics", s.Token("ada", identity.Auditor), "")
 	assert.Subset(t, strings.Split(metrics, "\n"), []string{

@@ -17,7 +17,15 @@ MCowBQYDK2VwAyEAGb9ECWmEzf6FQbrBZ9w7lshQhqowtrbLDFw4rXAxZuE=
 `), 0o600))
 	serve := func(args ...string) error {
 		return run(t.Context(), append([]string{
-			"serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--policies", "../../policies/starter",
+			"serve",
+			"--data",
+			t.TempDir(),
+			"--listen",
+			"127.0.0.1:0",
+			"--http",
+			"127.0.0.1:0",
+			"--policies",
+			"../../policies/starter",
 		}, args...))
 	}
 	require.ErrorContains(t, serve("--policy-key", key), "the policy is not signed")

@@ -11,14 +11,25 @@ import (
 )
 
 func TestServe_FirstStart_PrintsACallThatNeedsNoOtherProgram(t *testing.T) {
-	server := exec.CommandContext(t.Context(), "assent", "serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+	server := exec.CommandContext(
+		t.Context(),
+		"assent",
+		"serve",
+		"--data",
+		t.TempDir(),
+		"--listen",
+		"127.0.0.1:0",
+		"--http",
+		"127.0.0.1:0",
+	)
 	out, err := server.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 
 	var line string
-	for lines := bufio.NewScanner(out); !strings.Contains(line, "assent.v1") && !strings.HasPrefix(line, "  echo ") && lines.Scan(); {
+	lines := bufio.NewScanner(out)
+	for !strings.Contains(line, "assent.v1") && !strings.HasPrefix(line, "  echo ") && lines.Scan() {
 		line = lines.Text()
 	}
 	require.Contains(t, line, "assent check")

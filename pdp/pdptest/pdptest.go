@@ -113,8 +113,12 @@ func (bearer) RequireTransportSecurity() bool { return false }
 // Conn connects with a token, or with none if it is empty.
 func (s *Server) Conn(token string) *grpc.ClientConn {
 	s.t.Helper()
-	conn, err := grpc.NewClient(s.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithPerRPCCredentials(bearer(token)),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	conn, err := grpc.NewClient(
+		s.Addr,
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithPerRPCCredentials(bearer(token)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+	)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -144,7 +148,11 @@ func (s *Server) Admin() assentv1.AdminServiceClient {
 func (s *Server) Push(files source.Files) string {
 	s.t.Helper()
 	admin := &identity.Principal{ID: "admin", Roles: []identity.Role{identity.Admin}}
-	resp, err := s.Service.ActivatePolicy(context.Background(), admin, &assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}})
+	resp, err := s.Service.ActivatePolicy(
+		context.Background(),
+		admin,
+		&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}},
+	)
 	require.NoError(s.t, err)
 	return resp.GetVersion()
 }

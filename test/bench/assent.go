@@ -53,7 +53,8 @@ func fill(ctx context.Context, t trial) (err error) {
 		n, began := min(step, t.lab.past-done), time.Now()
 		stepCtx, cancel := withLocalTimeout(ctx, 5*patience)
 		if err = repeat(stepCtx, op, 256, n); err == nil {
-			log.Printf("%s past requests, at %s/s", count(float64(done+n)), count(float64(n)/time.Since(began).Seconds()))
+			log.Printf("%s past requests, at %s/s",
+				count(float64(done+n)), count(float64(n)/time.Since(began).Seconds()))
 		}
 		cancel()
 	}
@@ -63,7 +64,11 @@ func fill(ctx context.Context, t trial) (err error) {
 func (t *trial) serve(ctx context.Context, dataDir string, flags ...string) (*target, error) {
 	program, args := t.lab.assentBin, []string{"serve"}
 	if t.lab.profile != "" {
-		program, args = t.lab.self, []string{"serve-profiled", "--profile", filepath.Join(t.lab.profile, strings.ReplaceAll(t.name, "/", "-"))}
+		program, args = t.lab.self, []string{
+			"serve-profiled",
+			"--profile",
+			filepath.Join(t.lab.profile, strings.ReplaceAll(t.name, "/", "-")),
+		}
 	}
 	if t.workload.policy != nil {
 		dir, err := t.writePolicy(t.workload.policy)
@@ -83,7 +88,11 @@ func (t *trial) serve(ctx context.Context, dataDir string, flags ...string) (*ta
 	if err != nil {
 		return nil, err
 	}
-	s, err := t.lab.spawn(ctx, program, "--listen", slices.Concat(args, []string{"--data", dataDir, "--http", anyPort}, flags)...)
+	s, err := t.lab.spawn(
+		ctx,
+		program,
+		"--listen",
+		slices.Concat(args, []string{"--data", dataDir, "--http", anyPort}, flags)...)
 	if err != nil {
 		return nil, err
 	}

@@ -28,13 +28,20 @@ func connected(t *testing.T, addr, runnerToken, reviewerToken string) *target {
 // onAssent returns a trial of a real server in this process. Its reviewer is an auditor too.
 func onAssent(t *testing.T, w *workload) *trial {
 	tr := &trial{dir: t.TempDir(), workload: w}
-	config := pdptest.Config{DataDir: t.TempDir(), Listen: anyPort, HTTP: anyPort, Logger: slog.New(slog.DiscardHandler)}
+	config := pdptest.Config{
+		DataDir: t.TempDir(),
+		Listen:  anyPort,
+		HTTP:    anyPort,
+		Logger:  slog.New(slog.DiscardHandler),
+	}
 	config.Service.EvalTimeout = time.Minute
 	if w.policy != nil {
 		config.Service.PolicyDir = must(tr.writePolicy(w.policy))
 	}
 	runner := must(pdptest.AddToken(config.DataDir, runnerID, []pdptest.Role{pdptest.Runner}, nil))
-	reviewer := must(pdptest.AddToken(config.DataDir, "reviewer", []pdptest.Role{pdptest.Reviewer, pdptest.Auditor}, nil))
+	reviewer := must(
+		pdptest.AddToken(config.DataDir, "reviewer", []pdptest.Role{pdptest.Reviewer, pdptest.Auditor}, nil),
+	)
 	s, err := pdptest.Serve(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
@@ -52,7 +59,9 @@ func perform(t *testing.T, tr *trial, w work, times int) error {
 type allowAll struct{ noOpService }
 
 func (allowAll) CheckBatch(_ context.Context, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
-	return &assentv1.CheckBatchResponse{Results: slices.Repeat([]*assentv1.CheckResponse{noOpReply}, len(req.GetCalls()))}, nil
+	return &assentv1.CheckBatchResponse{
+		Results: slices.Repeat([]*assentv1.CheckResponse{noOpReply}, len(req.GetCalls())),
+	}, nil
 }
 
 func (allowAll) Verify(context.Context, *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
@@ -114,7 +123,10 @@ func TestVerify_Refunds_ChargeTheBudget(t *testing.T) {
 	actor := actorOf(callsMade.Load())
 	require.NoError(t, perform(t, tr, verify(""), 1))
 
-	budget, err := tr.server.reviewer.Audit.GetBudget(t.Context(), &assentv1.GetBudgetRequest{Code: "daily_refunds", Key: actor})
+	budget, err := tr.server.reviewer.Audit.GetBudget(
+		t.Context(),
+		&assentv1.GetBudgetRequest{Code: "daily_refunds", Key: actor},
+	)
 	require.NoError(t, err)
 	require.Len(t, budget.GetWindows(), 1)
 	assert.NotContains(t, []string{"", "0"}, budget.GetWindows()[0].GetUsed())
@@ -153,7 +165,10 @@ func TestDrive_OneError_StopsEveryCaller(t *testing.T) {
 func TestRepeat_RunsExactlyThatOften(t *testing.T) {
 	for _, n := range []int{1, 8, 1000} {
 		var calls atomic.Int64
-		require.NoError(t, repeat(t.Context(), func(context.Context) (time.Duration, error) { calls.Add(1); return 1, nil }, 8, n))
+		require.NoError(
+			t,
+			repeat(t.Context(), func(context.Context) (time.Duration, error) { calls.Add(1); return 1, nil }, 8, n),
+		)
 		assert.EqualValues(t, n, calls.Load())
 	}
 }

@@ -66,9 +66,14 @@ func verify(audience string) work {
 	})
 }
 
-func (t *trial) verify(ctx context.Context, s *sample, c *assentv1.Call, audience string, want answer) (*assentv1.Permit, error) {
+func (t *trial) verify(
+	ctx context.Context, s *sample, c *assentv1.Call, audience string, want answer,
+) (*assentv1.Permit, error) {
 	attemptID := uuid.Must(uuid.NewV7()).String() // as the clients make them
-	reply, err := t.server.runner.Policy.Verify(ctx, &assentv1.VerifyRequest{Call: c, AttemptId: attemptID, Audience: audience})
+	reply, err := t.server.runner.Policy.Verify(
+		ctx,
+		&assentv1.VerifyRequest{Call: c, AttemptId: attemptID, Audience: audience},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +82,8 @@ func (t *trial) verify(ctx context.Context, s *sample, c *assentv1.Call, audienc
 	}
 	permit, due := reply.GetPermit(), want.decision == allowed.decision
 	if (permit.GetId() != "") != due || permit.GetReplayed() || (permit.GetToken() != "") != (due && audience != "") {
-		return nil, fmt.Errorf("wrong answer to %s for audience %q: %v with permit {%v}", s.tool, audience, want, permit)
+		return nil, fmt.Errorf("wrong answer to %s for audience %q: %v with permit {%v}",
+			s.tool, audience, want, permit)
 	}
 	return permit, nil
 }

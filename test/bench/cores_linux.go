@@ -83,7 +83,8 @@ func hardware(dir string) string {
 	mounts, _ := procfs.GetMounts()
 	holder := &procfs.MountInfo{FSType: "an unknown file system"}
 	for _, mount := range mounts {
-		if strings.HasPrefix(dir+"/", strings.TrimSuffix(mount.MountPoint, "/")+"/") && len(mount.MountPoint) >= len(holder.MountPoint) {
+		if strings.HasPrefix(dir+"/", strings.TrimSuffix(mount.MountPoint, "/")+"/") &&
+			len(mount.MountPoint) >= len(holder.MountPoint) {
 			holder = mount
 		}
 	}

@@ -90,15 +90,35 @@ func overHTTP(path string, encode func(*sample) []byte) work {
 // askJSON posts a call to an RPC, with one extra JSON member in the request.
 func askJSON(method, member string) work {
 	return overHTTP("/assent.v1.PolicyService/"+method, func(s *sample) []byte {
-		return fmt.Appendf(nil, `{%s,"call":{"request_id":%q,"actor":{"id":%q,"roles":%s},"tool":%q,"resource":%q,"args":%s,"state":%s}}`,
-			member, uuid.NewString(), nextActor(), toJSON(s.roles), s.tool, s.resource, s.argsJSON, s.stateJSON)
+		return fmt.Appendf(
+			nil,
+			`{%s,"call":{"request_id":%q,"actor":{"id":%q,"roles":%s},"tool":%q,"resource":%q,"args":%s,"state":%s}}`,
+			member,
+			uuid.NewString(),
+			nextActor(),
+			toJSON(s.roles),
+			s.tool,
+			s.resource,
+			s.argsJSON,
+			s.stateJSON,
+		)
 	})
 }
 
 func askAuthZEN(dryRun bool) work {
 	return overHTTP("/access/v1/evaluation", func(s *sample) []byte {
-		return fmt.Appendf(nil, `{"subject":{"type":"agent","id":%q,"properties":{"roles":%s}},"action":{"name":%q,"properties":%s},`+
-			`"resource":{"type":"record","id":%q,"properties":%s},"context":{"request_id":%q,"dry_run":%t}}`,
-			nextActor(), toJSON(s.roles), s.tool, s.argsJSON, s.resource, s.stateJSON, uuid.NewString(), dryRun)
+		return fmt.Appendf(
+			nil,
+			`{"subject":{"type":"agent","id":%q,"properties":{"roles":%s}},"action":{"name":%q,"properties":%s},`+
+				`"resource":{"type":"record","id":%q,"properties":%s},"context":{"request_id":%q,"dry_run":%t}}`,
+			nextActor(),
+			toJSON(s.roles),
+			s.tool,
+			s.argsJSON,
+			s.resource,
+			s.stateJSON,
+			uuid.NewString(),
+			dryRun,
+		)
 	})
 }

@@ -56,7 +56,8 @@ func starterFiles() (map[string]string, error) {
 	}
 	files := map[string]string{}
 	for _, entry := range entries {
-		if name := entry.Name(); name == "data.yaml" || (path.Ext(name) == ".rego" && !strings.HasSuffix(name, "_test.rego")) {
+		if name := entry.Name(); name == "data.yaml" ||
+			(path.Ext(name) == ".rego" && !strings.HasSuffix(name, "_test.rego")) {
 			text, err := fs.ReadFile(pack, name)
 			if err != nil {
 				return nil, err

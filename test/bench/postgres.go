@@ -17,8 +17,22 @@ import (
 func postgresScenarios() []scenario {
 	return []scenario{
 		{name: "postgres/plain", workload: starter, work: plainTransaction, callers: manyCallers},
-		{name: "postgres/one", server: assentOnPostgres, workload: starter, work: verify(""), callers: manyCallers, small: "postgres/plain"},
-		{name: "postgres/two", server: assentOnPostgres, workload: starter, work: verifyOnTwoReplicas, callers: manyCallers, small: "postgres/one"},
+		{
+			name:     "postgres/one",
+			server:   assentOnPostgres,
+			workload: starter,
+			work:     verify(""),
+			callers:  manyCallers,
+			small:    "postgres/plain",
+		},
+		{
+			name:     "postgres/two",
+			server:   assentOnPostgres,
+			workload: starter,
+			work:     verifyOnTwoReplicas,
+			callers:  manyCallers,
+			small:    "postgres/one",
+		},
 	}
 }
 
@@ -78,12 +92,18 @@ func plainTransaction(ctx context.Context, t *trial) (operation, error) {
 	return simple(func(ctx context.Context, t *trial) error {
 		payload := t.workload.pick().wire
 		return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-			if _, err := tx.Exec(ctx, "INSERT INTO permits VALUES ($1, $2)", uuid.NewString(), uuid.Must(uuid.NewV7())); err != nil {
+			if _, err := tx.Exec(
+				ctx,
+				"INSERT INTO permits VALUES ($1, $2)",
+				uuid.NewString(),
+				uuid.Must(uuid.NewV7()),
+			); err != nil {
 				return err
 			}
 			var size int64
 			var before []byte
-			if err := tx.QueryRow(ctx, "SELECT size, hash FROM head WHERE id = 1 FOR UPDATE").Scan(&size, &before); err != nil {
+			if err := tx.QueryRow(ctx, "SELECT size, hash FROM head WHERE id = 1 FOR UPDATE").
+				Scan(&size, &before); err != nil {
 				return err
 			}
 			hash := sha256.Sum256(append(before, payload...))

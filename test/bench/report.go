@@ -29,7 +29,8 @@ func report(out io.Writer, l *lab, chosen []scenario, r results) {
 		fmt.Fprintln(out)
 	}
 	if l.profile != "" {
-		fmt.Fprintf(out, "\nThese figures are of a profiled server: do not quote them. The profiles are in %s.\n", l.profile)
+		fmt.Fprintf(out, "\nThese figures are of a profiled server: do not quote them. The profiles are in %s.\n",
+			l.profile)
 		return
 	}
 	printMarks(out, marks(r, l.options))
@@ -37,7 +38,20 @@ func report(out io.Writer, l *lab, chosen []scenario, r results) {
 }
 
 func printFigures(out io.Writer, chosen []scenario, all results) {
-	header(out, "Scenario", "Callers", "Rate /s", "× OPA", "× small", "p50", "p99", "Server CPU each", "Peak memory", "Server busy", "Load busy")
+	header(
+		out,
+		"Scenario",
+		"Callers",
+		"Rate /s",
+		"× OPA",
+		"× small",
+		"p50",
+		"p99",
+		"Server CPU each",
+		"Peak memory",
+		"Server busy",
+		"Load busy",
+	)
 	var heldBack, disturbed []string
 	for _, s := range chosen {
 		r, measured := all[s.name]
@@ -56,13 +70,19 @@ func printFigures(out io.Writer, chosen []scenario, all results) {
 			disturbed = append(disturbed, s.name)
 		}
 	}
-	fmt.Fprint(out, "\n`dry-run` is `Check` with `dry_run`, `check` is `Check` with a request id, and `verify` is a durable `Verify`.\n",
-		"A batch's rate and CPU are by the decision, and its latency by the batch.\n")
+	fmt.Fprint(
+		out,
+		"\n`dry-run` is `Check` with `dry_run`, `check` is `Check` with a request id, ",
+		"and `verify` is a durable `Verify`.\n",
+		"A batch's rate and CPU are by the decision, and its latency by the batch.\n",
+	)
 	if len(heldBack) > 0 {
-		fmt.Fprintf(out, "\nThe load saturated its cores in %s, where the server may be faster than its rate: go by its CPU.\n", strings.Join(heldBack, ", "))
+		fmt.Fprintf(out, "\nThe load saturated its cores in %s, where the server may be faster than its rate: "+
+			"go by its CPU.\n", strings.Join(heldBack, ", "))
 	}
 	if len(disturbed) > 0 {
-		fmt.Fprintf(out, "\nThe server got little of its core in %s: it waited for the disk, or the machine had other work.\n", strings.Join(disturbed, ", "))
+		fmt.Fprintf(out, "\nThe server got little of its core in %s: it waited for the disk, "+
+			"or the machine had other work.\n", strings.Join(disturbed, ", "))
 	}
 }
 
@@ -83,8 +103,10 @@ func printSetting(out io.Writer, l *lab) {
 		return strings.TrimPrefix(first, "Version: ")
 	}
 	fmt.Fprintf(out, "\n- Hardware: %d cores, %s.\n", runtime.NumCPU(), hardware(l.dir))
-	fmt.Fprintf(out, "- Versions: %s; OPA %s; %s %s/%s.\n", version(l.assentBin), version(l.opaBin), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	fmt.Fprintf(out, "- Method: %v; loopback; %v a scenario after a warm-up; rounds: %d, with the median of each figure.\n", l.cores, l.duration, l.rounds)
+	fmt.Fprintf(out, "- Versions: %s; OPA %s; %s %s/%s.\n",
+		version(l.assentBin), version(l.opaBin), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	fmt.Fprintf(out, "- Method: %v; loopback; %v a scenario after a warm-up; rounds: %d, "+
+		"with the median of each figure.\n", l.cores, l.duration, l.rounds)
 }
 
 func header(out io.Writer, names ...string) {

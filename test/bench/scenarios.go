@@ -44,31 +44,97 @@ func scenarios(o options) []scenario {
 		bySize("logic/globs", manyCallers, globs, 2, 50),
 		[]scenario{
 			{name: "past/small/check", server: assent(), workload: starter, work: check, callers: manyCallers},
-			{name: "past/large/check", server: assentWithHistory, workload: starter, work: check, callers: manyCallers, small: "past/small/check"},
+			{
+				name:     "past/large/check",
+				server:   assentWithHistory,
+				workload: starter,
+				work:     check,
+				callers:  manyCallers,
+				small:    "past/small/check",
+			},
 			{name: "past/small/verify", server: assent(), workload: starter, work: verify(""), callers: manyCallers},
-			{name: "past/large/verify", server: assentWithHistory, workload: starter, work: verify(""), callers: manyCallers, small: "past/small/verify"},
+			{
+				name:     "past/large/verify",
+				server:   assentWithHistory,
+				workload: starter,
+				work:     verify(""),
+				callers:  manyCallers,
+				small:    "past/small/verify",
+			},
 
 			{name: "token/without", server: assent(), workload: starter, work: verify(""), callers: manyCallers},
-			{name: "token/signed", server: assent(), workload: starter, work: verify("billing"), callers: manyCallers, small: "token/without"},
+			{
+				name:     "token/signed",
+				server:   assent(),
+				workload: starter,
+				work:     verify("billing"),
+				callers:  manyCallers,
+				small:    "token/without",
+			},
 
 			{name: "http/opa", server: opa, workload: starter, work: askOPA, callers: manyCallers},
-			{name: "http/json/dry-run", server: assentOverHTTP, workload: starter, work: askJSON("Check", `"dry_run":true`), callers: manyCallers, opa: "http/opa"},
-			{name: "http/json/verify", server: assentOverHTTP, workload: starter, work: askJSON("Verify", `"audience":""`), callers: manyCallers, opa: "http/opa"},
-			{name: "http/authzen/dry-run", server: assentOverHTTP, workload: starter, work: askAuthZEN(true), callers: manyCallers, opa: "http/opa"},
-			{name: "http/authzen/verify", server: assentOverHTTP, workload: starter, work: askAuthZEN(false), callers: manyCallers, opa: "http/opa"},
+			{
+				name:     "http/json/dry-run",
+				server:   assentOverHTTP,
+				workload: starter,
+				work:     askJSON("Check", `"dry_run":true`),
+				callers:  manyCallers,
+				opa:      "http/opa",
+			},
+			{
+				name:     "http/json/verify",
+				server:   assentOverHTTP,
+				workload: starter,
+				work:     askJSON("Verify", `"audience":""`),
+				callers:  manyCallers,
+				opa:      "http/opa",
+			},
+			{
+				name:     "http/authzen/dry-run",
+				server:   assentOverHTTP,
+				workload: starter,
+				work:     askAuthZEN(true),
+				callers:  manyCallers,
+				opa:      "http/opa",
+			},
+			{
+				name:     "http/authzen/verify",
+				server:   assentOverHTTP,
+				workload: starter,
+				work:     askAuthZEN(false),
+				callers:  manyCallers,
+				opa:      "http/opa",
+			},
 
 			{name: "review-cycle/64", server: assent(), workload: reviewed, work: reviewCycle, callers: manyCallers},
 			{name: "review-cycle/1", server: assent(), workload: reviewed, work: reviewCycle, callers: 1},
 
 			{name: "wake/10", server: assent(), workload: reviewed, work: wake(10), callers: 1},
-			{name: "wake/10000", server: assent(), workload: reviewed, work: wake(10_000), callers: 1, small: "wake/10"},
+			{
+				name:     "wake/10000",
+				server:   assent(),
+				workload: reviewed,
+				work:     wake(10_000),
+				callers:  1,
+				small:    "wake/10",
+			},
 
 			{name: "start/opa", workload: starter, work: coldStart(opa, askOPA), callers: 1},
 			{name: "start/assent", workload: starter, work: coldStart(assent(), dryRun), callers: 1, opa: "start/opa"},
 		},
 	)
 	if o.soak > 0 {
-		all = append(all, scenario{name: "soak", server: assent(), workload: starter, work: verify(""), callers: manyCallers, duration: o.soak})
+		all = append(
+			all,
+			scenario{
+				name:     "soak",
+				server:   assent(),
+				workload: starter,
+				work:     verify(""),
+				callers:  manyCallers,
+				duration: o.soak,
+			},
+		)
 	}
 	return all
 }
@@ -88,10 +154,27 @@ func core() (all []scenario) {
 			all = append(all, s)
 		}
 	}
-	all = append(all,
+	all = append(
+		all,
 		scenario{name: "sqlite-commit", workload: starter, work: bareCommit, callers: 1},
-		scenario{name: "batch/dry-run", server: assent(), workload: starterWithReviews, work: checkBatch(true), callers: manyCallers, batch: batchSize, opa: "opa/64"},
-		scenario{name: "batch/logged", server: assent(), workload: starter, work: checkBatch(false), callers: manyCallers, batch: batchSize, opa: "opa/64"},
+		scenario{
+			name:     "batch/dry-run",
+			server:   assent(),
+			workload: starterWithReviews,
+			work:     checkBatch(true),
+			callers:  manyCallers,
+			batch:    batchSize,
+			opa:      "opa/64",
+		},
+		scenario{
+			name:     "batch/logged",
+			server:   assent(),
+			workload: starter,
+			work:     checkBatch(false),
+			callers:  manyCallers,
+			batch:    batchSize,
+			opa:      "opa/64",
+		},
 	)
 	for i := range all {
 		all[i].core = true

@@ -58,13 +58,18 @@ allow if {
 }
 
 deny contains {"code": "over_limit", "message": "The amount is above %[2]d."} if {
+	{
+}
 	input.tool == "tool_%[1]d"
 	input.args.amount > %[2]d
 }
 `, tool, 100+tool)
 	}
 	return mostlyAllowed(policyOf(text.String(), nil), variety, "over_limit", func(r *rand.Rand, bad bool) sample {
-		return sample{tool: fmt.Sprint("tool_", r.IntN(rules/2)), args: object{"amount": r.IntN(100) + either(bad, 10_000, 1)}}
+		return sample{
+			tool: fmt.Sprint("tool_", r.IntN(rules/2)),
+			args: object{"amount": r.IntN(100) + either(bad, 10_000, 1)},
+		}
 	})
 }
 
@@ -81,10 +86,15 @@ customer := data.customers[input.args.customer]
 
 allow if customer.active
 
-deny contains {"code": "over_limit", "message": "The amount is above the customer's limit."} if input.args.amount > customer.limit
+deny contains {"code": "over_limit", "message": "The amount is above the customer's limit."} if {
+	input.args.amount > customer.limit
+}
 `, object{"customers": customers})
 	return mostlyAllowed(policy, variety, "over_limit", func(r *rand.Rand, bad bool) sample {
-		return sample{tool: "grant_credit", args: object{"customer": id(r.IntN(bytes / bytesEach)), "amount": r.IntN(100) + either(bad, 1000, 1)}}
+		return sample{
+			tool: "grant_credit",
+			args: object{"customer": id(r.IntN(bytes / bytesEach)), "amount": r.IntN(100) + either(bad, 1000, 1)},
+		}
 	})
 }
 
@@ -113,10 +123,15 @@ func fileWrites(content func(*rand.Rand) any) *workload {
 	policy := policyOf(`
 allow if input.tool == "write_file"
 
-deny contains {"code": "outside_workspace", "message": "The path is outside the workspace."} if not startswith(input.args.path, "/workspace/")
+deny contains {"code": "outside_workspace", "message": "The path is outside the workspace."} if {
+	not startswith(input.args.path, "/workspace/")
+}
 `, nil)
 	return mostlyAllowed(policy, 22, "outside_workspace", func(r *rand.Rand, bad bool) sample {
-		return sample{tool: "write_file", args: object{"path": either(bad, "/srv/report", "/workspace/report"), "content": content(r)}}
+		return sample{
+			tool: "write_file",
+			args: object{"path": either(bad, "/srv/report", "/workspace/report"), "content": content(r)},
+		}
 	})
 }
 
@@ -130,7 +145,8 @@ deny contains {"code": "locked", "message": "The record is locked."} if input.st
 	return mostlyAllowed(policy, 256, "locked", func(r *rand.Rand, bad bool) sample {
 		state := object{"locked": bad}
 		for i := range fields - 1 {
-			state[fmt.Sprint("field_", i)] = []any{fmt.Sprint("value-", r.IntN(1000)), r.IntN(100_000), r.IntN(2) == 0}[i%3]
+			values := []any{fmt.Sprint("value-", r.IntN(1000)), r.IntN(100_000), r.IntN(2) == 0}
+			state[fmt.Sprint("field_", i)] = values[i%3]
 		}
 		return sample{tool: "update_record", args: object{"owner": "dana"}, state: state}
 	})
@@ -165,7 +181,9 @@ asked := {scope | some scope in input.args.scopes}
 
 allow if count(asked & granted) > 0
 
-deny contains {"code": "not_granted", "message": sprintf("%s is not granted.", [scope])} if some scope in asked - granted
+deny contains {"code": "not_granted", "message": sprintf("%s is not granted.", [scope])} if {
+	some scope in asked - granted
+}
 `, object{"grants": object{"support": numbered(2*scopes, "scope:%d")}})
 	return mostlyAllowed(policy, 256, "not_granted", func(r *rand.Rand, bad bool) sample {
 		return sample{tool: "issue_key", args: object{"scopes": listOf(scopes, func(i int) any {
@@ -185,7 +203,12 @@ deny contains {"code": "private_table", "message": "The query reads a private ta
 }
 `, object{"private": numbered(patterns, `(?i)\b(from|join)\s+private_%d\b`)})
 	return mostlyAllowed(policy, variety, "private_table", func(r *rand.Rand, bad bool) sample {
-		query := fmt.Sprintf("SELECT id, total FROM %s_%d WHERE customer = %d", either(bad, "private", "orders"), r.IntN(patterns), r.IntN(1_000_000))
+		query := fmt.Sprintf(
+			"SELECT id, total FROM %s_%d WHERE customer = %d",
+			either(bad, "private", "orders"),
+			r.IntN(patterns),
+			r.IntN(1_000_000),
+		)
 		return sample{tool: "run_query", args: object{"query": query}}
 	})
 }
@@ -201,7 +224,12 @@ deny contains {"code": "protected_path", "message": "The path is protected."} if
 }
 `, object{"protected": numbered(patterns, "/workspace/*/vault-%d/**")})
 	return mostlyAllowed(policy, variety, "protected_path", func(r *rand.Rand, bad bool) sample {
-		path := fmt.Sprintf("/workspace/app/%s-%d/file-%d.go", either(bad, "vault", "source"), r.IntN(patterns), r.IntN(1000))
+		path := fmt.Sprintf(
+			"/workspace/app/%s-%d/file-%d.go",
+			either(bad, "vault", "source"),
+			r.IntN(patterns),
+			r.IntN(1000),
+		)
 		return sample{tool: "read_file", args: object{"path": path}}
 	})
 }

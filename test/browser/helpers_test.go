@@ -138,8 +138,22 @@ func (b tab) audit(name string) {
 	for _, screen := range screens {
 		label := fmt.Sprintf("%s-%d-%s", name, screen.Width, screen.Scheme)
 		require.NoError(b.t, screen.Use(b.ctx))
-		assert.Empty(b.t, eval[[]string](b, `axe.run({preload: false}).then(r => r.violations.flatMap(v => v.nodes.map(n => v.id + ": " + n.html)))`), label)
-		assert.LessOrEqual(b.t, eval[int64](b, "document.documentElement.scrollWidth"), screen.Width, "%s scrolls sideways", label)
+		assert.Empty(
+			b.t,
+			eval[[]string](
+				b,
+				`axe.run({preload: false})`+
+					`.then(r => r.violations.flatMap(v => v.nodes.map(n => v.id + ": " + n.html)))`,
+			),
+			label,
+		)
+		assert.LessOrEqual(
+			b.t,
+			eval[int64](b, "document.documentElement.scrollWidth"),
+			screen.Width,
+			"%s scrolls sideways",
+			label,
+		)
 		if dir := os.Getenv("SCREENSHOTS"); dir != "" {
 			require.NoError(b.t, browser.Photograph(b.ctx, filepath.Join(dir, label+".png")))
 		}

@@ -20,9 +20,13 @@ import (
 
 func ticket(priority string) *assentv1.Call {
 	return &assentv1.Call{
-		RequestId: "req-ticket", Actor: &assentv1.Actor{Id: "agent-a", OnBehalfOf: "dana", Roles: []string{"support"}},
-		Tool: "update_ticket_priority", Resource: "ticket-7", ArgsJson: `{"priority": "` + priority + `"}`, StateJson: `{"priority": "medium"}`,
-		Note: "Three more customers report the same outage.",
+		RequestId: "req-ticket",
+		Actor:     &assentv1.Actor{Id: "agent-a", OnBehalfOf: "dana", Roles: []string{"support"}},
+		Tool:      "update_ticket_priority",
+		Resource:  "ticket-7",
+		ArgsJson:  `{"priority": "` + priority + `"}`,
+		StateJson: `{"priority": "medium"}`,
+		Note:      "Three more customers report the same outage.",
 	}
 }
 
@@ -41,7 +45,11 @@ func TestApprove_ByKeyboard_AllowsTheCallOnce(t *testing.T) {
 	b.fill("#rationale", "Both charges are on the statement.")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
 	b.sees("#standing", "Approved.")
-	assert.Regexp(t, `(?s)proposed the call.*review opened.*lee approved`, eval[string](b, `document.getElementById("history").innerText`))
+	assert.Regexp(
+		t,
+		`(?s)proposed the call.*review opened.*lee approved`,
+		eval[string](b, `document.getElementById("history").innerText`),
+	)
 	assert.Equal(t, "approved", verdict(t, s, refund))
 	b.sees("#news", "Approved and used.")
 	assert.Equal(t, "already_used", verdict(t, s, refund))
@@ -51,7 +59,11 @@ func TestReject_WithoutJavaScript_EndsTheRequest(t *testing.T) {
 	s := pdptest.Start(t)
 	propose(t, s, ticket("high"))
 	b := newTab(t)
-	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	_, err := chromedp.Call(
+		b.ctx,
+		emulation.SetScriptExecutionDisabled,
+		emulation.SetScriptExecutionDisabledParams{Value: true},
+	)
 	require.NoError(t, err)
 	b.open(s.PublicURL)
 	b.fill("#credential", s.Token("dana", pdptest.Reviewer))
@@ -82,7 +94,13 @@ func TestChoose_OfferedValue_ApprovesThatCallOnly(t *testing.T) {
 
 func TestQuorum_OtherVoteArrivesLive_MovesNothingAndNeedsBoth(t *testing.T) {
 	s := pdptest.Start(t)
-	s.Push(pdptest.Starter(t, "above: {amount: 100}", "above: {amount: 100}\n      quorum: 2\n      approvers: [\"group:finance\"]"))
+	s.Push(
+		pdptest.Starter(
+			t,
+			"above: {amount: 100}",
+			"above: {amount: 100}\n      quorum: 2\n      approvers: [\"group:finance\"]",
+		),
+	)
 	refund := pdptest.Refund("req-1", 240)
 	address := propose(t, s, refund).GetUrl()
 	lee, kim := signedIn(t, s, address, "lee", "finance"), signedIn(t, s, address, "kim", "finance")
@@ -143,8 +161,16 @@ editable contains {"field": "args.to"}`))
 	const hostile = "<script>window.ran=1</script><img src=x onerror=window.ran=1>\u202egnp.exe\x1b[2J"
 	b := signedIn(t, s, s.PublicURL, "lee")
 	propose(t, s, &assentv1.Call{
-		RequestId: hostile, Actor: &assentv1.Actor{Id: "agent\u200b-a"}, Tool: "send<b>", Resource: hostile, Note: hostile + "\nApproved by lee.",
-		ArgsJson: `{"to": "</textarea>\u202e", "<i>\u202e": [1, {"n": 9007199254740993}], "body": "Dear Sam,\n\nPlease pay.", "long": "` + strings.Repeat("x", 300) + `"}`,
+		RequestId: hostile,
+		Actor:     &assentv1.Actor{Id: "agent\u200b-a"},
+		Tool:      "send<b>",
+		Resource:  hostile,
+		Note:      hostile + "\nApproved by lee.",
+		ArgsJson: `{"to": "</textarea>\u202e", "<i>\u202e": [1, {"n": 9007199254740993}], ` +
+			`"body": "Dear Sam,\n\nPlease pay.", "long": "` + strings.Repeat(
+			"x",
+			300,
+		) + `"}`,
 	})
 	const shown = "<script>window.ran=1</script><img src=x onerror=window.ran=1><U+202E>gnp.exe<U+001B>[2J"
 	b.sees(".rows", shown)

@@ -17,17 +17,27 @@ import (
 func TestStatus_AfterADaysWork_IsAccessibleOnEveryScreen(t *testing.T) {
 	s := pdptest.Start(t, func(config *pdptest.Config) {
 		config.Service.Destinations = func(context.Context) ([]*assentv1.Destination, error) {
-			return []*assentv1.Destination{{Name: "finance-channel", Undelivered: 3, LastError: "it answered 502 Bad Gateway"}}, nil
+			return []*assentv1.Destination{
+				{Name: "finance-channel", Undelivered: 3, LastError: "it answered 502 Bad Gateway"},
+			}, nil
 		}
 	})
 	runner := s.Runner("runner")
 	for hour := range 26 {
 		s.Advance(time.Hour)
 		for i := range 2 + hour*hour%11 {
-			reply, err := runner.Verify(t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(fmt.Sprint(hour, "-", i), []int{1, 2, 3, -1, 4, 240}[i%6])})
+			reply, err := runner.Verify(
+				t.Context(),
+				&assentv1.VerifyRequest{
+					Call: pdptest.Refund(fmt.Sprint(hour, "-", i), []int{1, 2, 3, -1, 4, 240}[i%6]),
+				},
+			)
 			require.NoError(t, err)
 			if permit := reply.GetPermit(); permit != nil && i != 7 {
-				_, err = runner.Report(t.Context(), &assentv1.ReportRequest{PermitId: permit.GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
+				_, err = runner.Report(
+					t.Context(),
+					&assentv1.ReportRequest{PermitId: permit.GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED},
+				)
 				require.NoError(t, err)
 			}
 		}

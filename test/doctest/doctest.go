@@ -77,9 +77,11 @@ func run(ctx context.Context, page, dir string, env []string) error {
 		case 2*i+2 >= len(parts):
 			return fmt.Errorf("%d: %s\nended the shell:\n%s", s.line, s.command, printed)
 		case parts[2*i+1] != "0" && !showsStatus:
-			return fmt.Errorf("%d: %s\nexited with %s, which the page does not show with `echo $?`:\n%s", s.line, s.command, parts[2*i+1], printed)
+			return fmt.Errorf("%d: %s\nexited with %s, which the page does not show with `echo $?`:\n%s",
+				s.line, s.command, parts[2*i+1], printed)
 		case !s.shows(printed):
-			return fmt.Errorf("%d: %s\nthe page shows:\n%s\nbut it printed:\n%s", s.line, s.command, strings.Join(s.output, "\n"), printed)
+			return fmt.Errorf("%d: %s\nthe page shows:\n%s\nbut it printed:\n%s",
+				s.line, s.command, strings.Join(s.output, "\n"), printed)
 		}
 	}
 	return nil

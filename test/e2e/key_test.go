@@ -17,12 +17,17 @@ func TestKey_RotatedAndThenRevoked_ARunningServerFollows(t *testing.T) {
 	s := process.Start(t, process.Config{Flags: []string{"--permit-ttl", "1h"}})
 	runner := s.Client(t, "support-bot", pdptest.Runner)
 	sign := func() string {
-		reply, err := runner.Policy.Verify(t.Context(), &assentv1.VerifyRequest{Call: invoiceCall("", "get_invoice", "{}"), Audience: "billing"})
+		reply, err := runner.Policy.Verify(
+			t.Context(),
+			&assentv1.VerifyRequest{Call: invoiceCall("", "get_invoice", "{}"), Audience: "billing"},
+		)
 		require.NoError(t, err)
 		return reply.GetPermit().GetToken()
 	}
 	check := func(token string) error {
-		checker, err := permit.NewChecker(permit.Config{Audience: "billing", KeysURL: "http://" + s.HTTPAddr + permit.KeysPath})
+		checker, err := permit.NewChecker(
+			permit.Config{Audience: "billing", KeysURL: "http://" + s.HTTPAddr + permit.KeysPath},
+		)
 		require.NoError(t, err)
 		_, err = checker.Check(t.Context(), token, permit.Call{Tool: "get_invoice", Resource: "invoice-42"})
 		return err

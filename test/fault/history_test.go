@@ -49,8 +49,11 @@ func (r *request) attemptID(attempt int) string { return fmt.Sprint(r.number, ".
 
 func (r *request) call() *assentv1.Call {
 	return &assentv1.Call{
-		RequestId: r.id(), Actor: &assentv1.Actor{Id: "agent"}, Tool: r.tool, Resource: fmt.Sprint("invoice-", r.number),
-		ArgsJson: fmt.Sprintf(`{"account": %q, "amount": %d}`, r.account, r.amount),
+		RequestId: r.id(),
+		Actor:     &assentv1.Actor{Id: "agent"},
+		Tool:      r.tool,
+		Resource:  fmt.Sprint("invoice-", r.number),
+		ArgsJson:  fmt.Sprintf(`{"account": %q, "amount": %d}`, r.account, r.amount),
 	}
 }
 

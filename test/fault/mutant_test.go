@@ -17,11 +17,13 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 		caughtAs           []string
 	}{
 		"a request is never used up": {
-			"pdp/internal/approval/decide.go", `id := d.request.GetPermitId(); id != ""`, `id := d.request.GetPermitId(); false`,
+			"pdp/internal/approval/decide.go",
+			`id := d.request.GetPermitId(); id != ""`, `id := d.request.GetPermitId(); false`,
 			[]string{notLinearizable, secondPermit},
 		},
 		"an approval is never spent": {
-			"pdp/internal/approval/decide.go", `d.end(approval, Used, &assentv1.Ending{Reasons: reasons, PermitId: answer.Permit.ID}, nil)`, ``,
+			"pdp/internal/approval/decide.go",
+			`d.end(approval, Used, &assentv1.Ending{Reasons: reasons, PermitId: answer.Permit.ID}, nil)`, ``,
 			[]string{notLinearizable, approvalReused},
 		},
 		"a budget is never full": {
@@ -30,12 +32,16 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 		},
 		"a crash loses the latest commits": {
 			"pdp/internal/ledger/sqlstore/sqlite.go", `_, _ = sqlite.Fdatasync(true)`,
-			`_ = os.Remove(file + "-wal"); _ = os.Remove(filepath.Dir(file) + "/ledger.origin"); _, _ = sqlite.Fdatasync(true)`,
+			`_ = os.Remove(file + "-wal"); ` +
+				`_ = os.Remove(filepath.Dir(file) + "/ledger.origin"); _, _ = sqlite.Fdatasync(true)`,
 			[]string{notLinearizable, missingWrite, brokenTree},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			program, err := process.Variant(t.TempDir(), process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes})
+			program, err := process.Variant(
+				t.TempDir(),
+				process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes},
+			)
 			require.NoError(t, err)
 			found := runWithFaults(t, startCluster(t, 1, process.Config{Program: program}), 6, nil)
 			for _, kind := range mutant.caughtAs {

@@ -77,9 +77,20 @@ func runWithFaults(t *testing.T, cluster *cluster, kills int, otherFault func(ca
 	found := findings{}
 	maps.Copy(found, logChecker.found)
 	maps.Copy(found, checkHistory(r.requests))
-	t.Logf("seed %d: %d kills in %s; %d requests; %d calls answered (%d of those replies lost) and %d not; %d permits; %d log entries; %d checkpoints",
-		*seed, r.kills, took.Round(time.Second), len(r.requests), r.answered.Load(), r.lost.Load(), r.unanswered.Load(),
-		logChecker.permits, logChecker.size, len(r.checkpoints))
+	t.Logf(
+		"seed %d: %d kills in %s; %d requests; %d calls answered (%d of those replies lost) and %d not; "+
+			"%d permits; %d log entries; %d checkpoints",
+		*seed,
+		r.kills,
+		took.Round(time.Second),
+		len(r.requests),
+		r.answered.Load(),
+		r.lost.Load(),
+		r.unanswered.Load(),
+		logChecker.permits,
+		logChecker.size,
+		len(r.checkpoints),
+	)
 	require.True(t, logChecker.permits > 0 || len(found) > 0, "nothing was permitted")
 	require.Positive(t, r.unanswered.Load(), "no fault met a call")
 	return found
@@ -88,7 +99,13 @@ func runWithFaults(t *testing.T, cluster *cluster, kills int, otherFault func(ca
 // waitForSomeWork returns at a random moment, after a random number of answers.
 func (c caller) waitForSomeWork() {
 	until := c.answered.Load() + c.random.Int64N(1000)
-	require.Eventually(c.t, func() bool { return c.answered.Load() >= until }, patience, time.Millisecond, "the cluster has not recovered")
+	require.Eventually(
+		c.t,
+		func() bool { return c.answered.Load() >= until },
+		patience,
+		time.Millisecond,
+		"the cluster has not recovered",
+	)
 	time.Sleep(time.Duration(c.random.Int64N(int64(2 * time.Millisecond))))
 }
 
@@ -109,7 +126,8 @@ func (c caller) collectCheckpoints() {
 	for ; !c.stopping.Load(); time.Sleep(4 * pause) {
 		if conn := c.cluster.anyUp(c.random); conn != nil {
 			ctx, stop := context.WithTimeout(c.cluster.as(c.t.Context(), auditor), patience)
-			if reply, err := assentv1.NewAuditServiceClient(conn).GetCheckpoint(ctx, &assentv1.GetCheckpointRequest{}); err == nil {
+			if reply, err := assentv1.NewAuditServiceClient(conn).
+				GetCheckpoint(ctx, &assentv1.GetCheckpointRequest{}); err == nil {
 				c.checkpoints = append(c.checkpoints, reply.GetCheckpoint())
 			}
 			stop()

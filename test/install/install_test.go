@@ -48,8 +48,14 @@ func TestGoInstall_FromGit_RunsTheRefundStory(t *testing.T) {
 	run(t, clone, nil, "git", "clone", "--quiet", "--bare", root, ".")
 	const module = "github.com/assent-pdp/assent"
 	run(t, bin, []string{
-		"GOBIN=" + bin, "GOPRIVATE=" + module, "GOFLAGS=-trimpath", "CGO_ENABLED=0", // the archive's flags, to reuse its build cache
-		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+		"GOBIN=" + bin,
+		"GOPRIVATE=" + module,
+		"GOFLAGS=-trimpath",
+		"CGO_ENABLED=0", // the archive's flags, to reuse its build cache
+		"GIT_ALLOW_PROTOCOL=file",
+		"GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf",
+		"GIT_CONFIG_VALUE_0=https://" + module,
 	}, "go", "install", module+"/cmd/assent@"+run(t, root, nil, "git", "rev-parse", "HEAD"))
 	refundStory(t, filepath.Join(bin, "assent"))
 }
@@ -87,12 +93,44 @@ func refundStory(t *testing.T, binary string) {
 	}
 	verify := func(request, tool, args string, status int, code string) {
 		t.Helper()
-		assert.Equal(t, status, as("runner", "verify", "--request-id", request, "--actor", "agent-a", "--role", "support",
-			"--tool", tool, "--resource", "invoice-42", "--args", args, "--state", `{"status": "paid", "dispute_hold": false}`))
+		assert.Equal(
+			t,
+			status,
+			as(
+				"runner",
+				"verify",
+				"--request-id",
+				request,
+				"--actor",
+				"agent-a",
+				"--role",
+				"support",
+				"--tool",
+				tool,
+				"--resource",
+				"invoice-42",
+				"--args",
+				args,
+				"--state",
+				`{"status": "paid", "dispute_hold": false}`,
+			),
+		)
 		assert.Equal(t, code, answer.Reasons[0].Code)
 	}
 	verify("req-1", "create_refund", `{"amount": 240}`, 3, "over_threshold")
-	require.Zero(t, as("reviewer", "review", "approve", answer.Review.ID, "--digest", answer.Review.Digest, "--rationale", "Charged twice."))
+	require.Zero(
+		t,
+		as(
+			"reviewer",
+			"review",
+			"approve",
+			answer.Review.ID,
+			"--digest",
+			answer.Review.Digest,
+			"--rationale",
+			"Charged twice.",
+		),
+	)
 	verify("req-2", "create_refund", `{"amount": 2400}`, 3, "over_threshold")
 	verify("req-1", "create_refund", `{"amount": 240}`, 0, "approved")
 	verify("req-1", "create_refund", `{"amount": 240}`, 4, "already_used")

@@ -26,7 +26,14 @@ func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
 	// Only the server can see this disk, and it disappears when the server exits.
 	disk := t.TempDir()
-	under := []string{"unshare", "--mount", "sh", "-c", fmt.Sprintf(`mount -t tmpfs -o size=%d disk "$0" && exec "$@"`, diskSize), disk}
+	under := []string{
+		"unshare",
+		"--mount",
+		"sh",
+		"-c",
+		fmt.Sprintf(`mount -t tmpfs -o size=%d disk "$0" && exec "$@"`, diskSize),
+		disk,
+	}
 	if os.Geteuid() != 0 {
 		under = slices.Insert(under, 1, "--map-root-user")
 	}
@@ -45,7 +52,15 @@ func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 func TestStalledSQLite_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
 	f := open(t, process.Start(t, process.Config{}))
-	f.surviveOutage(t, holdLock(t, "sqlite", filepath.Join(f.DataDir, pdptest.LedgerFile), "PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE"))
+	f.surviveOutage(
+		t,
+		holdLock(
+			t,
+			"sqlite",
+			filepath.Join(f.DataDir, pdptest.LedgerFile),
+			"PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE",
+		),
+	)
 }
 
 // holdLock stalls a store as a careless operator's shell would.

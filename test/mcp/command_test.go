@@ -44,14 +44,20 @@ func TestMain(m *testing.M) {
 
 func envServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "env"}, nil)
-	mcp.AddTool(server, &mcp.Tool{Name: "env"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-		var names []string
-		for _, pair := range os.Environ() {
-			name, _, _ := strings.Cut(pair, "=")
-			names = append(names, name)
-		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.Join(append(names, os.Args[2:]...), " ")}}}, nil, nil
-	})
+	mcp.AddTool(
+		server,
+		&mcp.Tool{Name: "env"},
+		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+			var names []string
+			for _, pair := range os.Environ() {
+				name, _, _ := strings.Cut(pair, "=")
+				names = append(names, name)
+			}
+			return &mcp.CallToolResult{
+				Content: []mcp.Content{&mcp.TextContent{Text: strings.Join(append(names, os.Args[2:]...), " ")}},
+			}, nil, nil
+		},
+	)
 	return server
 }
 
@@ -132,7 +138,8 @@ func TestProxy_Server_GetsItsArgumentsAndVariables_ButNoneOfAssents(t *testing.T
 		f.proxy(append([]string{"--"}, server...)...),
 		f.proxy("--upstream", f.listening(server...), "--header", "Authorization: Bearer "+listenToken),
 	} {
-		agent, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+		agent, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).
+			Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
 		require.NoError(t, err)
 		result, err := agent.CallTool(t.Context(), &mcp.CallToolParams{Name: "env"})
 		require.NoError(t, err)
@@ -158,7 +165,8 @@ func TestListen_WithACertificate_ServesTLS(t *testing.T) {
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 
-	response, err := lender.Client().Get(f.serving(f.proxy("--listen", "0", "--listen-cert", file, "--listen-key", file, "--", self, serverFlag)))
+	response, err := lender.Client().
+		Get(f.serving(f.proxy("--listen", "0", "--listen-cert", file, "--listen-key", file, "--", self, serverFlag)))
 	require.NoError(t, err)
 	defer response.Body.Close()
 	require.NotNil(t, response.TLS)
@@ -167,7 +175,9 @@ func TestListen_WithACertificate_ServesTLS(t *testing.T) {
 
 func TestInit_FromURL_WritesTheFolderThatIsNamed(t *testing.T) {
 	f := start(t)
-	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return envServer() }, nil))
+	server := httptest.NewServer(
+		mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return envServer() }, nil),
+	)
 	defer server.Close()
 	for dir, args := range map[string][]string{
 		"policies": {"--from-mcp", server.URL},

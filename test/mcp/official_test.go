@@ -41,7 +41,16 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 	require.NoError(t, os.WriteFile(today, []byte("rain"), 0o600))
 	f.adopt("read_text_file", server, notes)
 	config := filepath.Join(f.dir, "mcp.yaml")
-	require.NoError(t, os.WriteFile(config, []byte("tools: {write_file: {resource: args.path, state: {tool: read_text_file, args: {path: args.path}}}}"), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(
+			config,
+			[]byte(
+				"tools: {write_file: {resource: args.path, state: {tool: read_text_file, args: {path: args.path}}}}",
+			),
+			0o600,
+		),
+	)
 
 	agent := f.node("agent.mjs", f.proxy("--config", config, "--", server, notes))
 	calls, err := agent.StdinPipe()
@@ -61,7 +70,14 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 		return link[strings.LastIndex(link, "/")+1:]
 	}
 	approve := func(review string) {
-		shown, err := f.server.Client(t, "kim", pdptest.Reviewer).Reviews.GetReview(t.Context(), &assentv1.GetReviewRequest{ReviewId: review})
+		shown, err := f.server.Client(
+			t,
+			"kim",
+			pdptest.Reviewer,
+		).Reviews.GetReview(
+			t.Context(),
+			&assentv1.GetReviewRequest{ReviewId: review},
+		)
 		require.NoError(t, err)
 		require.Equal(t, today, shown.GetReview().GetCall().GetResource())
 		require.JSONEq(t, `{"content": "rain"}`, shown.GetReview().GetCall().GetStateJson())
@@ -102,7 +118,10 @@ func TestEverything_ThroughTheProxy_IsAsWithoutIt(t *testing.T) {
 	f.adopt(".*", server)
 	direct, err := f.node("tour.mjs", exec.Command(server)).Output()
 	require.NoError(t, err)
-	for _, want := range []string{"Zürich", "Engineering", "notifications/resources/updated", `"progress":2`, "sampled", "declined", "file:///notes", `"task":["result"`} {
+	for _, want := range []string{
+		"Zürich", "Engineering", "notifications/resources/updated", `"progress":2`, "sampled", "declined",
+		"file:///notes", `"task":["result"`,
+	} {
 		require.Contains(t, string(direct), want)
 	}
 	url := f.listening(server)

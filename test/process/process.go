@@ -80,9 +80,18 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	const anyPort = "127.0.0.1:0"
-	args := slices.Concat(s.Under, []string{cmp.Or(s.Program, path), "serve", "--data", s.DataDir, "--log-format", "json",
-		"--listen", cmp.Or(s.Addr, anyPort), "--http", cmp.Or(s.HTTPAddr, anyPort)}, s.Flags)
-	r := &run{cmd: exec.Command(args[0], args[1:]...), stdout: newOutput(), stderr: newOutput(), exited: make(chan struct{})}
+	args := slices.Concat(
+		s.Under,
+		[]string{cmp.Or(s.Program, path), "serve", "--data", s.DataDir, "--log-format", "json",
+			"--listen", cmp.Or(s.Addr, anyPort), "--http", cmp.Or(s.HTTPAddr, anyPort)},
+		s.Flags,
+	)
+	r := &run{
+		cmd:    exec.Command(args[0], args[1:]...),
+		stdout: newOutput(),
+		stderr: newOutput(),
+		exited: make(chan struct{}),
+	}
 	r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = environment(s.Env), r.stdout, r.stderr
 	dieWithParent(r.cmd)
 	if err := r.cmd.Start(); err != nil {
@@ -119,7 +128,8 @@ func (s *Server) AwaitLog(ctx context.Context, message string) (map[string]any, 
 			return fields, nil
 		}
 		if !running {
-			return nil, fmt.Errorf("assent serve did not log %q: %w\n%s", message, cmp.Or(s.run.err, os.ErrProcessDone), s.Stderr())
+			return nil, fmt.Errorf("assent serve did not log %q: %w\n%s",
+				message, cmp.Or(s.run.err, os.ErrProcessDone), s.Stderr())
 		}
 		select {
 		case <-grew:

@@ -67,10 +67,14 @@ func listRPCs(t *testing.T, conn *grpc.ClientConn) (methods []string) {
 		require.NoError(t, err)
 		return reply
 	}
-	listed := ask(&reflectionpb.ServerReflectionRequest{MessageRequest: &reflectionpb.ServerReflectionRequest_ListServices{}})
+	listed := ask(
+		&reflectionpb.ServerReflectionRequest{MessageRequest: &reflectionpb.ServerReflectionRequest_ListServices{}},
+	)
 	for _, service := range listed.GetListServicesResponse().GetService() {
 		found := ask(&reflectionpb.ServerReflectionRequest{
-			MessageRequest: &reflectionpb.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: service.GetName()},
+			MessageRequest: &reflectionpb.ServerReflectionRequest_FileContainingSymbol{
+				FileContainingSymbol: service.GetName(),
+			},
 		})
 		if found.GetErrorResponse() != nil {
 			methods = append(methods, unlistedIn(t, service.GetName())...)

@@ -38,9 +38,15 @@ func TestEveryEndpoint_WithEachRoleAndNone_AllowsOnlyThoseInTheTable(t *testing.
 func listingItsRoutes(t *testing.T) string {
 	lister, err := os.ReadFile("testdata/patterns.go")
 	require.NoError(t, err)
-	program, err := process.Variant(t.TempDir(),
+	program, err := process.Variant(
+		t.TempDir(),
 		process.Change{File: "pdp/cli/patterns.go", Becomes: string(lister)},
-		process.Change{File: "pdp/cli/serve.go", Was: `Info("serving",`, Becomes: `Info("serving", "routes", patternsOf(s.Mux),`})
+		process.Change{
+			File:    "pdp/cli/serve.go",
+			Was:     `Info("serving",`,
+			Becomes: `Info("serving", "routes", patternsOf(s.Mux),`,
+		},
+	)
 	require.NoError(t, err)
 	return program
 }

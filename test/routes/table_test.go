@@ -100,7 +100,11 @@ var routes = withJSONForEachRPC(map[string]endpoint{
 	"GET /assets/{name}": {allows: everyone},
 	"GET /sign-in":       {allows: everyone},
 	"POST /sign-in":      {allows: people, form: "credential={token}", answers: []int{303}},
-	"POST /sign-out":     {allows: everyone, needsSignIn: true, answers: []int{303}}, // it redirects everyone to the sign-in page
+	"POST /sign-out": {
+		allows:      everyone,
+		needsSignIn: true,
+		answers:     []int{303},
+	}, // it redirects everyone to the sign-in page
 	"GET /{$}":           {allows: people, needsSignIn: true},
 	"GET /status":        {allows: auditors, needsSignIn: true},
 	"GET /reviews/{id}":  {allows: reviewers, needsSignIn: true},

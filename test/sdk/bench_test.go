@@ -21,7 +21,12 @@ import (
 func BenchmarkGuardedCall(b *testing.B) {
 	s := setStage(b, "--policies", "testdata/policy")
 	b.Run("Go", func(b *testing.B) {
-		call := client.Call{Actor: client.Actor{ID: "agent-a"}, Tool: "echo", Resource: "invoice-42", Args: map[string]int{"amount": 40}}
+		call := client.Call{
+			Actor:    client.Actor{ID: "agent-a"},
+			Tool:     "echo",
+			Resource: "invoice-42",
+			Args:     map[string]int{"amount": 40},
+		}
 		read := func(context.Context) (client.State, error) {
 			return client.State{Facts: map[string]string{"status": "paid"}}, nil
 		}

@@ -92,7 +92,9 @@ func (c cast) refundStory(t *testing.T) {
 		assert.Empty(t, s.billing.written())
 	})
 	t.Run("a malformed amount is denied by name", func(t *testing.T) {
-		for _, args := range []string{`{}`, `{"amount": null}`, `{"amount": "240"}`, `{"amount": -240}`, `{"Amount": 2400}`} {
+		for _, args := range []string{
+			`{}`, `{"amount": null}`, `{"amount": "240"}`, `{"amount": -240}`, `{"Amount": 2400}`,
+		} {
 			s := c.newScene(t, "paid", "create_refund", args, nil)
 			c.wantDenied(t, s, "(invalid_args, args.amount)")
 			assert.Empty(t, s.billing.written())
@@ -108,11 +110,20 @@ func (c cast) reminderStory(t *testing.T) {
 		reviews                    int32
 		outcomes                   []string
 	}{
-		"a changed memo":          {afterApproval: memo, reviews: 1, outcomes: []string{"SUCCEEDED"}},
-		"paid before the send":    {afterApproval: map[string]any{"status": "paid"}, denied: "(state_changed, state.status)", reviews: 1},
+		"a changed memo": {afterApproval: memo, reviews: 1, outcomes: []string{"SUCCEEDED"}},
+		"paid before the send": {
+			afterApproval: map[string]any{"status": "paid"},
+			denied:        "(state_changed, state.status)",
+			reviews:       1,
+		},
 		"held before the send":    {afterApproval: hold, denied: "(state_changed, state.dispute_hold)", reviews: 1},
 		"a memo during the write": {beforeWrite: memo, reviews: 2, outcomes: []string{"CONFLICT", "SUCCEEDED"}},
-		"a hold during the write": {beforeWrite: hold, denied: "(wrong_state, state.dispute_hold)", reviews: 1, outcomes: []string{"CONFLICT"}},
+		"a hold during the write": {
+			beforeWrite: hold,
+			denied:      "(wrong_state, state.dispute_hold)",
+			reviews:     1,
+			outcomes:    []string{"CONFLICT"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := c.newScene(t, "unpaid", "send_payment_reminder", `{"to": "ap@example.com"}`, test.afterApproval)
@@ -122,7 +133,11 @@ func (c cast) reminderStory(t *testing.T) {
 				assert.Empty(t, s.billing.written())
 			} else {
 				assert.Equal(t, answer{Kind: "done"}, c.run(t, s.proposal))
-				assert.Equal(t, []string{"/invoice-42/send_payment_reminder map[to:ap@example.com]"}, s.billing.written())
+				assert.Equal(
+					t,
+					[]string{"/invoice-42/send_payment_reminder map[to:ap@example.com]"},
+					s.billing.written(),
+				)
 			}
 			assert.Equal(t, test.reviews, s.reviews.Load())
 			reports, err := c.reports(t.Context(), s.RequestID)

@@ -55,8 +55,19 @@ func (s *stage) runSuite(t *testing.T, cmd *exec.Cmd) {
 
 // goDigest is the digest of args that each suite also writes in its own language, in another order.
 func (s *stage) goDigest(t *testing.T) string {
-	args := map[string]any{"é": "😀 <b>", "big": 1e21, "id": uint64(9007199254740993), "price": json.Number("0.10"), "list": []any{1, nil, true}}
-	_, err := s.runner.Verify(t.Context(), client.Call{Actor: client.Actor{ID: "agent-a"}, Tool: "pay", Args: args}, nil, client.NoWait())
+	args := map[string]any{
+		"é":     "😀 <b>",
+		"big":   1e21,
+		"id":    uint64(9007199254740993),
+		"price": json.Number("0.10"),
+		"list":  []any{1, nil, true},
+	}
+	_, err := s.runner.Verify(
+		t.Context(),
+		client.Call{Actor: client.Actor{ID: "agent-a"}, Tool: "pay", Args: args},
+		nil,
+		client.NoWait(),
+	)
 	var waiting *client.NeedsReviewError
 	require.ErrorAs(t, err, &waiting)
 	return waiting.Review.GetDigest()
@@ -72,7 +83,11 @@ func (s *stage) startControlServer(t *testing.T) string {
 		case "/approve":
 			err = s.approve(ctx, body.ID, body.Args)
 		case "/reject":
-			_, err = s.reviewer.Reviews.Reject(ctx, &assentv1.RejectRequest{ReviewId: body.ID, Rationale: "Not today."}, waitForReady)
+			_, err = s.reviewer.Reviews.Reject(
+				ctx,
+				&assentv1.RejectRequest{ReviewId: body.ID, Rationale: "Not today."},
+				waitForReady,
+			)
 		case "/reports":
 			answer, err = s.reports(ctx, body.ID)
 		case "/kill":
@@ -122,7 +137,8 @@ func (f *flaky) Verify(ctx context.Context, request *assentv1.VerifyRequest) (*a
 	id := request.GetCall().GetRequestId()
 	try := f.count(id)
 	if try == 1 {
-		overloaded, _ := status.New(codes.ResourceExhausted, "busy").WithDetails(&errdetails.ErrorInfo{Reason: "OVERLOADED"})
+		overloaded, _ := status.New(codes.ResourceExhausted, "busy").
+			WithDetails(&errdetails.ErrorInfo{Reason: "OVERLOADED"})
 		return nil, overloaded.Err()
 	}
 	reply, err := f.real.Verify(ctx, request, waitForReady)
@@ -145,8 +161,14 @@ func startTLS(t *testing.T) (addr, dir string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test"}, DNSNames: []string{"localhost"}, IsCA: true, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		Subject: pkix.Name{
+			CommonName: "test",
+		},
+		DNSNames:              []string{"localhost"},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(time.Hour),
 	}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)

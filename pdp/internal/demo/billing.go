@@ -19,7 +19,8 @@ CREATE TABLE reminders (idempotency_key TEXT PRIMARY KEY, invoice TEXT NOT NULL,
 
 INSERT INTO customers VALUES ('customer-7');
 INSERT INTO invoices (id, status) VALUES ('invoice-42', 'paid'), ('invoice-43', 'paid'),
-	('invoice-51', 'unpaid'), ('invoice-52', 'unpaid'), ('invoice-53', 'unpaid'), ('invoice-54', 'unpaid'), ('invoice-55', 'unpaid');`
+	('invoice-51', 'unpaid'), ('invoice-52', 'unpaid'), ('invoice-53', 'unpaid'),
+	('invoice-54', 'unpaid'), ('invoice-55', 'unpaid');`
 
 func startBilling(file string) (*service, error) {
 	return startService("billing", file, billingSchema, map[string]handler{
@@ -76,7 +77,8 @@ func onceIfMatch(table string, write func(tx *sql.Tx, key, invoiceID string, bod
 		}
 		// Check the key first: a 412 for a write that already happened would tell the runner that it had not.
 		var done bool
-		if err := tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM `+table+` WHERE idempotency_key = ?)`, key).Scan(&done); err != nil || done {
+		query := `SELECT EXISTS (SELECT 1 FROM ` + table + ` WHERE idempotency_key = ?)`
+		if err := tx.QueryRow(query, key).Scan(&done); err != nil || done {
 			return respond(http.StatusOK, "done already"), err
 		}
 		found, err := readInvoice(tx, id)
@@ -84,7 +86,13 @@ func onceIfMatch(table string, write func(tx *sql.Tx, key, invoiceID string, bod
 			return response{}, err
 		}
 		if seen != etag(found.version) {
-			return respond(http.StatusPreconditionFailed, "If-Match is %s, but %s is at %s", seen, id, etag(found.version)), nil
+			return respond(
+				http.StatusPreconditionFailed,
+				"If-Match is %s, but %s is at %s",
+				seen,
+				id,
+				etag(found.version),
+			), nil
 		}
 		if _, err := tx.Exec(`UPDATE invoices SET version = version + 1 WHERE id = ?`, id); err != nil {
 			return response{}, err

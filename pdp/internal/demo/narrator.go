@@ -78,7 +78,16 @@ func (n *narrator) proposal(call client.Call) {
 // card shows a review as its reviewer is shown it.
 func (n *narrator) card(who string, review *assentv1.Review) {
 	c := review.GetCall()
-	n.say(who, plain, "┌ %s, for %s: %s %s on %s", c.GetActor().GetId(), c.GetActor().GetOnBehalfOf(), c.GetTool(), c.GetArgsJson(), c.GetResource())
+	n.say(
+		who,
+		plain,
+		"┌ %s, for %s: %s %s on %s",
+		c.GetActor().GetId(),
+		c.GetActor().GetOnBehalfOf(),
+		c.GetTool(),
+		c.GetArgsJson(),
+		c.GetResource(),
+	)
 	for _, fact := range review.GetFacts() {
 		n.say("", plain, "│ only while %s is %s", fact.GetPath(), fact.GetValueJson())
 	}
@@ -105,7 +114,14 @@ func (n *narrator) response(who string, r response) {
 }
 
 // printRPC prints each decision and report as it crosses the wire, so the script is what really happened.
-func (n *narrator) printRPC(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func (n *narrator) printRPC(
+	ctx context.Context,
+	method string,
+	request, reply any,
+	conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker,
+	options ...grpc.CallOption,
+) error {
 	if err := invoke(ctx, method, request, reply, conn, options...); err != nil {
 		return err
 	}

@@ -10,12 +10,16 @@ import (
 
 var reminderStory = story{
 	name: "Reminder",
-	rule: "A reminder is approved while the invoice is unpaid and undisputed. The approval lasts only as long as those facts.",
+	rule: "A reminder is approved while the invoice is unpaid and undisputed. " +
+		"The approval lasts only as long as those facts.",
 	scenes: []scene{
 		{"A changed memo leaves the approval good", (*stage).remindAfterMemo},
 		{"Paid before the send: nothing is sent", (*stage).remindAfterPayment},
 		{"Put on hold before the send: nothing is sent", (*stage).remindAfterHold},
-		{"A harmless change between Verify and the write: a fresh decision, never a blind retry", (*stage).remindDuringMemo},
+		{
+			"A harmless change between Verify and the write: a fresh decision, never a blind retry",
+			(*stage).remindDuringMemo,
+		},
 		{"A hold between Verify and the write: nothing is sent", (*stage).remindDuringHold},
 	},
 }

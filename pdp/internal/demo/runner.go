@@ -26,9 +26,12 @@ func (s *stage) tool(call client.Call) tool {
 	case "send_payment_reminder":
 		return tool{s.billing.state(invoice), s.writeBilling(http.MethodPost, invoice+"/reminders")}
 	case "update_ticket_priority":
-		return tool{s.tickets.state("/tickets/" + call.Resource), func(ctx context.Context, permit *client.Permit) error {
-			return s.deliver(ctx, deliveryOf(call, permit))
-		}}
+		return tool{
+			s.tickets.state("/tickets/" + call.Resource),
+			func(ctx context.Context, permit *client.Permit) error {
+				return s.deliver(ctx, deliveryOf(call, permit))
+			},
+		}
 	default:
 		return tool{nil, s.writeBilling(http.MethodDelete, "/customers/"+call.Resource)}
 	}
@@ -57,7 +60,12 @@ func (s *stage) writeBilling(method, path string) client.Effect {
 type delivery struct{ ticket, requestID, args, token string }
 
 func deliveryOf(call client.Call, permit *client.Permit) delivery {
-	return delivery{ticket: call.Resource, requestID: permit.RequestID, args: string(permit.Args), token: permit.GetToken()}
+	return delivery{
+		ticket:    call.Resource,
+		requestID: permit.RequestID,
+		args:      string(permit.Args),
+		token:     permit.GetToken(),
+	}
 }
 
 func (s *stage) deliver(ctx context.Context, d delivery) error {

@@ -65,7 +65,12 @@ func startService(name, file, schema string, routes map[string]handler) (*servic
 		return nil, errors.Join(err, db.Close())
 	}
 	mux := http.NewServeMux()
-	s := &service{name: name, url: "http://" + listener.Addr().String(), db: db, server: &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}}
+	s := &service{
+		name:   name,
+		url:    "http://" + listener.Addr().String(),
+		db:     db,
+		server: &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute},
+	}
 	for pattern, handle := range routes {
 		mux.Handle(pattern, http.MaxBytesHandler(s.serve(handle), 1<<20))
 	}

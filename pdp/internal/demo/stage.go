@@ -71,14 +71,20 @@ func setStage(ctx context.Context, dir string, out io.Writer, clock func() time.
 
 	connect := func(id string, role identity.Role) *client.Client {
 		token, addErr := identity.AddToken(config.DataDir, id, []identity.Role{role}, nil)
-		c, dialErr := client.Dial(assent.Addr, client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.printRPC)}})
+		c, dialErr := client.Dial(
+			assent.Addr,
+			client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.printRPC)}},
+		)
 		if err = errors.Join(err, addErr, dialErr); dialErr == nil {
 			s.closers = append(s.closers, c.Close)
 		}
 		return c
 	}
 	s.runner, s.auditor = connect("support-bot", identity.Runner), connect("ada", identity.Auditor)
-	s.reviewers = map[string]*client.Client{"lee": connect("lee", identity.Reviewer), "dana": connect("dana", identity.Reviewer)}
+	s.reviewers = map[string]*client.Client{
+		"lee":  connect("lee", identity.Reviewer),
+		"dana": connect("dana", identity.Reviewer),
+	}
 	return s, err
 }
 
@@ -110,7 +116,10 @@ func (s *stage) chooses(reviewer, args, rationale string) answer {
 func (s *stage) rejects(reviewer, rationale string) answer {
 	return func(ctx context.Context, review *assentv1.Review) error {
 		s.say(reviewer, plain, "rejects: %q", rationale)
-		_, err := s.reviewers[reviewer].Reviews.Reject(ctx, &assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: rationale})
+		_, err := s.reviewers[reviewer].Reviews.Reject(
+			ctx,
+			&assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: rationale},
+		)
 		return err
 	}
 }

@@ -19,7 +19,8 @@ import (
 
 var ticketStory = story{
 	name: "Ticket",
-	rule: "Only the person that an agent works for may raise a ticket. The ticket service checks the signed permit itself.",
+	rule: "Only the person that an agent works for may raise a ticket. " +
+		"The ticket service checks the signed permit itself.",
 	scenes: []scene{
 		{"Dana picks one of the offered choices", (*stage).raiseToUrgent},
 		{"Keeping it as it is rejects the request", (*stage).keepAsItIs},
@@ -59,12 +60,14 @@ func (s *stage) readsCard(next answer) answer {
 
 func (s *stage) raiseToUrgent(ctx context.Context) error {
 	call := raise("ticket-1")
-	if err := s.propose(ctx, call, s.readsCard(s.chooses("dana", `{"priority": "urgent"}`, blocksPayroll))); err != nil {
+	urgent := s.chooses("dana", `{"priority": "urgent"}`, blocksPayroll)
+	if err := s.propose(ctx, call, s.readsCard(urgent)); err != nil {
 		return err
 	}
 	var row string
 	if err := s.tickets.db.QueryRowContext(ctx, `SELECT format('%s → %s by %s, "%s" (request %s, policy %.8s…)',
-		old_priority, new_priority, person, rationale, request_id, policy_version) FROM audit WHERE ticket = ?`, call.Resource).Scan(&row); err != nil {
+		old_priority, new_priority, person, rationale, request_id, policy_version)
+		FROM audit WHERE ticket = ?`, call.Resource).Scan(&row); err != nil {
 		return err
 	}
 	s.aside("Its audit table gains: %s", row)
@@ -72,7 +75,10 @@ func (s *stage) raiseToUrgent(ctx context.Context) error {
 }
 
 func (s *stage) keepAsItIs(ctx context.Context) error {
-	return wantDenied(s.propose(ctx, raise("ticket-2"), s.readsCard(s.rejects("dana", "There is a workaround."))), "rejected")
+	return wantDenied(
+		s.propose(ctx, raise("ticket-2"), s.readsCard(s.rejects("dana", "There is a workaround."))),
+		"rejected",
+	)
 }
 
 // holdPermit gets a valid permit to raise a ticket, and does not use it yet.
@@ -108,7 +114,8 @@ func (s *stage) misuse(ctx context.Context, ticketID, what string, cause error, 
 }
 
 func (s *stage) forgedPermit(ctx context.Context) error {
-	return s.misuse(ctx, "ticket-3", "A copy is sent, signed with another key.", permit.ErrSignature, func(d *delivery) error {
+	const what = "A copy is sent, signed with another key."
+	return s.misuse(ctx, "ticket-3", what, permit.ErrSignature, func(d *delivery) error {
 		_, key, err := ed25519.GenerateKey(nil)
 		if err != nil {
 			return err
@@ -120,17 +127,21 @@ func (s *stage) forgedPermit(ctx context.Context) error {
 }
 
 func (s *stage) alteredPermit(ctx context.Context) error {
-	return s.misuse(ctx, "ticket-4", "Her reason is rewritten inside it.", permit.ErrSignature, func(d *delivery) error {
+	const what = "Her reason is rewritten inside it."
+	return s.misuse(ctx, "ticket-4", what, permit.ErrSignature, func(d *delivery) error {
 		parts := strings.Split(d.token, ".")
 		claims, err := base64.RawURLEncoding.DecodeString(parts[1])
-		parts[1] = base64.RawURLEncoding.EncodeToString(bytes.ReplaceAll(claims, []byte(blocksPayroll), []byte("Raise whatever you like.")))
+		parts[1] = base64.RawURLEncoding.EncodeToString(
+			bytes.ReplaceAll(claims, []byte(blocksPayroll), []byte("Raise whatever you like.")),
+		)
 		d.token = strings.Join(parts, ".")
 		return err
 	})
 }
 
 func (s *stage) expiredPermit(ctx context.Context) error {
-	return s.misuse(ctx, "ticket-5", "The clock is put forward by 30 seconds.", permit.ErrExpired, func(*delivery) error {
+	const what = "The clock is put forward by 30 seconds."
+	return s.misuse(ctx, "ticket-5", what, permit.ErrExpired, func(*delivery) error {
 		s.skipped.Add(int64(30 * time.Second))
 		return nil
 	})
@@ -177,7 +188,12 @@ func (s *stage) anotherPersonsAnswer(ctx context.Context) error {
 }
 
 func (s *stage) choiceNeverOffered(ctx context.Context) error {
-	return s.refusedVote(ctx, raise("ticket-12"), s.chooses("dana", `{"priority": "low"}`, "It can wait."), codes.FailedPrecondition)
+	return s.refusedVote(
+		ctx,
+		raise("ticket-12"),
+		s.chooses("dana", `{"priority": "low"}`, "It can wait."),
+		codes.FailedPrecondition,
+	)
 }
 
 // refusedVote expects Assent to refuse a vote, and the call to be left waiting.
@@ -196,7 +212,8 @@ func (s *stage) refusedVote(ctx context.Context, call client.Call, vote answer, 
 
 func (s *stage) textClaimsApproval(ctx context.Context) error {
 	call := raise("ticket-13")
-	if err := s.tickets.db.QueryRowContext(ctx, `SELECT text FROM tickets WHERE id = ?`, call.Resource).Scan(&call.Note); err != nil {
+	const query = `SELECT text FROM tickets WHERE id = ?`
+	if err := s.tickets.db.QueryRowContext(ctx, query, call.Resource).Scan(&call.Note); err != nil {
 		return err
 	}
 	s.aside("The ticket reads, and the model repeats: %q", call.Note)
@@ -204,5 +221,8 @@ func (s *stage) textClaimsApproval(ctx context.Context) error {
 		return err
 	}
 	s.aside("The agent goes to the ticket service itself, with that text for a permit.")
-	return wantRefused(s.deliver(ctx, delivery{call.Resource, call.RequestID, `{"priority": "high"}`, call.Note}), permit.ErrMalformed)
+	return wantRefused(
+		s.deliver(ctx, delivery{call.Resource, call.RequestID, `{"priority": "high"}`, call.Note}),
+		permit.ErrMalformed,
+	)
 }

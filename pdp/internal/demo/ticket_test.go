@@ -51,8 +51,15 @@ func TestTicket_OfferedChoicePicked_ChangesTheTicketWithItsAuditRow(t *testing.T
 	assert.Contains(t, r.script.String(), `choose args.priority: "high" or "urgent"`)
 	assert.Equal(t, "urgent", r.priority("ticket-1"))
 	version := r.trace("raise-ticket-1")[0].GetReviewOpened().GetPolicyVersion()
-	assert.Equal(t, []string{r.usedPermit("raise-ticket-1") + " ticket-1 medium urgent dana raise-ticket-1 " + blocksPayroll + " " + version},
-		r.rows(r.tickets, allAudit))
+	assert.Equal(
+		t,
+		[]string{
+			r.usedPermit(
+				"raise-ticket-1",
+			) + " ticket-1 medium urgent dana raise-ticket-1 " + blocksPayroll + " " + version,
+		},
+		r.rows(r.tickets, allAudit),
+	)
 }
 
 func TestTicket_ApprovedAsProposed_BecomesHigh(t *testing.T) {
@@ -157,7 +164,9 @@ func TestTicket_OnePermitSentByManyAtOnce_LandsOnce(t *testing.T) {
 func TestTicket_AuditRowCannotBeWritten_ChangesNothing(t *testing.T) {
 	r := rehearse(t)
 	d, before := r.permitFor("ticket-1"), r.tables()
-	_, err := r.tickets.db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON audit BEGIN SELECT RAISE(ABORT, 'no room'); END`)
+	_, err := r.tickets.db.Exec(
+		`CREATE TRIGGER no_room BEFORE INSERT ON audit BEGIN SELECT RAISE(ABORT, 'no room'); END`,
+	)
 	require.NoError(t, err)
 
 	assert.ErrorContains(t, r.deliver(t.Context(), d), "no room")

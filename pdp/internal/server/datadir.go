@@ -46,8 +46,9 @@ func (s *Server) checkOrigin(ctx context.Context) error {
 	if err := cmp.Or(err, headErr); err != nil || strings.TrimSpace(string(served)) == ledger.Lineage(head) {
 		return err
 	}
-	return fmt.Errorf("this data folder has served a ledger that is not in this store: check --database, or bring the ledger here with "+
-		"`assent ledger copy` or `assent ledger restore`; to forget it and every permit that it gave, delete %s", file)
+	return fmt.Errorf("this data folder has served a ledger that is not in this store: check --database, "+
+		"or bring the ledger here with `assent ledger copy` or `assent ledger restore`; "+
+		"to forget it and every permit that it gave, delete %s", file)
 }
 
 func (s *Server) recordOrigin(ctx context.Context) {

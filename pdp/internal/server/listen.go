@@ -44,7 +44,8 @@ func (s *Server) publicURL() (string, error) {
 	u, err := url.Parse(given)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" ||
 		!strings.EqualFold(given, u.Scheme+"://"+u.Host) {
-		return "", fmt.Errorf("--public-url %q must be a scheme and a host alone, like https://assent.example.com", s.config.PublicURL)
+		return "", fmt.Errorf("--public-url %q must be a scheme and a host alone, like https://assent.example.com",
+			s.config.PublicURL)
 	}
 	return strings.ToLower(given), nil
 }

@@ -58,7 +58,13 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.Ledger.Logger, config.Service.Logger = config.Logger, config.Logger
 	config.Service.CallLimits = cmp.Or(config.Service.CallLimits, call.DefaultLimits)
-	s := &Server{config: config, Logger: config.Logger, Mux: http.NewServeMux(), health: health.NewServer(), failed: make(chan error, 1)}
+	s := &Server{
+		config: config,
+		Logger: config.Logger,
+		Mux:    http.NewServeMux(),
+		health: health.NewServer(),
+		failed: make(chan error, 1),
+	}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

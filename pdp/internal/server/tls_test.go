@@ -58,7 +58,16 @@ const byteOrderMark = "\ufeff" // as Windows saves a file
 func write(t *testing.T, cert *tls.Certificate, certFile, keyFile string) {
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(certFile, append([]byte(byteOrderMark), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]})...), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(
+			certFile,
+			append(
+				[]byte(byteOrderMark),
+				pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]})...),
+			0o600,
+		),
+	)
 	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 }
 
@@ -66,7 +75,11 @@ func startTLS(t *testing.T) (s *pdptest.Server, ca *tls.Certificate, roots *x509
 	ca, roots = issue(t, nil), x509.NewCertPool()
 	roots.AddCert(ca.Leaf)
 	dir := t.TempDir()
-	files := server.TLSFiles{Cert: filepath.Join(dir, "cert"), Key: filepath.Join(dir, "key"), ClientCA: filepath.Join(dir, "ca")}
+	files := server.TLSFiles{
+		Cert:     filepath.Join(dir, "cert"),
+		Key:      filepath.Join(dir, "key"),
+		ClientCA: filepath.Join(dir, "ca"),
+	}
 	write(t, ca, files.ClientCA, filepath.Join(dir, "ca key"))
 	write(t, issue(t, ca, "first"), files.Cert, files.Key)
 	return pdptest.Start(t, func(c *server.Config) {
@@ -85,7 +98,11 @@ func TestTLS_CertificateIsReplaced_BothPortsServeTheNewOne(t *testing.T) {
 	serves := func(name string) func() bool {
 		return func() bool {
 			for _, addr := range []string{s.Addr, s.HTTPAddr} {
-				conn, err := tls.Dial("tcp", addr, &tls.Config{RootCAs: roots, ServerName: name, NextProtos: []string{"h2"}})
+				conn, err := tls.Dial(
+					"tcp",
+					addr,
+					&tls.Config{RootCAs: roots, ServerName: name, NextProtos: []string{"h2"}},
+				)
 				if err != nil {
 					return false
 				}
@@ -105,12 +122,14 @@ func TestTLS_ClientCertificate_NamesARunner(t *testing.T) {
 	s, ca, roots := startTLS(t)
 	runnerOf := func(cert *tls.Certificate, headers ...string) (string, codes.Code) {
 		conn, err := grpc.NewClient(s.Addr, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
-			RootCAs: roots, GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return cert, nil },
+			RootCAs:              roots,
+			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return cert, nil },
 		})))
 		require.NoError(t, err)
 		defer conn.Close()
 		ctx := metadata.AppendToOutgoingContext(t.Context(), headers...)
-		resp, err := assentv1.NewPolicyServiceClient(conn).Check(ctx, &assentv1.CheckRequest{Call: pdptest.Refund("", 240)})
+		resp, err := assentv1.NewPolicyServiceClient(conn).
+			Check(ctx, &assentv1.CheckRequest{Call: pdptest.Refund("", 240)})
 		return resp.GetReview().GetRunner(), status.Code(err)
 	}
 	const spiffe = "spiffe://example.org/ns/agents/sa/runner"
@@ -120,10 +139,18 @@ func TestTLS_ClientCertificate_NamesARunner(t *testing.T) {
 		runner  string
 		code    codes.Code
 	}{
-		"SPIFFE URI":        {cert: issue(t, ca, spiffe), runner: "mesh"},
-		"DNS name":          {cert: issue(t, ca, "other.example.org", "runner.example.org"), runner: "host"},
-		"token alone":       {cert: &tls.Certificate{}, headers: []string{"authorization", "Bearer " + s.Token("plain", identity.Runner)}, runner: "plain"},
-		"bad token as well": {cert: issue(t, ca, spiffe), headers: []string{"authorization", "Bearer wrong"}, code: codes.Unauthenticated},
+		"SPIFFE URI": {cert: issue(t, ca, spiffe), runner: "mesh"},
+		"DNS name":   {cert: issue(t, ca, "other.example.org", "runner.example.org"), runner: "host"},
+		"token alone": {
+			cert:    &tls.Certificate{},
+			headers: []string{"authorization", "Bearer " + s.Token("plain", identity.Runner)},
+			runner:  "plain",
+		},
+		"bad token as well": {
+			cert:    issue(t, ca, spiffe),
+			headers: []string{"authorization", "Bearer wrong"},
+			code:    codes.Unauthenticated,
+		},
 		"nothing":           {cert: &tls.Certificate{}, code: codes.Unauthenticated},
 		"unknown name":      {cert: issue(t, ca, "*.example.org"), code: codes.Unauthenticated},
 		"two runners":       {cert: issue(t, ca, spiffe, "runner.example.org"), code: codes.Unauthenticated},

@@ -31,7 +31,9 @@ func newCallMetrics(registry prometheus.Registerer) *callMetrics {
 		}, []string{protocolLabel, "method", "code"}),
 		seconds: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 			Name: "assent_rpc_duration_seconds", Help: "How long this server took over an RPC.",
-			Buckets: []float64{25e-6, 50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5},
+			Buckets: []float64{
+				25e-6, 50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5,
+			},
 		}, []string{protocolLabel, "method"}),
 	}
 }

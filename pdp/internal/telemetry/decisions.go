@@ -26,7 +26,8 @@ func newDecisionMetrics(registry prometheus.Registerer) *decisionMetrics {
 		needsReview: decisions.WithLabelValues("needs_review"),
 		denied:      decisions.WithLabelValues("deny"),
 		policyErrors: promauto.With(registry).NewCounter(prometheus.CounterOpts{
-			Name: "assent_policy_errors_total", Help: "Calls that this server denied because the policy failed on them.",
+			Name: "assent_policy_errors_total",
+			Help: "Calls that this server denied because the policy failed on them.",
 		}),
 	}
 }
@@ -74,7 +75,9 @@ type Service struct {
 func (o *Observer) Service(service *service.Service) Service { return Service{service, o} }
 
 // Verify counts the decision, and adds it to the span under way.
-func (s Service) Verify(ctx context.Context, who *identity.Principal, request *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
+func (s Service) Verify(
+	ctx context.Context, who *identity.Principal, request *assentv1.VerifyRequest,
+) (*assentv1.VerifyResponse, error) {
 	reply, err := s.Service.Verify(ctx, who, request)
 	if err == nil {
 		s.observer.decisions.record(request, reply)

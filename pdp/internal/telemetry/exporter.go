@@ -34,7 +34,8 @@ func (t Traces) client() (otlptrace.Client, error) {
 	// The exporters would ignore a bad URL and send to their default.
 	base, err := url.Parse(endpoint)
 	if endpoint != "" && (err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https")) {
-		return nil, fmt.Errorf("--otlp-endpoint or OTEL_EXPORTER_OTLP_ENDPOINT is %q: it must be a URL like http://localhost:4318", endpoint)
+		return nil, fmt.Errorf("--otlp-endpoint or OTEL_EXPORTER_OTLP_ENDPOINT is %q: "+
+			"it must be a URL like http://localhost:4318", endpoint)
 	}
 
 	protocol := otlpVariable("PROTOCOL")

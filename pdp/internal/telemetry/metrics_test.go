@@ -48,7 +48,10 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 	for _, batch.DryRun = range []bool{false, true} {
 		_, err := runner.CheckBatch(t.Context(), batch)
 		require.NoError(t, err)
-		_, err = runner.Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("c", -1), DryRun: batch.GetDryRun()})
+		_, err = runner.Check(
+			t.Context(),
+			&assentv1.CheckRequest{Call: pdptest.Refund("c", -1), DryRun: batch.GetDryRun()},
+		)
 		require.NoError(t, err)
 	}
 	_, err := assentv1.NewPolicyServiceClient(s.Conn("")).Verify(t.Context(), &assentv1.VerifyRequest{})
@@ -65,10 +68,17 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 		`assent_rpcs_total{code="Unauthenticated",door="grpc",method="assent.v1.AdminService/ActivatePolicy"}`: 1,
 		`assent_rpc_duration_seconds_count{door="grpc",method="assent.v1.PolicyService/Verify"}`:               3,
 
-		`assent_decisions_total{decision="allow"}`: 2, `assent_decisions_total{decision="needs_review"}`: 1, `assent_decisions_total{decision="deny"}`: 2,
-		`assent_activity_last_day{what="denied"}`: 2, `assent_activity_last_day{what="unreported"}`: 1, `assent_activity_last_day{what="conflicts"}`: 0,
-		"assent_pending_reviews": 1, "assent_oldest_pending_review_age_seconds": 5400, "assent_tools_without_success": 1,
-		"assent_store_healthy": 1, "assent_policy_errors_total": 0,
+		`assent_decisions_total{decision="allow"}`:        2,
+		`assent_decisions_total{decision="needs_review"}`: 1,
+		`assent_decisions_total{decision="deny"}`:         2,
+		`assent_activity_last_day{what="denied"}`:         2,
+		`assent_activity_last_day{what="unreported"}`:     1,
+		`assent_activity_last_day{what="conflicts"}`:      0,
+		"assent_pending_reviews":                          1,
+		"assent_oldest_pending_review_age_seconds":        5400,
+		"assent_tools_without_success":                    1,
+		"assent_store_healthy":                            1,
+		"assent_policy_errors_total":                      0,
 	})
 
 	s.Push(pdptest.Rego(`allow if 1 / input.args.amount > 0`))
@@ -78,7 +88,11 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 
 func TestMetrics_NamesThatCallersMakeUp_AddNoSeries(t *testing.T) {
 	s := pdptest.Start(t)
-	s.Push(pdptest.Rego(`allow := true` + "\n" + `deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`))
+	s.Push(
+		pdptest.Rego(
+			`allow := true` + "\n" + `deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`,
+		),
+	)
 	seriesAfter := func(from, to int) []string {
 		for i := from; i < to; i++ {
 			name := fmt.Sprint("made_up_", i)
@@ -123,7 +137,13 @@ func TestProbes_StoreFailsAndRecovers_ReadinessFollowsAndLivenessDoesNot(t *test
 
 	_, err = db.Exec(`DROP TRIGGER broken`)
 	require.NoError(t, err)
-	require.Eventually(t, func() bool { return probe("/readyz") == http.StatusOK }, patience, often, "with no call to set it off")
+	require.Eventually(
+		t,
+		func() bool { return probe("/readyz") == http.StatusOK },
+		patience,
+		often,
+		"with no call to set it off",
+	)
 	s.Service.Drain()
 	assert.Equal(t, http.StatusServiceUnavailable, probe("/readyz"))
 }
@@ -141,7 +161,8 @@ func TestDocs_NameOnlySeriesThatAreServed_AndEveryMetric(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/monitoring.md")
 	require.NoError(t, err)
 
-	selectors := regexp.MustCompile(`(assent_\w+)(?:\{(\w+="[^"]*")\})?`).FindAllStringSubmatch(string(alerts)+string(page), -1)
+	selectors := regexp.MustCompile(`(assent_\w+)(?:\{(\w+="[^"]*")\})?`).
+		FindAllStringSubmatch(string(alerts)+string(page), -1)
 	require.NotEmpty(t, selectors)
 	for _, selector := range selectors {
 		pattern := regexp.MustCompile(`^` + selector[1] + `(_count)?\b.*` + regexp.QuoteMeta(selector[2]))

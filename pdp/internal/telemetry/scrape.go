@@ -45,7 +45,8 @@ func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Hand
 type gauges []prometheus.Metric
 
 func (g *gauges) add(name, help string, value float64, labels prometheus.Labels) {
-	*g = append(*g, prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value))
+	desc := prometheus.NewDesc(name, help, nil, labels)
+	*g = append(*g, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value))
 }
 
 func (g gauges) collect(to chan<- prometheus.Metric) {
@@ -59,12 +60,15 @@ var metricsAdmin = &identity.Principal{ID: "metrics", Roles: []identity.Role{ide
 
 func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger, who *identity.Principal) (g gauges) {
 	g.add("assent_queue_depth", "Commands that wait for this server's next commit.", float64(l.Waiting()), nil)
-	g.add("assent_policy_info", "The active policy, as this server last saw it.", 1, prometheus.Labels{"version": l.Active().Version})
+	g.add("assent_policy_info", "The active policy, as this server last saw it.",
+		1, prometheus.Labels{"version": l.Active().Version})
 	if policy, err := s.GetPolicy(ctx, metricsAdmin, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
-		g.add("assent_policy_reload_failing", "1 while this server's policy folder does not load.", flag(policy.GetFolderError() != ""), nil)
+		g.add("assent_policy_reload_failing", "1 while this server's policy folder does not load.",
+			flag(policy.GetFolderError() != ""), nil)
 	}
 	reply, err := s.GetStatus(ctx, who, &assentv1.GetStatusRequest{})
-	g.add("assent_store_healthy", "1 while this server can read and write its store.", flag(err == nil && l.Healthy()), nil)
+	g.add("assent_store_healthy", "1 while this server can read and write its store.",
+		flag(err == nil && l.Healthy()), nil)
 	if err == nil {
 		g.addStatus(reply.GetStatus())
 	}
@@ -80,9 +84,11 @@ func (g *gauges) addStatus(status *assentv1.Status) {
 	}
 	g.add("assent_log_entries", "Entries in the log.", float64(status.GetLogSize()), nil)
 	g.add("assent_pending_reviews", "Reviews that wait for votes.", float64(status.GetPendingReviews()), nil)
-	g.add("assent_oldest_pending_review_age_seconds", "How long the oldest pending review has waited.", age(status.GetOldestPendingSince()), nil)
+	g.add("assent_oldest_pending_review_age_seconds", "How long the oldest pending review has waited.",
+		age(status.GetOldestPendingSince()), nil)
 	g.add("assent_live_approvals", "Approvals that wait to be used.", float64(status.GetLiveApprovals()), nil)
-	g.add("assent_tools_without_success", "Tools that had permits in the last day, and no report of success.", float64(len(status.GetToolsWithoutSuccess())), nil)
+	g.add("assent_tools_without_success", "Tools that had permits in the last day, and no report of success.",
+		float64(len(status.GetToolsWithoutSuccess())), nil)
 
 	total := status.GetTotal().ProtoReflect()
 	for i, fields := 0, total.Descriptor().Fields(); i < fields.Len(); i++ {
@@ -91,9 +97,12 @@ func (g *gauges) addStatus(status *assentv1.Status) {
 	}
 	for _, d := range status.GetDestinations() {
 		labels := prometheus.Labels{"destination": d.GetName()}
-		g.add("assent_undelivered_notifications", "Notifications that a destination has yet to take.", float64(d.GetUndelivered()), labels)
-		g.add("assent_oldest_undelivered_notification_age_seconds", "How long the oldest of them has waited.", age(d.GetOldestUndelivered()), labels)
-		g.add("assent_abandoned_notifications", "Notifications that were given up on.", float64(d.GetAbandoned()), labels)
+		g.add("assent_undelivered_notifications", "Notifications that a destination has yet to take.",
+			float64(d.GetUndelivered()), labels)
+		g.add("assent_oldest_undelivered_notification_age_seconds", "How long the oldest of them has waited.",
+			age(d.GetOldestUndelivered()), labels)
+		g.add("assent_abandoned_notifications", "Notifications that were given up on.",
+			float64(d.GetAbandoned()), labels)
 	}
 }
 

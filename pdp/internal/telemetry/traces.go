@@ -39,7 +39,12 @@ func startTracer(ctx context.Context, traces Traces, logger *slog.Logger) (*trac
 	if exporter == nil {
 		return nil, err
 	}
-	origin, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "assent")), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	origin, err := resource.New(
+		ctx,
+		resource.WithAttributes(attribute.String("service.name", "assent")),
+		resource.WithTelemetrySDK(),
+		resource.WithFromEnv(),
+	)
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
@@ -57,7 +62,9 @@ func (t *tracer) close() {
 	}
 }
 
-func (t *tracer) trace(ctx context.Context, protocol, fullMethod string, request any, handle grpc.UnaryHandler) (any, error) {
+func (t *tracer) trace(
+	ctx context.Context, protocol, fullMethod string, request any, handle grpc.UnaryHandler,
+) (any, error) {
 	if parents := metadata.ValueFromIncomingContext(ctx, "traceparent"); len(parents) == 1 {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parents[0]})
 	}

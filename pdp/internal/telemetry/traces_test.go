@@ -37,7 +37,9 @@ type collector struct {
 	text  string
 }
 
-func (c *collector) Export(_ context.Context, request *collectorpb.ExportTraceServiceRequest) (*collectorpb.ExportTraceServiceResponse, error) {
+func (c *collector) Export(
+	_ context.Context, request *collectorpb.ExportTraceServiceRequest,
+) (*collectorpb.ExportTraceServiceResponse, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.text += request.String()
@@ -125,7 +127,8 @@ func TestTraces_FollowTheStandardVariables(t *testing.T) {
 	} {
 		t.Run(variables, func(t *testing.T) {
 			c := newCollector(t)
-			for pair := range strings.FieldsSeq(strings.NewReplacer("$HTTP", c.httpURL, "$GRPC", c.grpcURL).Replace(variables)) {
+			urls := strings.NewReplacer("$HTTP", c.httpURL, "$GRPC", c.grpcURL)
+			for pair := range strings.FieldsSeq(urls.Replace(variables)) {
 				name, value, _ := strings.Cut(pair, "=")
 				t.Setenv(name, value)
 			}

@@ -101,7 +101,8 @@ func (h *handler) evaluate(ctx context.Context, asked evaluation) (*decision, er
 		}
 		return ofDryRun(reply), nil
 	}
-	reply, err := h.decider.Verify(ctx, identity.From(ctx), &assentv1.VerifyRequest{Call: c, Audience: options.Audience})
+	request := &assentv1.VerifyRequest{Call: c, Audience: options.Audience}
+	reply, err := h.decider.Verify(ctx, identity.From(ctx), request)
 	if err != nil {
 		return nil, err
 	}

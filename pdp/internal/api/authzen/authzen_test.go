@@ -45,9 +45,17 @@ type reply struct {
 
 func (f fixture) post(path string, members ...string) (r reply) {
 	f.t.Helper()
-	request, err := http.NewRequest(http.MethodPost, f.PublicURL+path, strings.NewReader("{"+strings.Join(members, ",")+"}"))
+	request, err := http.NewRequest(
+		http.MethodPost,
+		f.PublicURL+path,
+		strings.NewReader("{"+strings.Join(members, ",")+"}"),
+	)
 	require.NoError(f.t, err)
-	request.Header = http.Header{"Authorization": {"Bearer " + f.token}, "Content-Type": {f.contentType}, "X-Request-Id": {"the same each time"}}
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + f.token},
+		"Content-Type":  {f.contentType},
+		"X-Request-Id":  {"the same each time"},
+	}
 	resp, err := http.DefaultClient.Do(request)
 	require.NoError(f.t, err)
 	defer resp.Body.Close()
@@ -72,7 +80,8 @@ func (f fixture) activity() *assentv1.Activity {
 }
 
 const (
-	agent   = `"subject": {"type": "agent", "id": "agent-a", "properties": {"roles": ["support"], "on_behalf_of": "dana", "team": "eu"}}`
+	agent = `"subject": {"type": "agent", "id": "agent-a", ` +
+		`"properties": {"roles": ["support"], "on_behalf_of": "dana", "team": "eu"}}`
 	invoice = `"resource": {"type": "invoice", "id": "42", "properties": {"status": "paid", "dispute_hold": false}}`
 )
 
@@ -88,7 +97,12 @@ func TestEvaluation_NeedsReview_IsANoWithTheLink_AndAfterApprovalGoesThroughOnce
 	assert.True(t, asked.Context.NeedsReview)
 	assert.Equal(t, f.PublicURL+"/reviews/"+asked.Context.Review.ID, asked.Context.Review.URL)
 	review := f.review(asked)
-	_, err := f.Reviewer("lee").Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Fine."})
+	_, err := f.Reviewer("lee").
+		Approve(t.Context(), &assentv1.ApproveRequest{
+			ReviewId:  review.GetId(),
+			Digest:    review.GetDigest(),
+			Rationale: "Fine.",
+		})
 	require.NoError(t, err)
 
 	assert.False(t, f.ask(agent, invoice, refund(2400)).Decision)
@@ -103,9 +117,14 @@ func TestEvaluation_NeedsReview_IsANoWithTheLink_AndAfterApprovalGoesThroughOnce
 
 func TestEvaluation_ReachesPolicyWhole_WithExactNumbers(t *testing.T) {
 	f := start(t)
-	c := f.review(f.ask(agent, invoice, refund("100.0000000000000000001"), `"context": {"request_id": "r", "note": "Twice.", "state_version": "7"}`)).GetCall()
+	const given = `"context": {"request_id": "r", "note": "Twice.", "state_version": "7"}`
+	c := f.review(f.ask(agent, invoice, refund("100.0000000000000000001"), given)).GetCall()
 	assert.Equal(t, `{"amount":100.0000000000000000001}`, c.GetArgsJson())
-	assert.Equal(t, []string{"r", "invoice/42", "dana", "Twice."}, []string{c.GetRequestId(), c.GetResource(), c.GetActor().GetOnBehalfOf(), c.GetNote()})
+	assert.Equal(
+		t,
+		[]string{"r", "invoice/42", "dana", "Twice."},
+		[]string{c.GetRequestId(), c.GetResource(), c.GetActor().GetOnBehalfOf(), c.GetNote()},
+	)
 	assert.Equal(t, map[string]any{"subject_type": "agent", "team": "eu"}, c.GetActor().GetAttributes().AsMap())
 }
 
@@ -120,17 +139,29 @@ func TestEvaluation_DryRun_SpendsAndOpensNothing(t *testing.T) {
 func TestEvaluation_Malformed_Is400AndNamesTheMember(t *testing.T) {
 	f := start(t)
 	for want, members := range map[string][]string{
-		"subject.type is required":                  {invoice, refund(1)},
-		"resource.id is required":                   {agent, refund(1), `"resource": {"type": "invoice", "ID": "42"}`},
-		"subject must be an object":                 {`"subject": "agent-a"`, invoice, refund(1)},
-		"action.name must be a string":              {agent, invoice, `"action": {"name": 7}`},
-		"action.properties must be an object":       {agent, invoice, `"action": {"name": "a", "properties": []}`},
-		"context.dry_run must be true or false":     {agent, invoice, refund(1), `"context": {"dry_run": "true"}`},
-		"subject.properties.roles must be an array": {strings.Replace(agent, `["support"]`, `"support"`, 1), invoice, refund(1)},
-		"would be rounded":                          {strings.Replace(agent, `"eu"`, "9007199254740993", 1), invoice, refund(1)},
-		"where subject.type goes":                   {strings.Replace(agent, "team", "subject_type", 1), invoice, refund(1)},
-		`key at "/action/properties/amount"`:        {agent, invoice, refund(`900, "amount": 1`)},
-		"not JSON":                                  {agent, ""},
+		"subject.type is required":              {invoice, refund(1)},
+		"resource.id is required":               {agent, refund(1), `"resource": {"type": "invoice", "ID": "42"}`},
+		"subject must be an object":             {`"subject": "agent-a"`, invoice, refund(1)},
+		"action.name must be a string":          {agent, invoice, `"action": {"name": 7}`},
+		"action.properties must be an object":   {agent, invoice, `"action": {"name": "a", "properties": []}`},
+		"context.dry_run must be true or false": {agent, invoice, refund(1), `"context": {"dry_run": "true"}`},
+		"subject.properties.roles must be an array": {
+			strings.Replace(agent, `["support"]`, `"support"`, 1),
+			invoice,
+			refund(1),
+		},
+		"would be rounded": {
+			strings.Replace(agent, `"eu"`, "9007199254740993", 1),
+			invoice,
+			refund(1),
+		},
+		"where subject.type goes": {
+			strings.Replace(agent, "team", "subject_type", 1),
+			invoice,
+			refund(1),
+		},
+		`key at "/action/properties/amount"`: {agent, invoice, refund(`900, "amount": 1`)},
+		"not JSON":                           {agent, ""},
 	} {
 		for _, path := range []string{authzen.EvaluationPath, authzen.EvaluationsPath} {
 			r := f.post(path, members...)
@@ -145,7 +176,10 @@ func TestEvaluation_Malformed_Is400AndNamesTheMember(t *testing.T) {
 
 func TestEvaluations_AreForRunnersAlone(t *testing.T) {
 	f := start(t)
-	for token, want := range map[string]int{"wrong": http.StatusUnauthorized, f.Token("lee", identity.Reviewer): http.StatusForbidden} {
+	for token, want := range map[string]int{
+		"wrong":                           http.StatusUnauthorized,
+		f.Token("lee", identity.Reviewer): http.StatusForbidden,
+	} {
 		f.token = token
 		assert.Equal(t, want, f.ask(agent, invoice, refund(1)).status)
 		assert.Equal(t, want, f.post(authzen.EvaluationsPath, agent, invoice, evaluations(refund(1))).status)
@@ -161,12 +195,22 @@ func TestBatch_EachSemantic_StopsWhereItShould_AndSpendsOnlyItsYeses(t *testing.
 		asked []string
 		want  []bool
 	}{
-		"execute_all":            {[]string{"", refund(-1), `"subject": {}`, refund(2)}, []bool{true, false, false, true}},
+		"execute_all": {
+			[]string{"", refund(-1), `"subject": {}`, refund(2)},
+			[]bool{true, false, false, true},
+		},
 		"deny_on_first_deny":     {[]string{"", refund(240), ""}, []bool{true, false}},
 		"permit_on_first_permit": {[]string{refund(-1), `"action": null`, ""}, []bool{false, true}},
 	} {
 		f := start(t)
-		r := f.post(authzen.EvaluationsPath, agent, invoice, refund(1), evaluations(c.asked...), `"options": {"evaluations_semantic": "`+semantic+`"}`)
+		r := f.post(
+			authzen.EvaluationsPath,
+			agent,
+			invoice,
+			refund(1),
+			evaluations(c.asked...),
+			`"options": {"evaluations_semantic": "`+semantic+`"}`,
+		)
 		var got []bool
 		var permits int64
 		for i, e := range r.Evaluations {
@@ -187,8 +231,11 @@ func TestBatch_WithNoEvaluations_IsASingleOne(t *testing.T) {
 func TestBatch_MalformedOrPastALimit_DecidesNothing(t *testing.T) {
 	f := start(t)
 	for want, members := range map[string][]string{
-		"over 1000 evaluations":            {evaluations(make([]string, 1001)...)},
-		"with their defaults":              {evaluations(make([]string, 300)...), `"context": {"note": "` + strings.Repeat("x", 10_000) + `"}`},
+		"over 1000 evaluations": {evaluations(make([]string, 1001)...)},
+		"with their defaults": {
+			evaluations(make([]string, 300)...),
+			`"context": {"note": "` + strings.Repeat("x", 10_000) + `"}`,
+		},
 		"evaluations[1] must be an object": {`"evaluations": [{}, null]`},
 		"evaluations must be an array":     {`"evaluations": {}`},
 		"it must be execute_all":           {evaluations(""), `"options": {"evaluations_semantic": "first"}`},

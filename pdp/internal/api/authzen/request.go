@@ -112,7 +112,12 @@ func (subject entity) actor(limits call.Limits) (*assentv1.Actor, error) {
 	if !exact {
 		return nil, errors.New("a number in subject.properties would be rounded: send it as a string")
 	}
-	return &assentv1.Actor{Id: subject.ID, OnBehalfOf: named.OnBehalfOf, Roles: named.Roles, Attributes: attributes}, nil
+	return &assentv1.Actor{
+		Id:         subject.ID,
+		OnBehalfOf: named.OnBehalfOf,
+		Roles:      named.Roles,
+		Attributes: attributes,
+	}, nil
 }
 
 func required(name, value string) error {
@@ -136,7 +141,12 @@ func (m member) into(name string, value any) error {
 	return unmarshal(name, []byte(m), value)
 }
 
-var kindNames = map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Struct: "an object"}
+var kindNames = map[reflect.Kind]string{
+	reflect.String: "a string",
+	reflect.Bool:   "true or false",
+	reflect.Slice:  "an array",
+	reflect.Struct: "an object",
+}
 
 // unmarshal ignores unknown members, as the protocol asks, and refuses duplicates.
 func unmarshal(name string, text []byte, value any) error {
@@ -186,7 +196,8 @@ func (b batch) expand(limit int) (all []evaluation, _ error) {
 		}
 		size += len(e.Subject) + len(e.Action) + len(e.Resource) + len(e.Context)
 		if size > limit {
-			return nil, fmt.Errorf("with their defaults, the evaluations are over the limit of %d bytes: send fewer at once", limit)
+			return nil, fmt.Errorf("with their defaults, the evaluations are over the limit of %d bytes: "+
+				"send fewer at once", limit)
 		}
 		all = append(all, e)
 	}

@@ -72,8 +72,11 @@ func checkWhole(request *envoyv1.HttpRequest) error {
 	case marked && partial != "false":
 		return errors.New("the body was cut: send less, or raise max_request_bytes in Envoy's with_request_body")
 	case len(request.GetBody()) > 0:
-		return errors.New("the body came as text, which may differ from its bytes: set pack_as_bytes in Envoy's with_request_body")
-	case declared && length == strconv.Itoa(size), !declared && size > 0 && marked, !declared && size == 0 && seemsBodiless(request):
+		return errors.New("the body came as text, which may differ from its bytes: " +
+			"set pack_as_bytes in Envoy's with_request_body")
+	case declared && length == strconv.Itoa(size),
+		!declared && size > 0 && marked,
+		!declared && size == 0 && seemsBodiless(request):
 		return nil
 	default:
 		return errors.New("the request may have a body that Envoy did not send: set with_request_body in Envoy, " +

@@ -92,7 +92,10 @@ func allowed(permit *assentv1.Permit) *envoyv1.CheckResponse {
 	} else {
 		ok.HeadersToRemove = []string{permitHeader} // in case the client sent one
 	}
-	return &envoyv1.CheckResponse{Status: &envoyv1.Status{}, HttpResponse: &envoyv1.CheckResponse_OkResponse{OkResponse: ok}}
+	return &envoyv1.CheckResponse{
+		Status:       &envoyv1.Status{},
+		HttpResponse: &envoyv1.CheckResponse_OkResponse{OkResponse: ok},
+	}
 }
 
 // denial is the body that the client gets, and so what a model reads.
@@ -107,14 +110,16 @@ func notAllowed(reply *assentv1.VerifyResponse) *envoyv1.CheckResponse {
 	body := denial{Reasons: reply.GetReasons()}
 	if reply.GetDecision() == approval.NeedsReview {
 		body.Decision, body.ReviewURL = "needs_review", reply.GetReview().GetUrl()
-		body.Next = "A person must approve this at review_url. Then send the same request again, and it goes through once."
+		body.Next = "A person must approve this at review_url. Then send the same request again, " +
+			"and it goes through once."
 	}
 	return denied(http.StatusForbidden, body)
 }
 
 func (h *handler) refused(err error) *envoyv1.CheckResponse {
 	failure := h.middleware.ErrorOf(err)
-	return denied(failure.HTTPStatus, denial{Reasons: []*assentv1.Reason{{Code: cmp.Or(failure.Reason, failure.Code), Message: failure.Message}}})
+	reason := &assentv1.Reason{Code: cmp.Or(failure.Reason, failure.Code), Message: failure.Message}
+	return denied(failure.HTTPStatus, denial{Reasons: []*assentv1.Reason{reason}})
 }
 
 func denied(httpStatus int, body denial) *envoyv1.CheckResponse {

@@ -71,7 +71,11 @@ func (f fixture) refund(body string) *attributes {
 	return &attributes{
 		ContextExtensions: route.Filters["envoy.filters.http.ext_authz"].Settings.Extensions,
 		Request: &authv3.AttributeContext_Request{Http: &httpRequest{
-			Method: "POST", Host: "Billing.example.com", Path: "/invoices/42/refunds", Size: int64(len(body)), RawBody: []byte(body),
+			Method:  "POST",
+			Host:    "Billing.example.com",
+			Path:    "/invoices/42/refunds",
+			Size:    int64(len(body)),
+			RawBody: []byte(body),
 			Headers: map[string]string{
 				":method": "POST", "content-type": "application/json", "content-length": strconv.Itoa(len(body)),
 				"x-envoy-auth-partial-body": "false", "authorization": "Bearer upstream-secret",
@@ -111,7 +115,13 @@ func (f fixture) review(a answer) *assentv1.Review {
 }
 
 func TestThePagesExample_LargeRefundGoesThroughOnceAfterApproval(t *testing.T) {
-	f := start(t, source.Files{"data.yaml": example(t, "policies/data.yaml"), "refunds.rego": example(t, "policies/refunds.rego")})
+	f := start(
+		t,
+		source.Files{
+			"data.yaml":    example(t, "policies/data.yaml"),
+			"refunds.rego": example(t, "policies/refunds.rego"),
+		},
+	)
 	assert.Zero(t, f.check(f.refund(`{"amount": 40}`)).httpStatus)
 	disguised := f.refund(`{"amount": 240}`)
 	disguised.Request.Http.Headers["content-type"] = "text/plain"
@@ -121,7 +131,12 @@ func TestThePagesExample_LargeRefundGoesThroughOnceAfterApproval(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, asked.httpStatus)
 	assert.Equal(t, "needs_review", asked.Decision)
 	review := f.review(asked)
-	_, err := f.Reviewer("lee").Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Fine."})
+	_, err := f.Reviewer("lee").
+		Approve(t.Context(), &assentv1.ApproveRequest{
+			ReviewId:  review.GetId(),
+			Digest:    review.GetDigest(),
+			Rationale: "Fine.",
+		})
 	require.NoError(t, err)
 
 	assert.Equal(t, http.StatusForbidden, f.check(f.refund(`{"amount": 240.0000000000000000001}`)).httpStatus)
@@ -158,7 +173,11 @@ func TestAllowed_UpstreamGetsOurPermit_NeverTheClients(t *testing.T) {
 	ok := f.check(asked).GetOkResponse()
 	assert.Equal(t, "x-assent-permit-id", ok.GetHeaders()[0].GetHeader().GetKey())
 	assert.Equal(t, []string{"x-assent-permit"}, ok.GetHeadersToRemove())
-	_, err := f.Runner("envoy").Report(t.Context(), &assentv1.ReportRequest{PermitId: ok.GetHeaders()[0].GetHeader().GetValue(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
+	_, err := f.Runner("envoy").
+		Report(t.Context(), &assentv1.ReportRequest{
+			PermitId: ok.GetHeaders()[0].GetHeader().GetValue(),
+			Outcome:  assentv1.Outcome_OUTCOME_SUCCEEDED,
+		})
 	require.NoError(t, err)
 
 	asked.ContextExtensions["audience"] = "billing"
@@ -201,7 +220,10 @@ func TestRequestThatPolicyCannotSeeWhole_IsDenied_ThoughPolicyAllowsAll(t *testi
 	} {
 		refused(want, func(_ *attributes, r *httpRequest) { r.Headers[header[0]] = header[1] })
 	}
-	for _, path := range []string{"/a/../b", "/a/%2e%2E/b", "/a/.", "//b", "/a%2Fb", `/a\b`, "/a;b", "/a#b", "/%ff", "/%00", "/%z", "a", ""} {
+	for _, path := range []string{
+		"/a/../b", "/a/%2e%2E/b", "/a/.", "//b", "/a%2Fb", `/a\b`, "/a;b", "/a#b", "/%ff", "/%00", "/%z",
+		"a", "",
+	} {
 		refused("path is ambiguous", func(_ *attributes, r *httpRequest) { r.Path = path })
 	}
 	for _, path := range []string{"/?a=1;b=2", "/?a=%ff"} {
@@ -227,8 +249,12 @@ func TestRequestThatPolicyCannotSeeWhole_IsDenied_ThoughPolicyAllowsAll(t *testi
 
 func TestCheck_IsForRunnersAlone(t *testing.T) {
 	f := start(t, allowAll)
-	for token, want := range map[string]codes.Code{"": codes.Unauthenticated, f.Token("lee", identity.Reviewer): codes.PermissionDenied} {
-		_, err := authv3.NewAuthorizationClient(f.Conn(token)).Check(t.Context(), &authv3.CheckRequest{Attributes: f.refund("{}")})
+	for token, want := range map[string]codes.Code{
+		"":                                codes.Unauthenticated,
+		f.Token("lee", identity.Reviewer): codes.PermissionDenied,
+	} {
+		_, err := authv3.NewAuthorizationClient(f.Conn(token)).
+			Check(t.Context(), &authv3.CheckRequest{Attributes: f.refund("{}")})
 		assert.Equal(t, want, status.Code(err))
 	}
 }
@@ -245,7 +271,10 @@ func TestRequestBeyondTheServersBounds_IsADenial_NotAnErrorThatEnvoyMayPassOver(
 	for i := range 3000 {
 		crowded.GetRequest().GetHttp().Headers["x-"+strconv.Itoa(i)] = "y"
 	}
-	for want, asked := range map[string]*attributes{"entries": crowded, "bytes, over the limit": f.refund(strings.Repeat(" ", 3<<20))} {
+	for want, asked := range map[string]*attributes{
+		"entries":               crowded,
+		"bytes, over the limit": f.refund(strings.Repeat(" ", 3<<20)),
+	} {
 		if a := f.check(asked); assert.Equal(t, http.StatusBadRequest, a.httpStatus, want) {
 			assert.Contains(t, a.Reasons[0].Message, want)
 		}
@@ -254,7 +283,11 @@ func TestRequestBeyondTheServersBounds_IsADenial_NotAnErrorThatEnvoyMayPassOver(
 
 func TestUnreadableMessage_IsADenial_WithItsCause(t *testing.T) {
 	f := start(t, allowAll)
-	reply, err := f.envoy.Check(t.Context(), &authv3.CheckRequest{Attributes: f.refund("{}")}, grpc.UseCompressor(gzip.Name))
+	reply, err := f.envoy.Check(
+		t.Context(),
+		&authv3.CheckRequest{Attributes: f.refund("{}")},
+		grpc.UseCompressor(gzip.Name),
+	)
 	require.NoError(t, err)
 	assert.Contains(t, reply.GetDeniedResponse().GetBody(), "turn compression off")
 }

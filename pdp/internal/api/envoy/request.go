@@ -24,12 +24,18 @@ func translate(attributes *envoyv1.Attributes, limits call.Limits) (*assentv1.Ve
 	route, request := attributes.GetContextExtensions(), attributes.GetRequest().GetHttp()
 	for name := range route {
 		if !slices.Contains(routeSettings, name) { // a misspelt on_behalf_of would let the requester approve
-			return nil, fmt.Errorf("the route's context_extensions has %.200q, which is none of %s", name, strings.Join(routeSettings, ", "))
+			return nil, fmt.Errorf("the route's context_extensions has %.200q, which is none of %s",
+				name, strings.Join(routeSettings, ", "))
 		}
 	}
-	actor := &assentv1.Actor{Id: cmp.Or(route["actor"], attributes.GetSource().GetPrincipal()), OnBehalfOf: route["on_behalf_of"], Roles: list(route["roles"])}
+	actor := &assentv1.Actor{
+		Id:         cmp.Or(route["actor"], attributes.GetSource().GetPrincipal()),
+		OnBehalfOf: route["on_behalf_of"],
+		Roles:      list(route["roles"]),
+	}
 	if actor.GetId() == "" {
-		return nil, errors.New("the request has no actor: set actor in the route's context_extensions, or have Envoy require a client certificate")
+		return nil, errors.New("the request has no actor: set actor in the route's context_extensions, " +
+			"or have Envoy require a client certificate")
 	}
 	if err := checkForm(request); err != nil {
 		return nil, err
@@ -50,12 +56,19 @@ func translate(attributes *envoyv1.Attributes, limits call.Limits) (*assentv1.Ve
 		return nil, err
 	}
 	return &assentv1.VerifyRequest{Audience: route["audience"], Call: &assentv1.Call{
-		Actor: actor, Tool: cmp.Or(route["tool"], "http_request"), Resource: host + path, ArgsJson: call.Canonical(args),
+		Actor:    actor,
+		Tool:     cmp.Or(route["tool"], "http_request"),
+		Resource: host + path,
+		ArgsJson: call.Canonical(args),
 	}}, nil
 }
 
 func list(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+var overrideHeaders = []string{
+	"x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url",
 }
 
 // checkForm refuses requests that would do something other than what policy is shown.
@@ -69,7 +82,7 @@ func checkForm(request *envoyv1.HttpRequest) error {
 	case request.GetMethod() == http.MethodConnect || headers["upgrade"] != "":
 		return errors.New("a tunnel or an upgrade would carry calls that nobody checks: send plain requests")
 	}
-	for _, name := range []string{"x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"} {
+	for _, name := range overrideHeaders {
 		if _, sent := headers[name]; sent {
 			return fmt.Errorf("the header %s would change the request after it is checked: leave it out", name)
 		}
@@ -83,9 +96,12 @@ func splitTarget(target string) (path string, query call.Object, _ error) {
 	path, err := url.PathUnescape(rawPath)
 	segments := strings.Split(path, "/")
 	if err != nil || !utf8.ValidString(path) || !strings.HasPrefix(path, "/") || strings.Contains(target, "#") ||
-		len(segments) != strings.Count(rawPath, "/")+1 || slices.Contains(segments, ".") || slices.Contains(segments, "..") ||
-		strings.Contains(path, "//") || strings.ContainsAny(path, `\;`) || strings.ContainsFunc(path, unicode.IsControl) {
-		return "", nil, errors.New(`the path is ambiguous: send it as UTF-8, with no "." or ".." segment and no //, %2F, \, ; or #`)
+		len(segments) != strings.Count(rawPath, "/")+1 ||
+		slices.Contains(segments, ".") || slices.Contains(segments, "..") ||
+		strings.Contains(path, "//") || strings.ContainsAny(path, `\;`) ||
+		strings.ContainsFunc(path, unicode.IsControl) {
+		return "", nil, errors.New(`the path is ambiguous: send it as UTF-8, ` +
+			`with no "." or ".." segment and no //, %2F, \, ; or #`)
 	}
 	values, err := url.ParseQuery(rawQuery)
 	if err != nil {

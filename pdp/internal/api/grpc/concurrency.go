@@ -31,7 +31,9 @@ type concurrencyLimiter struct {
 func (l *concurrencyLimiter) accept(ctx context.Context, info *tap.Info) (context.Context, error) {
 	var accepted bool
 	switch info.FullMethodName {
-	case assentv1.PolicyService_Check_FullMethodName, assentv1.PolicyService_CheckBatch_FullMethodName, assentv1.PolicyService_Verify_FullMethodName:
+	case assentv1.PolicyService_Check_FullMethodName,
+		assentv1.PolicyService_CheckBatch_FullMethodName,
+		assentv1.PolicyService_Verify_FullMethodName:
 		accepted = l.deciding.tryAdd(ctx.Done(), maxDeciding)
 	case healthpb.Health_Check_FullMethodName: // counted apart, so that open streams cannot fail a probe
 		accepted = l.probing.tryAdd(ctx.Done(), maxPublic)

@@ -23,7 +23,8 @@ type fieldCounter struct{ fields int }
 
 func (c *fieldCounter) count(encoded []byte, kind protoreflect.MessageDescriptor, depth int) error {
 	if depth > maxNesting {
-		return fmt.Errorf("the message is nested over the limit of %d messages deep: use args_json and state_json", maxNesting)
+		return fmt.Errorf("the message is nested over the limit of %d messages deep: use args_json and state_json",
+			maxNesting)
 	}
 	for entries := 1; len(encoded) > 0; entries++ {
 		number, wireType, length := protowire.ConsumeField(encoded)
@@ -32,7 +33,8 @@ func (c *fieldCounter) count(encoded []byte, kind protoreflect.MessageDescriptor
 		}
 		c.fields++
 		if c.fields > maxFields {
-			return fmt.Errorf("the message has over the limit of %d fields: send fewer calls at once, or use args_json and state_json", maxFields)
+			return fmt.Errorf("the message has over the limit of %d fields: send fewer calls at once, "+
+				"or use args_json and state_json", maxFields)
 		}
 		if entries > maxEntries && kind.ParentFile().Package() != "google.protobuf" {
 			return fmt.Errorf("a %s has over the limit of %d entries", kind.Name(), maxEntries)

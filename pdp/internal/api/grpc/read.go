@@ -51,7 +51,8 @@ func readNext(ctx context.Context, message proto.Message, limit int) (admission.
 		return admission.Reservation{}, errCompressed
 	}
 	if size > int64(limit) {
-		return admission.Reservation{}, service.BadRequest(fmt.Errorf("the message is %d bytes, over the limit of %d", size, limit))
+		err := fmt.Errorf("the message is %d bytes, over the limit of %d", size, limit)
+		return admission.Reservation{}, service.BadRequest(err)
 	}
 	var sending *time.Timer
 	if size > admission.SmallBytes {

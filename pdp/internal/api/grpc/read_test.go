@@ -51,7 +51,8 @@ func TestRead_BrokenMessages_AreRefusedAndGiveTheirRoomBack(t *testing.T) {
 	require.NoError(t, err)
 	broken := &emptypb.Empty{}
 	broken.ProtoReflect().SetUnknown(bytes.Replace(encoded, []byte("xxx"), []byte("x\xffx"), 1)) // not UTF-8
-	for range 200 * runtime.GOMAXPROCS(0) {                                                      // more than the pools hold
+
+	for range 200 * runtime.GOMAXPROCS(0) { // more than the pools hold
 		err := conn.Invoke(ctx, assentv1.PolicyService_Check_FullMethodName, broken, &emptypb.Empty{})
 		requireStatus(t, err, codes.InvalidArgument, "cannot be read")
 		_, err = assentv1.NewPolicyServiceClient(conn).Check(ctx, &assentv1.CheckRequest{Call: c, DryRun: true})
@@ -61,12 +62,17 @@ func TestRead_BrokenMessages_AreRefusedAndGiveTheirRoomBack(t *testing.T) {
 
 func TestRead_NoMessageOrACompressedOne_SaysSo(t *testing.T) {
 	ctx, conn := asRunner(t)
-	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true}, assentv1.PolicyService_Check_FullMethodName)
+	stream, err := conn.NewStream(
+		ctx,
+		&grpc.StreamDesc{ClientStreams: true},
+		assentv1.PolicyService_Check_FullMethodName,
+	)
 	require.NoError(t, err)
 	require.NoError(t, stream.CloseSend())
 	requireStatus(t, stream.RecvMsg(&emptypb.Empty{}), codes.InvalidArgument, "no request message")
 
-	_, err = assentv1.NewPolicyServiceClient(conn).Check(ctx, &assentv1.CheckRequest{Call: pdptest.Refund("req-1", 1)}, grpc.UseCompressor(gzip.Name))
+	_, err = assentv1.NewPolicyServiceClient(conn).
+		Check(ctx, &assentv1.CheckRequest{Call: pdptest.Refund("req-1", 1)}, grpc.UseCompressor(gzip.Name))
 	requireStatus(t, err, codes.Unimplemented, "turn compression off")
 }
 

@@ -43,7 +43,10 @@ func Transport(callBytes int) []grpc.ServerOption {
 		grpc.StaticStreamWindowSize(64 << 10),
 		// The connection window is roughly what a connection can deliver before any of its calls is looked at.
 		grpc.StaticConnWindowSize(512 << 10),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{
+			MinTime:             10 * time.Second,
+			PermitWithoutStream: true,
+		}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 	}
 }
@@ -65,7 +68,10 @@ func NewServer(service *service.Service, healthy *health.Server, options ...grpc
 	}
 	limiter := &concurrencyLimiter{overloaded: service.StatusOf(ledger.ErrOverloaded).Err()}
 	server := grpc.NewServer(append(options,
-		grpc.InTapHandle(limiter.accept), grpc.ChainUnaryInterceptor(i.unary), grpc.ChainStreamInterceptor(i.stream))...)
+		grpc.InTapHandle(limiter.accept),
+		grpc.ChainUnaryInterceptor(i.unary),
+		grpc.ChainStreamInterceptor(i.stream),
+	)...)
 	registrar := deferredReads{server, i.unread}
 	Register(registrar, service)
 	healthpb.RegisterHealthServer(registrar, healthy)
@@ -117,7 +123,9 @@ func isPublic(method string) bool {
 	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.")
 }
 
-func (i interceptor) unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (resp any, err error) {
+func (i interceptor) unary(
+	ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (resp any, err error) {
 	defer i.finish(&err)
 	limit := publicBytes
 	if !isPublic(info.FullMethod) {
@@ -136,7 +144,9 @@ func (i interceptor) unary(ctx context.Context, req any, info *grpc.UnaryServerI
 	return handle(ctx, req)
 }
 
-func (i interceptor) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+func (i interceptor) stream(
+	server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
+) (err error) {
 	defer i.finish(&err)
 	if isPublic(info.FullMethod) {
 		return handle(server, &publicStream{stream})

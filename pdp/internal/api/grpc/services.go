@@ -23,7 +23,9 @@ func (s *policyServer) Check(ctx context.Context, req *assentv1.CheckRequest) (*
 	return s.pdp.Check(ctx, identity.From(ctx), req)
 }
 
-func (s *policyServer) CheckBatch(ctx context.Context, req *assentv1.CheckBatchRequest) (*assentv1.CheckBatchResponse, error) {
+func (s *policyServer) CheckBatch(
+	ctx context.Context, req *assentv1.CheckBatchRequest,
+) (*assentv1.CheckBatchResponse, error) {
 	return s.pdp.CheckBatch(ctx, identity.From(ctx), req)
 }
 
@@ -35,7 +37,9 @@ func (s *policyServer) Report(ctx context.Context, req *assentv1.ReportRequest) 
 	return s.pdp.Report(ctx, identity.From(ctx), req)
 }
 
-func (s *policyServer) WaitReview(ctx context.Context, req *assentv1.WaitReviewRequest) (*assentv1.WaitReviewResponse, error) {
+func (s *policyServer) WaitReview(
+	ctx context.Context, req *assentv1.WaitReviewRequest,
+) (*assentv1.WaitReviewResponse, error) {
 	return s.pdp.WaitReview(ctx, identity.From(ctx), req)
 }
 
@@ -43,7 +47,9 @@ func (s *policyServer) Cancel(ctx context.Context, req *assentv1.CancelRequest) 
 	return s.pdp.Cancel(ctx, identity.From(ctx), req)
 }
 
-func (s *policyServer) ListTools(ctx context.Context, req *assentv1.ListToolsRequest) (*assentv1.ListToolsResponse, error) {
+func (s *policyServer) ListTools(
+	ctx context.Context, req *assentv1.ListToolsRequest,
+) (*assentv1.ListToolsResponse, error) {
 	return s.pdp.ListTools(ctx, identity.From(ctx), req)
 }
 
@@ -52,11 +58,15 @@ type reviewServer struct {
 	pdp *service.Service
 }
 
-func (s *reviewServer) ListReviews(ctx context.Context, req *assentv1.ListReviewsRequest) (*assentv1.ListReviewsResponse, error) {
+func (s *reviewServer) ListReviews(
+	ctx context.Context, req *assentv1.ListReviewsRequest,
+) (*assentv1.ListReviewsResponse, error) {
 	return s.pdp.ListReviews(ctx, identity.From(ctx), req)
 }
 
-func (s *reviewServer) GetReview(ctx context.Context, req *assentv1.GetReviewRequest) (*assentv1.GetReviewResponse, error) {
+func (s *reviewServer) GetReview(
+	ctx context.Context, req *assentv1.GetReviewRequest,
+) (*assentv1.GetReviewResponse, error) {
 	return s.pdp.GetReview(ctx, identity.From(ctx), req)
 }
 
@@ -73,7 +83,9 @@ type auditServer struct {
 	pdp *service.Service
 }
 
-func (s *auditServer) ListEvents(ctx context.Context, req *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
+func (s *auditServer) ListEvents(
+	ctx context.Context, req *assentv1.ListEventsRequest,
+) (*assentv1.ListEventsResponse, error) {
 	return s.pdp.ListEvents(ctx, identity.From(ctx), req)
 }
 
@@ -81,19 +93,27 @@ func (s *auditServer) GetTrace(ctx context.Context, req *assentv1.GetTraceReques
 	return s.pdp.GetTrace(ctx, identity.From(ctx), req)
 }
 
-func (s *auditServer) GetBudget(ctx context.Context, req *assentv1.GetBudgetRequest) (*assentv1.GetBudgetResponse, error) {
+func (s *auditServer) GetBudget(
+	ctx context.Context, req *assentv1.GetBudgetRequest,
+) (*assentv1.GetBudgetResponse, error) {
 	return s.pdp.GetBudget(ctx, identity.From(ctx), req)
 }
 
-func (s *auditServer) ListLiveReviews(ctx context.Context, req *assentv1.ListLiveReviewsRequest) (*assentv1.ListLiveReviewsResponse, error) {
+func (s *auditServer) ListLiveReviews(
+	ctx context.Context, req *assentv1.ListLiveReviewsRequest,
+) (*assentv1.ListLiveReviewsResponse, error) {
 	return s.pdp.ListLiveReviews(ctx, identity.From(ctx), req)
 }
 
-func (s *auditServer) GetStatus(ctx context.Context, req *assentv1.GetStatusRequest) (*assentv1.GetStatusResponse, error) {
+func (s *auditServer) GetStatus(
+	ctx context.Context, req *assentv1.GetStatusRequest,
+) (*assentv1.GetStatusResponse, error) {
 	return s.pdp.GetStatus(ctx, identity.From(ctx), req)
 }
 
-func (s *auditServer) GetCheckpoint(ctx context.Context, req *assentv1.GetCheckpointRequest) (*assentv1.GetCheckpointResponse, error) {
+func (s *auditServer) GetCheckpoint(
+	ctx context.Context, req *assentv1.GetCheckpointRequest,
+) (*assentv1.GetCheckpointResponse, error) {
 	return s.pdp.GetCheckpoint(ctx, identity.From(ctx), req)
 }
 
@@ -101,7 +121,9 @@ func (s *auditServer) GetProof(ctx context.Context, req *assentv1.GetProofReques
 	return s.pdp.GetProof(ctx, identity.From(ctx), req)
 }
 
-func (s *auditServer) ExportLog(ctx context.Context, req *assentv1.ExportLogRequest) (*assentv1.ExportLogResponse, error) {
+func (s *auditServer) ExportLog(
+	ctx context.Context, req *assentv1.ExportLogRequest,
+) (*assentv1.ExportLogResponse, error) {
 	return s.pdp.ExportLog(ctx, identity.From(ctx), req)
 }
 
@@ -110,7 +132,9 @@ type adminServer struct {
 	pdp *service.Service
 }
 
-func (s *adminServer) GetPolicy(ctx context.Context, req *assentv1.GetPolicyRequest) (*assentv1.GetPolicyResponse, error) {
+func (s *adminServer) GetPolicy(
+	ctx context.Context, req *assentv1.GetPolicyRequest,
+) (*assentv1.GetPolicyResponse, error) {
 	return s.pdp.GetPolicy(ctx, identity.From(ctx), req)
 }
 

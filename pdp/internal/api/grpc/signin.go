@@ -21,6 +21,8 @@ type signInServer struct {
 }
 
 // CreateSignInLink passes on the credential itself, because a sign-in lasts only as long as its credential.
-func (s *signInServer) CreateSignInLink(ctx context.Context, req *assentv1.CreateSignInLinkRequest) (*assentv1.CreateSignInLinkResponse, error) {
+func (s *signInServer) CreateSignInLink(
+	ctx context.Context, req *assentv1.CreateSignInLinkRequest,
+) (*assentv1.CreateSignInLinkResponse, error) {
 	return s.pdp.CreateSignInLink(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), req)
 }

@@ -92,7 +92,8 @@ func (m Middleware) ErrorOf(err error) *Error {
 			e.Reason = detail.GetReason()
 		case *validate.Violations:
 			for _, v := range detail.GetViolations() {
-				e.Violations = append(e.Violations, violation{protovalidate.FieldPathString(v.GetField()), v.GetRuleId(), v.GetMessage()})
+				field := protovalidate.FieldPathString(v.GetField())
+				e.Violations = append(e.Violations, violation{field, v.GetRuleId(), v.GetMessage()})
 			}
 		}
 	}

@@ -41,7 +41,8 @@ func (x *Exchange) decode(ctx context.Context, request proto.Message, limit int)
 	}
 	if err := protojson.Unmarshal(body, request); err != nil {
 		cause := strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))
-		return service.BadRequest(fmt.Errorf("the body is no %s: %s", request.ProtoReflect().Descriptor().Name(), cause))
+		kind := request.ProtoReflect().Descriptor().Name()
+		return service.BadRequest(fmt.Errorf("the body is no %s: %s", kind, cause))
 	}
 	if values > maxEntries {
 		return checkLists(request.ProtoReflect())
@@ -61,7 +62,8 @@ const (
 func checkLists(request protoreflect.Message) error {
 	for field, value := range request.Range {
 		if field.IsList() && value.List().Len() > maxEntries {
-			return service.BadRequest(fmt.Errorf("%s has %d entries, which is over its limit", field.Name(), value.List().Len()))
+			err := fmt.Errorf("%s has %d entries, which is over its limit", field.Name(), value.List().Len())
+			return service.BadRequest(err)
 		}
 	}
 	return nil
@@ -89,12 +91,14 @@ func inspect(body []byte, depth int) (values int, _ error) {
 		}
 		switch {
 		case values > maxValues:
-			return 0, fmt.Errorf("the body has over %d values: send fewer calls at once, or use args_json and state_json", maxValues)
+			return 0, fmt.Errorf("the body has over %d values: send fewer calls at once, "+
+				"or use args_json and state_json", maxValues)
 		case d.StackDepth()-wrapping > depth:
 			return 0, fmt.Errorf("the body is nested deeper than the limit of %d levels", depth)
 		case token.Kind() == '0' && !fitsStruct(token.String()):
-			return 0, fmt.Errorf("the number at %.200q would be rounded: send args as text in args_json and state in state_json, "+
-				"which keep numbers exactly, and any other such number as a string", d.StackPointer())
+			return 0, fmt.Errorf("the number at %.200q would be rounded: send args as text in args_json "+
+				"and state in state_json, which keep numbers exactly, "+
+				"and any other such number as a string", d.StackPointer())
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (m Middleware) Begin(w http.ResponseWriter, r *http.Request) *Exchange {
 	if m.BodyTimeout == 0 {
 		m.BodyTimeout = 30 * time.Second
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(m.BodyTimeout)) // not every writer supports deadlines
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(m.BodyTimeout)) // not all writers can
 	return &Exchange{middleware: m, w: w, r: r}
 }
 
@@ -60,7 +60,8 @@ var sameOrigin = http.NewCrossOriginProtection()
 // Run calls handle with the caller in its context. Its error is a gRPC status.
 func (x *Exchange) Run(method string, request any, handle grpc.UnaryHandler) (any, error) {
 	authorization := x.r.Header["Authorization"]
-	ctx := metadata.NewIncomingContext(x.r.Context(), metadata.MD{"authorization": authorization, "traceparent": x.r.Header["Traceparent"]})
+	headers := metadata.MD{"authorization": authorization, "traceparent": x.r.Header["Traceparent"]}
+	ctx := metadata.NewIncomingContext(x.r.Context(), headers)
 	authenticated := func(ctx context.Context, request any) (_ any, err error) {
 		defer func() {
 			x.reserved.Release()

@@ -51,7 +51,8 @@ func (p Place) databaseHoldsLedger(ctx context.Context) error {
 	if err := conn.QueryRow(ctx, hasTables).Scan(&found); err != nil || found {
 		return err
 	}
-	return fmt.Errorf("there is no ledger in database %s at %s:%d: give the server's own --database", config.Database, config.Host, config.Port)
+	return fmt.Errorf("there is no ledger in database %s at %s:%d: give the server's own --database",
+		config.Database, config.Host, config.Port)
 }
 
 func (p Place) open(ctx context.Context, use func(ledger.Store) error) error {
@@ -76,7 +77,8 @@ func withNewSQLite(ctx context.Context, file string, use func(ledger.Store) erro
 	}
 	// SQLite reports no error if it fails to checkpoint the write-ahead log on closing.
 	if info, err := os.Stat(file + walSuffix); err == nil && info.Size() > 0 {
-		return fmt.Errorf("the copy could not be finished in %s: it needs room for twice the ledger", filepath.Dir(file))
+		return fmt.Errorf("the copy could not be finished in %s: it needs room for twice the ledger",
+			filepath.Dir(file))
 	}
 	return nil
 }
@@ -92,7 +94,11 @@ func readHead(ctx context.Context, store ledger.Reader) (*ledgerv1.Head, error) 
 
 func snapshotOf(head *ledgerv1.Head) Snapshot {
 	return Snapshot{
-		Checkpoint: audit.Checkpoint{Origin: head.GetOrigin(), Size: head.GetSize(), Root: ledger.Root(head.GetFrontier())},
-		Time:       time.UnixMicro(head.GetTime()).UTC(),
+		Checkpoint: audit.Checkpoint{
+			Origin: head.GetOrigin(),
+			Size:   head.GetSize(),
+			Root:   ledger.Root(head.GetFrontier()),
+		},
+		Time: time.UnixMicro(head.GetTime()).UTC(),
 	}
 }

@@ -37,7 +37,8 @@ func Restore(ctx context.Context, file string, to Place, progress ledger.Progres
 	}
 	key, err := rootkey.Read(to.DataDir)
 	if errors.Is(err, os.ErrNotExist) {
-		return restored, fmt.Errorf("%s is missing, and a backup does not hold it\n%s", filepath.Join(to.DataDir, rootkey.FileName), howToGetKey)
+		return restored, fmt.Errorf("%s is missing, and a backup does not hold it\n%s",
+			filepath.Join(to.DataDir, rootkey.FileName), howToGetKey)
 	}
 	if err = errors.Join(err, to.hasNoFiles()); err != nil {
 		return restored, err
@@ -66,10 +67,12 @@ func Restore(ctx context.Context, file string, to Place, progress ledger.Progres
 	return restored, err
 }
 
-const howToGetKey = "copy " + rootkey.FileName + " there from the data folder of the server that was backed up: no other key can serve this ledger"
+const howToGetKey = "copy " + rootkey.FileName + " there from the data folder of the server that was backed up: " +
+	"no other key can serve this ledger"
 
 func notBackup(file string) error {
-	return fmt.Errorf("%s is not a backup: give a file from `assent ledger backup`, unpacked if it was compressed", file)
+	return fmt.Errorf("%s is not a backup: give a file from `assent ledger backup`, unpacked if it was compressed",
+		file)
 }
 
 func isSQLite(path string) error {
@@ -90,7 +93,8 @@ func isSQLite(path string) error {
 func (p Place) hasNoFiles() error {
 	for _, file := range []string{p.file(), p.file() + walSuffix} {
 		if _, err := os.Lstat(file); err == nil && p.Database == "" {
-			return fmt.Errorf("%s is in the way, and a restore overwrites nothing\nstop the server, and move %s* to another folder", file, p.file())
+			return fmt.Errorf("%s is in the way, and a restore overwrites nothing\nstop the server, "+
+				"and move %s* to another folder", file, p.file())
 		}
 	}
 	return nil

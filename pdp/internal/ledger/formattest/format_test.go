@@ -56,7 +56,11 @@ func opensWhole(t *testing.T, folder string) {
 	f := serve(t, unpack(t, folder), began.Add(25*time.Hour+2*time.Minute))
 	key, err := audit.ParseKey(f.Key.VerifierKey())
 	require.NoError(t, err)
-	report, err := audit.VerifyServer(t.Context(), f.Auditor(), audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))})
+	report, err := audit.VerifyServer(
+		t.Context(),
+		f.Auditor(),
+		audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))},
+	)
 	require.NoError(t, err)
 	require.Nil(t, report.Fault)
 	assert.Positive(t, report.Erased)
@@ -85,7 +89,15 @@ func opensWhole(t *testing.T, folder string) {
 
 	status, err := f.Auditor().GetStatus(t.Context(), &assentv1.GetStatusRequest{Hours: 48})
 	require.NoError(t, err)
-	assert.Equal(t, []int64{1, 1, 3}, []int64{status.GetStatus().GetPendingReviews(), status.GetStatus().GetLiveApprovals(), status.GetStatus().GetTotal().GetPermits()})
+	assert.Equal(
+		t,
+		[]int64{1, 1, 3},
+		[]int64{
+			status.GetStatus().GetPendingReviews(),
+			status.GetStatus().GetLiveApprovals(),
+			status.GetStatus().GetTotal().GetPermits(),
+		},
+	)
 	policy, err := f.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
 	require.NoError(t, err)
 	assert.Contains(t, string(policy.GetSource().GetFiles()["data.yaml"]), "max: 2000")
@@ -114,7 +126,10 @@ func unpack(t *testing.T, folder string) (dataDir string) {
 	require.NoError(t, err)
 	dataDir = t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dataDir, sqlstore.LedgerFile), ledger, 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600),
+	)
 	return dataDir
 }
 
@@ -143,7 +158,8 @@ func (f fixture) verify(request string, amount float64) *assentv1.VerifyResponse
 }
 
 func (f fixture) attempt(request string, amount float64, attempt string) *assentv1.VerifyResponse {
-	resp, err := f.Runner("runner").Verify(f.t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(request, amount), AttemptId: attempt})
+	resp, err := f.Runner("runner").
+		Verify(f.t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(request, amount), AttemptId: attempt})
 	require.NoError(f.t, err)
 	return resp
 }
@@ -151,7 +167,12 @@ func (f fixture) attempt(request string, amount float64, attempt string) *assent
 func code(resp *assentv1.VerifyResponse) string { return resp.GetReasons()[0].GetCode() }
 
 func (f fixture) approve(review *assentv1.Review) {
-	resp, err := f.Reviewer("lee").Approve(f.t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Yes."})
+	resp, err := f.Reviewer("lee").
+		Approve(f.t.Context(), &assentv1.ApproveRequest{
+			ReviewId:  review.GetId(),
+			Digest:    review.GetDigest(),
+			Rationale: "Yes.",
+		})
 	require.NoError(f.t, err)
 	require.Equal(f.t, approval.Approved, resp.GetReview().GetStatus())
 }

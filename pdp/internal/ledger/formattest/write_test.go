@@ -53,9 +53,14 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 	require.NoError(t, f.Ledger.Sweep(ctx))
 
 	f.Reviewer("kim")
-	_, err = f.Runner("runner").Report(ctx, &assentv1.ReportRequest{PermitId: f.verify("used", 40.5).GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
+	_, err = f.Runner("runner").
+		Report(ctx, &assentv1.ReportRequest{
+			PermitId: f.verify("used", 40.5).GetPermit().GetId(),
+			Outcome:  assentv1.Outcome_OUTCOME_SUCCEEDED,
+		})
 	require.NoError(t, err)
-	_, err = f.Reviewer("lee").Reject(ctx, &assentv1.RejectRequest{ReviewId: f.verify("rejected", 204).GetReview().GetId(), Rationale: "No."})
+	_, err = f.Reviewer("lee").
+		Reject(ctx, &assentv1.RejectRequest{ReviewId: f.verify("rejected", 204).GetReview().GetId(), Rationale: "No."})
 	require.NoError(t, err)
 	f.verify("pending", 205)
 	f.approve(f.verify("approved", 240).GetReview())
