@@ -9,6 +9,9 @@ linters:
   exclusions:
     generated: lax
     presets: [std-error-handling]
+    rules:
+      # A struct tag cannot be broken across lines, and a flag's tag holds its help.
+      - {linters: [lll], path: ^pdp/cli/, source: '`.*help:".*"`$'}
 formatters:
   enable: [gofmt, goimports, golines]
   settings:

@@ -13,6 +13,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/userinput"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
@@ -71,19 +72,19 @@ func (c *reviewApproveCmd) Run(ctx context.Context) error {
 // edit gives the args as the flags would have them, and what that changes. Both are empty if nothing does.
 func (c *reviewApproveCmd) edit(review *assentv1.Review) (argsJSON string, changes []string, err error) {
 	proposed := review.GetCall().GetArgsJson()
-	before, err := parseObject("the review's args", proposed)
+	before, err := userinput.ParseObject("the review's args", proposed)
 	if err != nil {
 		return "", nil, err
 	}
 	if c.Args != "" {
 		proposed = c.Args
 	}
-	after, err := parseObject("--args", proposed)
+	after, err := userinput.ParseObject("--args", proposed)
 	if err != nil {
 		return "", nil, err
 	}
 	for _, assignment := range c.Set {
-		if err := assign(after, assignment); err != nil {
+		if err := userinput.Assign(after, assignment); err != nil {
 			return "", nil, fmt.Errorf("--set %s: %w", assignment, err)
 		}
 	}
@@ -94,39 +95,6 @@ func (c *reviewApproveCmd) edit(review *assentv1.Review) (argsJSON string, chang
 		return "", nil, nil
 	}
 	return call.Canonical(after), changes, nil
-}
-
-// assign applies "args.a.b=value" to args.
-func assign(args call.Object, assignment string) error {
-	field, text, found := strings.Cut(assignment, "=")
-	path, err := call.ParsePath(field)
-	if !found || err != nil || len(path) < 2 || path[0] != "args" {
-		return errors.New("write it as args.FIELD=VALUE")
-	}
-	current, _ := path[1:].In(args)
-	value, err := typedLike(current, text)
-	if err != nil {
-		return err
-	}
-	if !path[1:].Set(args, value) {
-		return fmt.Errorf("the call has no such place: use --args to add %s", path)
-	}
-	return nil
-}
-
-// typedLike reads text as the kind of value that it replaces, so the postcode 10115 stays a string.
-func typedLike(current any, text string) (any, error) {
-	value, err := call.ParseJSON(text, inputLimits)
-	_, wasString := current.(string)
-	_, isQuoted := value.(string)
-	switch {
-	case wasString && !isQuoted, current == nil && err != nil:
-		return text, nil //nolint:nilerr // what is not JSON is text
-	case err != nil:
-		return nil, fmt.Errorf("the value replaces %.40s, so it must be JSON: %w", call.Canonical(current), err)
-	default:
-		return value, nil
-	}
 }
 
 // confirm shows the card and asks for what the request lacks.
@@ -144,7 +112,7 @@ func confirm(ctx context.Context, review *assentv1.Review, edits []string, reque
 		if err := p.print(); err != nil {
 			return "", err
 		}
-		answer, err := interruptibly(ctx, func() (string, error) { return input.ReadString('\n') })
+		answer, err := userinput.Interruptibly(ctx, func() (string, error) { return input.ReadString('\n') })
 		if errors.Is(err, io.EOF) {
 			err = errNoVote
 		}

@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
@@ -73,9 +72,13 @@ func (c *auditListCmd) list(ctx context.Context, server *client.Client) error {
 		Decision:   words.FromFlag[assentv1.Decision](c.Decision),
 		Reason:     c.Reason,
 	}
+	listing := audit.Listing{
+		Server: server.Audit, Request: request, Follow: c.Follow,
+		OnOutage: func() { remark("The server is away; waiting for it.") },
+	}
 	var printed uint
 	for {
-		reply, err := nextEvents(ctx, server, request)
+		reply, err := listing.Next(ctx)
 		if err != nil {
 			return err
 		}
@@ -83,7 +86,8 @@ func (c *auditListCmd) list(ctx context.Context, server *client.Client) error {
 			if err := c.print(event); err != nil {
 				return err
 			}
-			if printed++; printed == c.Limit {
+			printed++
+			if printed == c.Limit {
 				return nil
 			}
 		}
@@ -92,25 +96,6 @@ func (c *auditListCmd) list(ctx context.Context, server *client.Client) error {
 				remark("None of the log's %d entries matches.", reply.GetLogSize())
 			}
 			return nil
-		}
-		request.StartIndex, request.Wait = reply.GetNextIndex(), c.Follow
-	}
-}
-
-// nextEvents outlasts a restart of the server, once it is following.
-func nextEvents(ctx context.Context, server *client.Client, request *assentv1.ListEventsRequest) (*assentv1.ListEventsResponse, error) {
-	for tries := 0; ; tries++ {
-		reply, err := server.Audit.ListEvents(ctx, request)
-		if !request.GetWait() || status.Code(err) != codes.Unavailable {
-			return reply, err
-		}
-		if tries == 0 {
-			remark("The server is away; waiting for it.")
-		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, ctx.Err()
 		}
 	}
 }

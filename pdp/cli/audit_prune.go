@@ -7,9 +7,10 @@ import (
 	"os"
 	"strings"
 
-	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/userinput"
 )
 
 type auditPruneCmd struct {
@@ -28,7 +29,9 @@ func (c *auditPruneCmd) Run(ctx context.Context) error {
 		if err := c.confirm(ctx); err != nil {
 			return err
 		}
-		reply, err := c.prune(ctx, server)
+		progress := startProgress("Erasing")
+		reply, err := audit.Prune(ctx, server.Admin, c.Before.at, progress.show)
+		progress.clear()
 		if err != nil {
 			return err
 		}
@@ -55,21 +58,9 @@ func (c *auditPruneCmd) confirm(ctx context.Context) error {
 	if err := p.print(); err != nil {
 		return err
 	}
-	answer, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	answer, err := userinput.Interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
 		return errors.New("nothing was erased")
 	}
 	return nil
-}
-
-func (c *auditPruneCmd) prune(ctx context.Context, server *client.Client) (*assentv1.PruneLogResponse, error) {
-	progress := startProgress("Erasing")
-	defer progress.clear()
-	for {
-		reply, err := server.Admin.PruneLog(ctx, &assentv1.PruneLogRequest{Before: c.Before.at})
-		if err != nil || reply.GetErasedIndex() == reply.GetTargetIndex() {
-			return reply, err
-		}
-		progress.show(reply.GetErasedIndex(), reply.GetTargetIndex())
-	}
 }

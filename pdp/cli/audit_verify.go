@@ -11,6 +11,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/userinput"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
@@ -49,7 +50,7 @@ func (c *auditVerifyCmd) Run(ctx context.Context) error {
 
 func (c *auditVerifyCmd) options() (options audit.Options, err error) {
 	if c.Checkpoint != nil {
-		if options.Earlier, err = readShortFile(*c.Checkpoint); err != nil {
+		if options.Earlier, err = userinput.ReadShortFile(*c.Checkpoint); err != nil {
 			return options, fmt.Errorf("--checkpoint: %w", err)
 		}
 	}
@@ -61,7 +62,7 @@ func (c *auditVerifyCmd) options() (options audit.Options, err error) {
 		return options, errors.New("no public key: give --public-key, since a forged log would bring a key of its own\n" +
 			"`assent audit key > assent.pub` saves it from a server that you trust; --trust-own-key looks for damage only")
 	case !strings.HasPrefix(key, "assent/") || !strings.Contains(key, "+"):
-		key, err = readShortFile(key)
+		key, err = userinput.ReadShortFile(key)
 	}
 	if err == nil {
 		options.Key, err = audit.ParseKey(key)

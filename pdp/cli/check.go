@@ -7,6 +7,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/runner/shell"
 )
 
 type checkCmd struct {
@@ -36,29 +37,12 @@ func (c *checkCmd) Run(ctx context.Context) error {
 	return c.as(ctx, identity.Runner, func(server *client.Client) error {
 		reply, err := server.Policy.Check(ctx, request)
 		for err == nil && c.Wait && reply.GetDecision() == assentv1.Decision_DECISION_NEEDS_REVIEW {
-			reply, err = afterReview(ctx, server, request, reply)
+			remark("Waiting for review %s%s", reply.GetReview().GetId(), prefixed(": ", reply.GetReview().GetUrl()))
+			reply, err = shell.CheckAfterReview(ctx, server, request, reply)
 		}
 		if err != nil {
 			return err
 		}
 		return c.showDecision(reply, nil)
 	})
-}
-
-// afterReview waits for the review in reply, and gives the answer that follows it.
-func afterReview(ctx context.Context, server *client.Client, request *assentv1.CheckRequest, reply *assentv1.CheckResponse) (*assentv1.CheckResponse, error) {
-	remark("Waiting for review %s%s", reply.GetReview().GetId(), prefixed(": ", reply.GetReview().GetUrl()))
-	review, err := server.WaitReview(ctx, reply.GetReview().GetId())
-	if err != nil {
-		return nil, err
-	}
-	switch status := review.GetStatus(); {
-	case status == assentv1.ReviewStatus_REVIEW_STATUS_APPROVED, status == assentv1.ReviewStatus_REVIEW_STATUS_REJECTED,
-		status == assentv1.ReviewStatus_REVIEW_STATUS_SUPERSEDED && review.GetNextReviewId() == "":
-		return server.Policy.Check(ctx, request)
-	default:
-		// To check again would reopen what has ended, or end a newer review with our older state.
-		reply.Decision, reply.Reasons, reply.Review = assentv1.Decision_DECISION_DENY, review.GetEnding().GetReasons(), review
-		return reply, nil
-	}
 }

@@ -16,6 +16,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/userinput"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
@@ -75,7 +76,7 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 	}
 	config := new(tls.Config)
 	if c.CA != "" {
-		pem, err := readShortFile(c.CA)
+		pem, err := userinput.ReadShortFile(c.CA)
 		if err != nil {
 			return nil, fmt.Errorf("--ca: %w", err)
 		}
@@ -87,22 +88,13 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 		return nil, errors.New("--cert and --key go together: give both")
 	}
 	if c.Cert != "" {
-		certificate, err := readKeyPair(c.Cert, c.Key)
+		certificate, err := userinput.ReadKeyPair(c.Cert, c.Key)
 		if err != nil {
 			return nil, fmt.Errorf("--cert and --key: %w", err)
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return config, nil
-}
-
-func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
-	cert, certErr := readShortFile(certFile)
-	key, keyErr := readShortFile(keyFile)
-	if err := errors.Join(certErr, keyErr); err != nil {
-		return tls.Certificate{}, err
-	}
-	return tls.X509KeyPair([]byte(cert), []byte(key))
 }
 
 type rpcError interface {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,11 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/runner/claudecode"
-	"github.com/assent-pdp/assent/pdp/internal/runner/claudecode/facts"
 )
 
 // exitBlock is the only status on which Claude Code stops a call. A panic has it too.
@@ -31,15 +28,15 @@ func (*hookCmd) Help() string {
 	return example("ASSENT_TOKEN=$(assent token add claude --role runner) assent hook install")
 }
 
-// actorFlags name the agent behind a door that has no other way to know it.
+// actorFlags name the agent, for a command that has no other way to know it.
 type actorFlags struct {
-	Actor      string   `placeholder:"ID" help:"The agent's id, if not this door's name."`
+	Actor      string   `placeholder:"ID" help:"The agent's id. Default: shell for run, claude-code for the hook."`
 	Role       []string `help:"The agent's roles."`
 	OnBehalfOf string   `placeholder:"ID" help:"The person it works for, who then cannot vote unless policy says so."`
 }
 
-func (f actorFlags) actor(door string) client.Actor {
-	return client.Actor{ID: cmp.Or(f.Actor, door), Roles: f.Role, OnBehalfOf: f.OnBehalfOf}
+func (f actorFlags) actor(defaultID string) client.Actor {
+	return client.Actor{ID: cmp.Or(f.Actor, defaultID), Roles: f.Role, OnBehalfOf: f.OnBehalfOf}
 }
 
 // hookFlags are those that install passes on to the hook.
@@ -52,16 +49,7 @@ type hookFlags struct {
 	connection
 }
 
-// windDown is how long a hook that has given up may take to free a permit and say why.
-const windDown = 3 * time.Second
-
-func (f *hookFlags) Validate() error {
-	most := claudecode.Timeout - time.Minute
-	if f.MaxWait < 0 || f.Patience <= 0 || f.MaxWait > most || f.Patience > (most-f.MaxWait)/2 {
-		return fmt.Errorf("--max-wait and twice --patience must be positive and total at most %s, to end before Claude Code's timeout", span(most))
-	}
-	return nil
-}
+func (f *hookFlags) Validate() error { return claudecode.CheckTimes(f.MaxWait, f.Patience) }
 
 type claudeCodeCmd struct {
 	TokenFile string `placeholder:"FILE" help:"Read the token from this file, and not from ASSENT_TOKEN."`
@@ -73,72 +61,27 @@ func (*claudeCodeCmd) Help() string {
 		example("assent hook claude-code < event.json")
 }
 
-// Run works on another goroutine, so that nothing which hangs can outlast Claude Code's timeout.
 func (c *claudeCodeCmd) Run(ctx context.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	work, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	end := time.Now().Add(c.MaxWait + 2*c.Patience)
-	timer := time.AfterFunc(c.Patience, giveUp)
-	defer timer.Stop()
-
-	var answer *claudecode.Answer
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		answer, err = c.answer(ctx, work, func(*assentv1.Review) { timer.Reset(time.Until(end)) })
-		done <- err
-	}()
-	var err error
-	select {
-	case err = <-done:
-	case <-work.Done():
-		select {
-		case err = <-done:
-		case <-time.After(windDown):
-			err = c.tooSlow()
+	hook := claudecode.Hook{
+		Connect: func(use func(*client.Client) error) error { return c.connect(ctx, use) },
+		Addr:    c.Addr, Actor: c.actor("claude-code"), MaxWait: c.MaxWait, Patience: c.Patience,
+		Secrets: []string{c.Data}, Settings: c.Protect,
+	}
+	for _, file := range []string{c.TokenFile, c.Key} {
+		if file != "" {
+			hook.Secrets = append(hook.Secrets, absolute(file))
 		}
 	}
+	answer, err := hook.Run(ctx, os.Stdin)
 	if err != nil || answer == nil {
 		return err
 	}
 	return printJSONAs(answer)
 }
 
-func (c *claudeCodeCmd) tooSlow() error {
-	return fmt.Errorf("no answer from %s within %s: check that the server is running, or raise --patience", c.Addr, span(c.Patience))
-}
-
-// answer does its work under the second context. The first ends only on a signal.
-func (c *claudeCodeCmd) answer(ctx, work context.Context, onReview func(*assentv1.Review)) (answer *claudecode.Answer, err error) {
-	event, err := interruptibly(work, func() (*claudecode.Event, error) { return claudecode.ReadEvent(os.Stdin) })
-	if err != nil {
-		return nil, fmt.Errorf("blocked, as the hook has no event to judge: %w", err)
-	}
-	err = c.withGate(ctx, event, func(gate claudecode.Gate) (err error) {
-		gate.OnReview = onReview
-		if event.Name == claudecode.PreToolUse {
-			answer, err = gate.Decide(work, event)
-		} else {
-			err = gate.Report(work, event)
-		}
-		if err != nil && work.Err() != nil {
-			return c.tooSlow()
-		}
-		return err
-	})
-	switch {
-	case err == nil:
-		return answer, nil
-	case event.Name == claudecode.PreToolUse:
-		return nil, fmt.Errorf("blocked, as there is no decision; tell the user: %w", err)
-	default:
-		return nil, fmt.Errorf("the call ran, so do not repeat it, but its outcome is not in the log: %w", err)
-	}
-}
-
-func (c *claudeCodeCmd) withGate(ctx context.Context, event *claudecode.Event, use func(claudecode.Gate) error) error {
+func (c *claudeCodeCmd) connect(ctx context.Context, use func(*client.Client) error) error {
 	if c.TokenFile != "" {
 		token, err := os.ReadFile(c.TokenFile)
 		if err != nil {
@@ -146,37 +89,10 @@ func (c *claudeCodeCmd) withGate(ctx context.Context, event *claudecode.Event, u
 		}
 		c.Token = strings.TrimSpace(string(token))
 	}
-	place, err := c.place(event.Dir)
-	if err != nil {
-		return err
-	}
-	return c.as(ctx, identity.Runner, func(server *client.Client) error {
-		return use(claudecode.Gate{Server: server, Actor: c.actor("claude-code"), Place: place, MaxWait: c.MaxWait})
-	})
+	return c.as(ctx, identity.Runner, use)
 }
 
-func (c *claudeCodeCmd) place(dir string) (facts.Place, error) {
-	project := cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), dir)
-	home, homeErr := os.UserHomeDir()
-	self, selfErr := os.Executable()
-	tokens, tokensErr := tokenFolder()
-	place := facts.Place{
-		Project: project, Dir: dir, Home: home, SearchPath: os.Getenv("PATH"), CDPath: os.Getenv("CDPATH"),
-		Secrets:  []string{c.Data, tokens},
-		Settings: append([]string{self}, c.Protect...),
-	}
-	for _, scope := range []string{"local", "project", "user"} {
-		place.Settings = append(place.Settings, settingsFile(scope, project, home))
-	}
-	for _, file := range []string{c.TokenFile, c.Key} {
-		if file != "" {
-			place.Secrets = append(place.Secrets, absolute(file))
-		}
-	}
-	return place, errors.Join(homeErr, selfErr, tokensErr)
-}
-
-// absolute gives the path as it is if there is no working folder, in which case it cannot be opened.
+// absolute leaves the path relative if there is no working folder. Nothing can open it then anyway.
 func absolute(path string) string {
 	if whole, err := filepath.Abs(path); err == nil {
 		return whole

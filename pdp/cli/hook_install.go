@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/assent-pdp/assent/pdp/client"
-	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/runner/claudecode"
 )
@@ -25,23 +22,6 @@ func (*hookInstallCmd) Help() string {
 		example("ASSENT_TOKEN=$(assent token add claude --role runner) assent hook install", "assent hook install --scope user --data /var/lib/assent --max-wait 5m")
 }
 
-func settingsFile(scope, project, home string) string {
-	switch scope {
-	case "user":
-		return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")
-	case "project":
-		return filepath.Join(project, ".claude", "settings.json")
-	default:
-		return filepath.Join(project, ".claude", "settings.local.json")
-	}
-}
-
-// tokenFolder is not under ~/.config, which many people keep in a repository.
-func tokenFolder() (string, error) {
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state", "assent"), err
-}
-
 func (c *hookInstallCmd) Run() error {
 	if runtime.GOOS == "windows" {
 		return errors.New("the hook knows only Unix paths and shells: on Windows, use it under WSL")
@@ -53,41 +33,23 @@ func (c *hookInstallCmd) Run() error {
 	if err := c.checkConnection(); err != nil {
 		return err
 	}
-	project, projectErr := os.Getwd()
-	home, homeErr := os.UserHomeDir()
-	self, selfErr := os.Executable()
-	tokens, tokensErr := tokenFolder()
-	if err := errors.Join(projectErr, homeErr, selfErr, tokensErr); err != nil {
-		return err
-	}
-	path, tokenFile := settingsFile(c.Scope, project, home), ""
-	if token != "" {
-		tokenFile = filepath.Join(tokens, "hook-"+identity.HashOf(token).ID()+".token")
-	}
-	settings, err := claudecode.Merge(path, c.argv(self, tokenFile))
+	installed, err := claudecode.Install(claudecode.Installation{
+		Scope: c.Scope, Token: token, TokenID: identity.HashOf(token).ID(), Argv: c.argv,
+	})
 	if err != nil {
 		return err
 	}
-	if token != "" {
-		if err := os.MkdirAll(tokens, 0o700); err != nil {
-			return err
-		}
-		if err := atomicfile.UpdatePrivate(tokenFile, func() ([]byte, error) { return []byte(token + "\n"), nil }); err != nil {
-			return err
-		}
-	}
-	if err := settings.Save(); err != nil {
-		return err
-	}
-	c.warn(settings, project)
+	c.warn(installed)
 	if c.JSON {
-		return printJSON(map[string]any{"settings": path, "token_file": tokenFile, "changed": settings.Changed})
+		return printJSON(map[string]any{
+			"settings": installed.SettingsFile, "token_file": installed.TokenFile, "changed": installed.Changed,
+		})
 	}
 	p := newPage()
-	if settings.Changed {
-		p.line("Added the hook to %s. Start Claude Code again to use it.", path)
+	if installed.Changed {
+		p.line("Added the hook to %s. Start Claude Code again to use it.", installed.SettingsFile)
 	} else {
-		p.line("The hook is already in %s.", path)
+		p.line("The hook is already in %s.", installed.SettingsFile)
 	}
 	return p.print()
 }
@@ -132,11 +94,11 @@ func (c *hookInstallCmd) argv(self, tokenFile string) []string {
 	return argv
 }
 
-func (c *hookInstallCmd) warn(settings *claudecode.Settings, project string) {
-	if settings.HooksOff {
+func (c *hookInstallCmd) warn(installed *claudecode.Installed) {
+	if installed.HooksOff {
 		remark("These settings have disableAllHooks, so nothing is gated until you remove it.")
 	}
-	if _, err := os.Stat(c.Data); err == nil && strings.HasPrefix(absolute(c.Data), project+"/") {
+	if _, err := os.Stat(c.Data); err == nil && strings.HasPrefix(absolute(c.Data), installed.Project+"/") {
 		remark("The data folder is inside the project, so searches of the whole project will be denied. Move it out, and install again with --data.")
 	}
 }

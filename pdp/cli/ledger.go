@@ -82,7 +82,7 @@ func (c *ledgerRestoreCmd) Run(ctx context.Context) error {
 		p.write(green, "Restored %s from %s.", words.Count(restored.Backup.Size, "entry"), c.File)
 		p.line("")
 		p.field("origin", restored.Origin, "replaces "+restored.Backup.Origin)
-		p.field("voided", voidedCounts{Pending: restored.VoidedPending, Approved: restored.VoidedApprovals}.String())
+		p.field("voided", describeVoided(restored.VoidedPending, restored.VoidedApprovals))
 		p.field("forgotten", "all that came after "+restored.Backup.Time.Format(time.RFC3339)+":",
 			"used request and attempt ids, which can get a permit again",
 			"budget charges, rejections, cancellations, pushed policies, prunes and sign-outs",

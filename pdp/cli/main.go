@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/runner/shell"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
@@ -74,7 +75,7 @@ func Main() {
 	}
 	status, silent := errors.AsType[exitStatus](err)
 	if !silent {
-		status = faultStatus(os.Args[1:])
+		status = errorStatus(os.Args[1:])
 		// Later lines are indented, so that none can pose as the program's own output.
 		prefix := "assent: "
 		for line := range strings.SplitSeq(err.Error(), "\n") {
@@ -85,11 +86,12 @@ func Main() {
 	os.Exit(int(status))
 }
 
-// faultStatus goes by the words as typed, so that it holds for a usage error too.
-func faultStatus(args []string) exitStatus {
+// errorStatus is the exit status of a command that failed. It reads the raw arguments, because a usage
+// error leaves no parsed command.
+func errorStatus(args []string) exitStatus {
 	switch {
 	case len(args) > 0 && args[0] == "run":
-		return exitRunFault
+		return shell.ExitError
 	case len(args) > 1 && args[0] == "hook" && args[1] == "install":
 		return exitError
 	case len(args) > 0 && (args[0] == "hook" || strings.HasPrefix(args[0], "-") && slices.Contains(args, "hook")):

@@ -1,21 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
-	"os/signal"
-	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
@@ -63,31 +53,20 @@ func (c *mcpCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var listener net.Listener
+	var listener *mcp.Listener
 	if c.Listen != "" {
-		if listener, err = c.listen(c.Token); err != nil {
+		config := mcp.ListenConfig{
+			Addr: c.Listen, Token: c.ListenToken,
+			CertFile: c.ListenCert, KeyFile: c.ListenKey, Plaintext: c.ListenPlaintext,
+		}
+		if listener, err = config.Open(c.Token); err != nil {
 			return err
 		}
 		defer listener.Close()
 	}
-	// An agent that hangs up must not kill the proxy before it has reported its calls.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
 	return c.as(ctx, identity.Runner, func(server *client.Client) error {
 		proxy.Assent = server
-		offered, err := proxy.Offered(ctx) // a wrong address or token is best found now
-		if err != nil {
-			return err
-		}
-		if len(offered.GetTools()) == 0 && !offered.GetUndeclared() {
-			proxy.Logger.Warn("the policy offers this actor no tools: check --role, and which policy is active", "actor", c.Actor, "roles", c.Role)
-		}
-		if listener != nil {
-			scheme := map[bool]string{false: "http", true: "https"}[c.ListenCert != ""]
-			proxy.Logger.Info("serving", "url", scheme+"://"+listener.Addr().String()+mcp.Path)
-			return proxy.Listen(ctx, listener, strings.TrimSpace(c.ListenToken))
-		}
-		return proxy.Serve(ctx, mcp.Stdio(os.Stdin, os.Stdout))
+		return proxy.Run(ctx, listener)
 	})
 }
 
@@ -97,7 +76,7 @@ func (c *mcpCmd) proxy() (proxy *mcp.Proxy, err error) {
 		Hold:   c.Hold,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}
-	if proxy.Upstream, err = c.dialer(c.Command); err != nil {
+	if proxy.Upstream, err = mcp.NewDialer(c.Command, c.Upstream, c.Header); err != nil {
 		return nil, err
 	}
 	switch {
@@ -109,61 +88,4 @@ func (c *mcpCmd) proxy() (proxy *mcp.Proxy, err error) {
 		proxy.Tools, err = mcp.ReadConfig(c.Config)
 	}
 	return proxy, err
-}
-
-func (u *mcpUpstream) dialer(command []string) (mcp.Dialer, error) {
-	switch {
-	case (len(command) == 0) == (u.Upstream == ""):
-		return nil, errors.New("name one MCP server: its command after --, or its address with --upstream")
-	case len(command) > 0 && len(u.Header) > 0:
-		return nil, errors.New("--header is for a server at --upstream: a command takes variables")
-	case len(command) > 0:
-		return mcp.Command(command)
-	}
-	headers := http.Header{}
-	for line := range strings.Lines(strings.TrimSpace(strings.Join(u.Header, "\n"))) {
-		name, value, found := strings.Cut(strings.TrimSpace(line), ":")
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, errors.New("--header must be like 'Authorization: Bearer TOKEN'")
-		}
-		headers.Add(name, strings.TrimSpace(value))
-	}
-	return mcp.URL(u.Upstream, headers)
-}
-
-const minListenToken = 16
-
-func (l *mcpListener) listen(runnerToken string) (net.Listener, error) {
-	switch token := strings.TrimSpace(l.ListenToken); {
-	case len(token) < minListenToken:
-		return nil, fmt.Errorf("--listen needs a token of %d characters or more, since whoever calls the proxy acts as its actor\n"+
-			"set ASSENT_MCP_LISTEN_TOKEN, as from `openssl rand -hex 32`, and give it to the agent", minListenToken)
-	case token == strings.TrimSpace(runnerToken):
-		return nil, errors.New("--listen-token is the runner's token, which the agent must not have: make another with `openssl rand -hex 32`")
-	case (l.ListenCert == "") != (l.ListenKey == ""):
-		return nil, errors.New("--listen-cert and --listen-key go together: give both")
-	}
-	host, port, err := net.SplitHostPort(l.Listen)
-	if err != nil {
-		host, port = "", l.Listen
-	}
-	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
-	if err != nil {
-		return nil, fmt.Errorf("--listen %q: write a port, or host:port", l.Listen)
-	}
-	var config *tls.Config
-	if l.ListenCert != "" {
-		certificate, err := readKeyPair(l.ListenCert, l.ListenKey)
-		if err != nil {
-			return nil, fmt.Errorf("--listen-cert and --listen-key: %w", err)
-		}
-		config = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	} else if !address.IP.IsLoopback() && !l.ListenPlaintext {
-		return nil, fmt.Errorf("--listen %s would take tokens from the network in the clear\ngive --listen-cert and --listen-key, or --listen-plaintext on a network that you trust", l.Listen)
-	}
-	listener, err := net.Listen("tcp", address.String())
-	if err != nil || config == nil {
-		return listener, err
-	}
-	return tls.NewListener(listener, config), nil
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/mcppolicy"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/scaffold"
+	"github.com/assent-pdp/assent/pdp/internal/runner/mcp"
 	"github.com/assent-pdp/assent/policies"
 )
 
@@ -19,10 +19,8 @@ type fromMCP struct {
 	mcpUpstream
 }
 
-// listingLimit leaves time for a package runner to fetch the server.
-const listingLimit = 2 * time.Minute
-
-// files gives what to write, from a pack or from an MCP server. Line is the whole command line.
+// files gives what to write, from a pack or from an MCP server. It needs the whole command line to see where
+// the "--" was.
 func (c *policyInitCmd) files(ctx context.Context, line []string) (_ scaffold.Files, notes []string, _ error) {
 	switch {
 	case !c.FromMCP && (len(c.Command) > 0 || slices.Contains(line, "--") || slices.Contains(line, "--upstream")):
@@ -44,12 +42,10 @@ func (c *policyInitCmd) files(ctx context.Context, line []string) (_ scaffold.Fi
 	case len(c.Command) > 0 && (dashes < 0 || len(line[dashes+1:]) != len(c.Command)):
 		return nil, nil, errors.New("put -- before the server's command, and at most a folder before that")
 	}
-	dial, err := c.dialer(c.Command)
+	dial, err := mcp.NewDialer(c.Command, c.Upstream, c.Header)
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, listingLimit)
-	defer cancel()
 	tools, err := mcppolicy.ListTools(ctx, dial(), version())
 	if err != nil {
 		return nil, nil, err

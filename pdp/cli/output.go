@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // output is the choice between printing for people and for programs.
@@ -169,7 +169,7 @@ func fromNow(t *timestamppb.Timestamp) string {
 }
 
 // span gives 24h0m0s as 24h.
-var span = eval.Span
+var span = words.Duration
 
 // prefixed is empty if text is.
 func prefixed(prefix, text string) string {

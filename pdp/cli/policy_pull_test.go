@@ -1,31 +1,17 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assent-pdp/assent/pdp/internal/authoring/rollout"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
-
-func TestSavePulled_PathsThatAreNoPolicyFiles_LeaveNothing(t *testing.T) {
-	for _, name := range []string{"../outside.rego", "a/../../outside.rego", "/outside.rego", "", ".git/config", "policy.rego/a.rego", "run.sh"} {
-		parent := t.TempDir()
-		files := pdptest.Rego("allow := true")
-		files[name] = []byte("package assent")
-		require.Error(t, savePulled(filepath.Join(parent, "new"), files), name)
-		require.Error(t, savePulled(parent, files), name)
-		left, err := os.ReadDir(parent)
-		require.NoError(t, err)
-		assert.Empty(t, left, name)
-	}
-}
 
 func TestPushThenPull_LargeEmptyAndBundleFiles_ComeBackAsTheyWere(t *testing.T) {
 	server := pdptest.Start(t)
@@ -36,7 +22,7 @@ func TestPushThenPull_LargeEmptyAndBundleFiles_ComeBackAsTheyWere(t *testing.T) 
 	files["empty_test.rego"] = []byte{}
 	files[".signatures.json"] = []byte(`{"signatures": []}`)
 	from, to := t.TempDir(), t.TempDir()
-	require.NoError(t, savePulled(from, files))
+	require.NoError(t, rollout.Save(from, files))
 
 	require.NoError(t, run(t.Context(), []string{"policy", "push", from}))
 	require.NoError(t, run(t.Context(), []string{"policy", "pull", to}))

@@ -8,8 +8,10 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/replay"
+	"github.com/assent-pdp/assent/pdp/internal/authoring/rollout"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
 // A replay's statuses rise with the danger, as a decision's do.
@@ -51,7 +53,7 @@ func (s *replayScope) replay(ctx context.Context, c *connection, name, expected 
 	if s.Since.at != nil && s.Until.at != nil && !s.Since.at.AsTime().Before(s.Until.at.AsTime()) {
 		return errors.New("--since is not before --until, so nothing would be replayed: swap them")
 	}
-	candidate, err := loadCandidate(name, policy.Options{Timeout: s.EvalTimeout})
+	candidate, err := rollout.Load(name, service.MaxPolicyBytes, policy.Options{Timeout: s.EvalTimeout})
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func drawVoided(p *page, r *replay.Report) {
 		p.line("The candidate is the active version, so activating it would void nothing.")
 		return
 	}
-	p.line("Activating it would void %s.", voidedCounts{Pending: r.Voided.Pending, Approved: r.Voided.Approved})
+	p.line("Activating it would void %s.", describeVoided(r.Voided.Pending, r.Voided.Approved))
 	var rows [][]string
 	shown := map[bool]int{}
 	for _, review := range r.Voided.Reviews {

@@ -2,24 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"time"
 
-	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-)
-
-// Each of these says that the command did not run. They lie just below those that shells keep.
-const (
-	exitRunWaiting exitStatus = 123
-	exitRunDenied  exitStatus = 124
-	exitRunFault   exitStatus = 125
+	"github.com/assent-pdp/assent/pdp/internal/runner/shell"
 )
 
 type runCmd struct {
@@ -47,38 +35,21 @@ func (c *runCmd) Run(ctx context.Context) error {
 	if len(argv) == 0 {
 		return errors.New("no command: give one after --")
 	}
-	command, err := findChild(argv)
+	command, err := shell.Find(argv)
 	if err != nil {
 		return err
 	}
-	proposed := client.Call{RequestID: c.RequestID, Actor: c.actor("shell"), Tool: c.Tool, Resource: c.Resource, Args: command, Note: c.Note}
-	options := []client.Option{client.WaitAtMost(c.MaxWait), client.OnReview(func(review *assentv1.Review) {
-		remark("assent: %s needs approval: review %s %s", c.Tool, review.GetId(), review.GetUrl())
-	})}
-	if c.RequestID == "" {
-		options = append(options, client.NoRequestID())
+	proposed := client.Call{
+		RequestID: c.RequestID, Actor: c.actor("shell"), Tool: c.Tool, Resource: c.Resource, Note: c.Note,
 	}
-	var status exitStatus
-	err = c.as(ctx, identity.Runner, func(server *client.Client) error {
-		permit, err := server.Verify(ctx, proposed, c.readState, options...)
-		if err != nil {
-			status = refusalStatus(err)
-			return err
+	var status int
+	err = c.as(ctx, identity.Runner, func(server *client.Client) (err error) {
+		gate := shell.Gate{
+			Server: server, StateFrom: c.StateFrom, StateTimeout: c.Timeout, MaxWait: c.MaxWait,
+			Printf: func(format string, args ...any) { remark("assent: "+format, args...) },
 		}
-		outcome := fmt.Errorf("%w: a reviewer edited the command, and only the one given here can run", client.ErrNotExecuted)
-		if !permit.Edited {
-			status, outcome = command.run(ctx)
-		}
-		if err := server.Report(ctx, permit.GetId(), outcome); err != nil {
-			remark("assent: the outcome of permit %s is not in the log: %s", permit.GetId(), err)
-		}
-		if errors.Is(outcome, client.ErrNotExecuted) {
-			return outcome
-		}
-		if status >= exitRunWaiting && status <= exitRunFault {
-			remark("assent: the command ran, and %d is its own exit status", int(status))
-		}
-		return nil
+		status, err = gate.Run(ctx, proposed, command)
+		return err
 	})
 	if status == 0 {
 		return err
@@ -86,50 +57,5 @@ func (c *runCmd) Run(ctx context.Context) error {
 	if err != nil {
 		remark("assent: %s", err)
 	}
-	return status
-}
-
-func refusalStatus(err error) exitStatus {
-	if _, ok := errors.AsType[*client.NeedsReviewError](err); ok {
-		return exitRunWaiting
-	}
-	if _, ok := errors.AsType[*client.DeniedError](err); ok {
-		return exitRunDenied
-	}
-	return 0
-}
-
-func (c *runCmd) readState(ctx context.Context) (client.State, error) {
-	if c.StateFrom == "" {
-		return client.State{}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
-	defer cancel()
-	reader := exec.CommandContext(ctx, "sh", "-c", c.StateFrom)
-	printed := &cappedBuffer{room: inputLimits.Bytes}
-	reader.Env, reader.Stdout, reader.Stderr, reader.WaitDelay = withoutCredentials(), printed, os.Stderr, time.Second
-	switch err := reader.Run(); {
-	case printed.room < 0:
-		return client.State{}, fmt.Errorf("--state-from printed over %d MiB", inputLimits.Bytes>>20)
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return client.State{}, fmt.Errorf("--state-from took over %s: raise --timeout", span(c.Timeout))
-	case err != nil:
-		return client.State{}, fmt.Errorf("--state-from: %w", err)
-	}
-	_, err := parseObject("what --state-from printed", string(printed.text))
-	return client.State{Facts: json.RawMessage(printed.text)}, err
-}
-
-// cappedBuffer keeps a command that never stops printing from filling memory.
-type cappedBuffer struct {
-	text []byte
-	room int
-}
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if b.room -= len(p); b.room < 0 {
-		return 0, io.ErrShortWrite
-	}
-	b.text = append(b.text, p...)
-	return len(p), nil
+	return exitStatus(status)
 }

@@ -3,14 +3,13 @@ package eval
 import (
 	"encoding/json"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/cockroachdb/apd/v3"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // Entries gives the result's lists as plain JSON, in the words that rules and table tests use.
@@ -38,8 +37,8 @@ func requirementEntry(r *assentv1.Requirement) call.Object {
 		"code":         r.GetReason().GetCode(),
 		"approvers":    call.List(r.GetApprovers()),
 		"quorum":       json.Number(strconv.Itoa(int(r.GetQuorum()))),
-		"review_ttl":   Span(r.GetReviewTtl().AsDuration()),
-		"approval_ttl": Span(r.GetApprovalTtl().AsDuration()),
+		"review_ttl":   words.Duration(r.GetReviewTtl().AsDuration()),
+		"approval_ttl": words.Duration(r.GetApprovalTtl().AsDuration()),
 	}
 }
 
@@ -53,7 +52,7 @@ func budgetEntry(c approval.Charge) call.Object {
 		"key":    c.Key,
 		"amount": number(c.Amount),
 		"max":    number(c.Max),
-		"window": Span(c.Window),
+		"window": words.Duration(c.Window),
 		"over":   over,
 	}
 }
@@ -68,11 +67,6 @@ func editableEntry(e *assentv1.Editable) call.Object {
 func number(d *apd.Decimal) json.Number {
 	canonical, _ := call.Number(d.Text('e')) // the evaluator has bounded it
 	return canonical
-}
-
-// Span gives 24h0m0s as 24h.
-func Span(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 func each[From, To any](items []From, convert func(From) To) []To {

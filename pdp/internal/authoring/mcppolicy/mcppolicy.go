@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,10 +30,14 @@ const Role = "agent"
 const (
 	maxTools     = 10_000
 	maxNameBytes = 256 // the API's limit on a tool's name
+	// listTimeout leaves time for a package runner, such as npx, to download the server.
+	listTimeout = 2 * time.Minute
 )
 
 // ListTools asks a server for all of its tools.
 func ListTools(ctx context.Context, server mcp.Transport, version string) (tools []*mcp.Tool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
 	// Some servers list a tool only to a client that could answer its questions.
 	able := &mcp.ClientCapabilities{
 		RootsV2:     &mcp.RootCapabilities{},     //nolint:staticcheck // servers still look for it

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // entryKeys are the lists that a case may expect, with the keys of their entries. An entry that is
@@ -51,7 +51,7 @@ func (r *reader) usualForm(key string, n node) any {
 		if span <= 0 {
 			r.refuse(n, "%s must be a duration, such as 10m, 24h or 30d", key)
 		}
-		return eval.Span(span)
+		return words.Duration(span)
 	case "path", "field":
 		if _, isList := n.value.([]any); isList {
 			return call.Path(r.texts(n)).String()

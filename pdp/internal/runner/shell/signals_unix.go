@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package shell
 
 import (
 	"os"
@@ -11,8 +11,8 @@ import (
 
 var passedSignals = []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2}
 
-// terminalSent reports whether a signal is a key's, which reaches the child too. Many programs take a
-// second Ctrl-C as an order to stop without cleaning up.
+// terminalSent reports whether a signal came from the keyboard, in which case the child has had it too.
+// It must not be forwarded: many programs take a second Ctrl-C as an order to stop without cleaning up.
 func terminalSent(s os.Signal) bool {
 	if s != syscall.SIGINT && s != syscall.SIGQUIT {
 		return false

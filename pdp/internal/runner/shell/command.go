@@ -1,4 +1,4 @@
-package cli
+package shell
 
 import (
 	"context"
@@ -16,17 +16,18 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 )
 
-// child is the command of `assent run`. Its exported fields are the call's args.
-type child struct {
+// Command is a program to run, with its arguments. Its exported fields are the call's args.
+type Command struct {
 	Argv    []string `json:"argv"`
 	Dir     string   `json:"dir"`
 	Program string   `json:"program"`
 
-	// path keeps its links, as some programs go by the name that they were found under.
+	// path is Program before its links are resolved. Some programs behave according to that name.
 	path string
 }
 
-func findChild(argv []string) (*child, error) {
+// Find resolves argv's program and the working folder, so that an approval names the real ones.
+func Find(argv []string) (*Command, error) {
 	dir, err := os.Getwd()
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -48,7 +49,7 @@ func findChild(argv []string) (*child, error) {
 	if !utf8.ValidString(dir + program) {
 		return nil, fmt.Errorf("%q or %q is not UTF-8, so an approval cannot name it: rename it", dir, program)
 	}
-	return &child{Argv: argv, Dir: dir, Program: program, path: path}, nil
+	return &Command{Argv: argv, Dir: dir, Program: program, path: path}, nil
 }
 
 func withoutCredentials() []string {
@@ -57,8 +58,8 @@ func withoutCredentials() []string {
 	})
 }
 
-// run gives the status that a shell would, and the outcome to report.
-func (c *child) run(ctx context.Context) (exitStatus, error) {
+// run returns the exit status that a shell would give, and the outcome to report.
+func (c *Command) run(ctx context.Context) (int, error) {
 	signals := make(chan os.Signal, len(passedSignals))
 	for _, s := range passedSignals {
 		if !signal.Ignored(s) { // under nohup the child must go on ignoring it
@@ -67,7 +68,7 @@ func (c *child) run(ctx context.Context) (exitStatus, error) {
 	}
 	defer signal.Stop(signals)
 
-	now, err := findChild(c.Argv)
+	now, err := Find(c.Argv)
 	if err == nil && (now.Dir != c.Dir || now.Program != c.Program) {
 		err = errors.New("the folder or the program is no longer the one that was permitted")
 	}
@@ -77,7 +78,7 @@ func (c *child) run(ctx context.Context) (exitStatus, error) {
 		err = process.Start()
 	}
 	if err != nil {
-		return exitRunFault, fmt.Errorf("%w: %w", client.ErrNotExecuted, err)
+		return ExitError, fmt.Errorf("%w: %w", client.ErrNotExecuted, err)
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- process.Wait() }()
@@ -93,15 +94,15 @@ func (c *child) run(ctx context.Context) (exitStatus, error) {
 	}
 }
 
-func outcomeOf(state *os.ProcessState, err error) (exitStatus, error) {
+func outcomeOf(state *os.ProcessState, err error) (int, error) {
 	if err == nil {
 		return 0, nil
 	}
 	if state == nil {
-		return exitError, fmt.Errorf("%w: %w", client.ErrUnknown, err)
+		return 1, fmt.Errorf("%w: %w", client.ErrUnknown, err)
 	}
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return exitStatus(128 + int(status.Signal())), fmt.Errorf("%w: %w", client.ErrUnknown, err)
+		return 128 + int(status.Signal()), fmt.Errorf("%w: %w", client.ErrUnknown, err)
 	}
-	return exitStatus(state.ExitCode()), fmt.Errorf("%w: %w", client.ErrFailed, err)
+	return state.ExitCode(), fmt.Errorf("%w: %w", client.ErrFailed, err)
 }

@@ -1,4 +1,4 @@
-package cli
+package userinput_test
 
 import (
 	"testing"
@@ -7,10 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/userinput"
 )
 
 func TestAssign_KeepsTheKindOfValueThatItReplaces(t *testing.T) {
-	for _, c := range []struct{ args, assignment, want, fault string }{
+	for _, c := range []struct{ args, assignment, want, wantErr string }{
 		{args: `{"a":"x"}`, assignment: `args.a=10115`, want: `{"a":"10115"}`},
 		{args: `{"a":"x"}`, assignment: `args.a="b=c"`, want: `{"a":"b=c"}`},
 		{args: `{"a":"x"}`, assignment: `args.a=`, want: `{"a":""}`},
@@ -18,15 +19,15 @@ func TestAssign_KeepsTheKindOfValueThatItReplaces(t *testing.T) {
 		{args: `{"a":[{"b":true},2]}`, assignment: `args.a.0.b=false`, want: `{"a":[{"b":false},2]}`},
 		{args: `{"a":[1,2]}`, assignment: `args.a.1=3`, want: `{"a":[1,3]}`},
 		{args: `{}`, assignment: `args.a=new`, want: `{"a":"new"}`},
-		{args: `{"a":1}`, assignment: `args.a=1,000`, fault: "must be JSON"},
-		{args: `{"a":[1]}`, assignment: `args.a.1=3`, fault: "no such place"},
-		{args: `{"a":1}`, assignment: `args.a.b=3`, fault: "no such place"},
-		{args: `{"a":1}`, assignment: `a=3`, fault: "args.FIELD=VALUE"},
+		{args: `{"a":1}`, assignment: `args.a=1,000`, wantErr: "must be JSON"},
+		{args: `{"a":[1]}`, assignment: `args.a.1=3`, wantErr: "no such place"},
+		{args: `{"a":1}`, assignment: `args.a.b=3`, wantErr: "no such place"},
+		{args: `{"a":1}`, assignment: `a=3`, wantErr: "args.FIELD=VALUE"},
 	} {
-		args, err := parseObject("args", c.args)
+		args, err := userinput.ParseObject("args", c.args)
 		require.NoError(t, err)
-		if err := assign(args, c.assignment); c.fault != "" {
-			assert.ErrorContains(t, err, c.fault, c.assignment)
+		if err := userinput.Assign(args, c.assignment); c.wantErr != "" {
+			assert.ErrorContains(t, err, c.wantErr, c.assignment)
 		} else {
 			assert.NoError(t, err, c.assignment)
 			assert.Equal(t, c.want, call.Canonical(args))

@@ -1,0 +1,103 @@
+// Package rollout is the author's side of pushing a policy to a server and pulling one from it.
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/bundle"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
+)
+
+// partBytes leaves room for a path within the 512 KiB that ActivatePolicy takes in one message.
+const partBytes = 500 << 10
+
+// Load loads a folder or a bundle on the author's machine, where all of its problems can be shown.
+// It refuses one that is over maxBytes, the server's limit.
+func Load(name string, maxBytes int, options policy.Options) (*policy.Policy, error) {
+	files, err := bundle.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	size := 0
+	for _, content := range files {
+		size += len(content)
+	}
+	if size > maxBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB for a push: make its data smaller", name, maxBytes>>20)
+	}
+	candidate, err := policy.Load(files, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not load:\n%w", name, err)
+	}
+	return candidate, nil
+}
+
+// Pushed is what a push did.
+type Pushed struct {
+	Version         string `json:"version"`
+	PreviousVersion string `json:"previous_version"`
+	// Voided is nil if it is unknown. Only an auditor may know it.
+	Voided *Voided `json:"voided,omitempty"`
+}
+
+// Voided counts the reviews that were live a moment before a push.
+type Voided struct {
+	Pending  int64 `json:"pending"`
+	Approved int64 `json:"approved"`
+}
+
+// Push makes files the active policy. If expected is set, that must be the version that it replaces.
+// The timeout applies to the upload.
+func Push(
+	ctx context.Context, server *client.Client, files source.Files, expected string, timeout time.Duration,
+) (*Pushed, error) {
+	before, _ := server.Audit.GetStatus(ctx, &assentv1.GetStatusRequest{Hours: 1}) // an admin need not be an auditor
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := upload(ctx, server, files, expected)
+	if err != nil {
+		return nil, err
+	}
+	result := &Pushed{Version: reply.GetVersion(), PreviousVersion: reply.GetPreviousVersion()}
+	status := before.GetStatus()
+	switch {
+	case result.Version == result.PreviousVersion:
+		result.Voided = &Voided{}
+	case status != nil && status.GetPolicyVersion() == result.PreviousVersion:
+		result.Voided = &Voided{Pending: status.GetPendingReviews(), Approved: status.GetLiveApprovals()}
+	}
+	return result, nil
+}
+
+func upload(
+	ctx context.Context, server *client.Client, files source.Files, expected string,
+) (*assentv1.ActivatePolicyResponse, error) {
+	stream, err := server.Admin.ActivatePolicy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		content := files[name]
+		for start := 0; start == 0 || start < len(content); start += partBytes {
+			end := min(start+partBytes, len(content))
+			part := &assentv1.PolicySource{Files: source.Files{name: content[start:end]}}
+			err := stream.Send(&assentv1.ActivatePolicyRequest{Source: part, ExpectedVersion: expected})
+			if errors.Is(err, io.EOF) { // the server has refused already
+				return stream.CloseAndRecv()
+			}
+			if err != nil {
+				return nil, fmt.Errorf("sending %s: %w", name, err)
+			}
+		}
+	}
+	return stream.CloseAndRecv()
+}
