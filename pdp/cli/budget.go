@@ -6,6 +6,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 )
 
 type budgetCmd struct {
@@ -26,18 +27,26 @@ func (c *budgetCmd) Run(ctx context.Context) error {
 			switch {
 			case len(reply.GetWindows()) > 0:
 			case c.BudgetKey == "":
-				p.line("Nothing has been charged to %s under an empty key. Name whose budget it is: assent budget %[1]s KEY", c.Code)
+				p.line("Nothing has been charged to %s under an empty key. "+
+					"Name whose budget it is: assent budget %[1]s KEY", c.Code)
 			default:
 				p.line("Nothing has been charged to %s for %s.", c.Code, c.BudgetKey)
 			}
 			for _, window := range reply.GetWindows() {
-				p.line("%s", describeBudget(window))
+				p.line("%s", describeBudget(present.BudgetOf(window)))
 			}
 		})
 	})
 }
 
-func describeBudget(use *assentv1.BudgetUse) string {
-	return use.GetCode() + prefixed(" for ", use.GetKey()) + ": " + use.GetUsed() + " of " + use.GetMax() +
-		" used in the last " + span(use.GetWindow().AsDuration()) + prefixed("; this call adds ", use.GetAmount())
+func describeBudget(b present.Budget) string {
+	text := b.Code + prefixed(" for ", b.Key) + ": " + b.Used + " of " + b.Max + " used in the last " + span(b.Window)
+	if b.Amount == "" {
+		return text
+	}
+	text += "; this call adds " + b.Amount + ", making " + b.Total
+	if b.Exceeded {
+		text += ", over the limit"
+	}
+	return text
 }

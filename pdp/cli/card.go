@@ -2,91 +2,79 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
-// drawCard shows all that a vote would approve. Nothing is shortened.
+// drawCard shows everything that a vote would approve. Nothing is shortened.
 func drawCard(p *page, review *assentv1.Review) {
-	c := review.GetCall()
+	card := present.CardOf(review)
 	drawHeading(p, review)
-	p.line("")
-	p.field("Tool", c.GetTool())
-	if review.GetErased() {
-		p.field("Erased", "the log has been pruned, and with it this call's resource, args, facts and note")
+	if card.Headline != "" {
+		p.line("%s %s", card.Headline, card.Explanation)
 	}
-	p.field("Resource", c.GetResource())
-	p.field("Args", describeArgs(c.GetArgsJson())...)
-	p.field("Only if", each(review.GetFacts(), describeFact)...)
-	p.field("Actor", c.GetActor().GetId())
-	p.field("For", c.GetActor().GetOnBehalfOf())
-	p.field("Roles", strings.Join(c.GetActor().GetRoles(), ", "))
-	if actor, err := call.ParseActor(c.GetActor(), call.Unlimited); err == nil && len(actor.Attributes) > 0 {
-		p.field("Attributes", call.Canonical(actor.Attributes))
-	}
-	p.field("Runner", review.GetRunner())
-	p.field("Note", prefixed("the model's words, unchecked: ", quoted(c.GetNote())))
 	p.line("")
-	p.field("Why", each(review.GetReasons(), describeReason)...)
-	p.field("Changed", each(review.GetChanges(), describeChange)...)
-	p.field("Edited by", review.GetEditedBy())
-	p.field("Budgets", each(review.GetBudgets(), describeBudget)...)
-	p.field("Needs", each(review.GetRequirements(), describeRequirement)...)
-	p.field("Votes", each(review.GetVotes(), describeVote)...)
-	p.field("Editable", each(review.GetEditable(), describeEditable)...)
-	p.field("Ended", describeEnding(review.GetEnding())...)
+	p.field("Tool", card.Tool)
+	p.field("Erased", card.Erased)
+	p.field("Resource", card.Resource)
+	p.field("Args", describeArgs(card.ArgsJSON)...)
+	p.field("Only if", each(card.Facts, describeFact)...)
+	p.field("Actor", card.Actor)
+	p.field("For", card.Requester)
+	p.field("Roles", card.Roles)
+	p.field("Attributes", card.AttributesJSON)
+	p.field("Runner", card.Runner)
+	p.field("Note", prefixed("the model's words, unchecked: ", quoted(card.Note)))
 	p.line("")
-	p.field("Request", c.GetRequestId())
-	p.field("Follows", review.GetPreviousReviewId())
-	p.field("Next", review.GetNextReviewId())
-	p.field("Digest", review.GetDigest())
-	p.field("Policy", review.GetPolicyVersion())
-	p.field("Page", review.GetUrl())
+	why := each(card.Requirements, func(r present.Requirement) string { return describeReason(r.Reason) })
+	p.field("Why", append(why, each(card.PreviousReasons, describeReason)...)...)
+	p.field("Changed", each(card.Changes, describeChange)...)
+	p.field("Edited by", card.EditedBy)
+	p.field("Budgets", each(card.Budgets, describeBudget)...)
+	p.field("Needs", each(card.Requirements, describeRequirement)...)
+	p.field("Votes", each(card.Votes, describeQuote)...)
+	p.field("Editable", each(card.Editable, func(e present.Editable) string {
+		return describeOptions(e.Path.String(), each(e.OptionsJSON, orAbsent))
+	})...)
+	p.field("Ended", describeEnding(card.Ending)...)
+	p.line("")
+	p.field("Request", card.RequestID)
+	p.field("Follows", card.PreviousID)
+	p.field("Next", card.NextID)
+	p.field("Digest", card.Digest)
+	p.field("Policy", card.PolicyVersion)
+	p.field("Page", card.URL)
 }
 
 func drawHeading(p *page, review *assentv1.Review) {
+	state := present.StateOf(review)
 	p.write(bold, "Review %s: ", review.GetId())
-	p.write(statusStyle(review.GetStatus()), "%s", describeStanding(review))
+	p.write(toneStyles[state.Tone], "%s", describeState(state))
 	p.line("")
 }
 
-func statusStyle(status assentv1.ReviewStatus) style {
-	switch status {
+func describeState(state present.State) string {
+	switch state.Status {
 	case assentv1.ReviewStatus_REVIEW_STATUS_PENDING:
-		return yellow
-	case assentv1.ReviewStatus_REVIEW_STATUS_APPROVED, assentv1.ReviewStatus_REVIEW_STATUS_USED:
-		return green
-	default:
-		return red
-	}
-}
-
-func describeStanding(review *assentv1.Review) string {
-	switch review.GetStatus() {
-	case assentv1.ReviewStatus_REVIEW_STATUS_PENDING:
-		return fmt.Sprintf("pending, %s, expires %s", votesNeeded(review.GetVotesNeeded()), fromNow(review.GetExpiresAt()))
+		return "pending, " + state.Needs + ", expires " + relativeTime(state.ExpiresAt)
 	case assentv1.ReviewStatus_REVIEW_STATUS_APPROVED:
-		return "approved for one use, expires " + fromNow(review.GetExpiresAt())
+		return "approved for one use, expires " + relativeTime(state.ExpiresAt)
 	default:
-		return words.Flag(review.GetStatus())
+		return words.Flag(state.Status)
 	}
 }
 
-func votesNeeded(n int32) string {
-	return "needs " + words.Count(n, "more vote")
-}
-
-// describeArgs gives an argument a line, with its value as JSON so that 240 and "240" differ.
+// describeArgs gives one line for each argument. Values are JSON, so that 240 and "240" differ.
 func describeArgs(argsJSON string) []string {
-	args, err := call.ParseObject("args", argsJSON, call.Unlimited)
-	if err != nil || len(args) == 0 {
+	args, _ := present.Decode(argsJSON).(call.Object)
+	if len(args) == 0 {
 		return []string{argsJSON}
 	}
 	return each(slices.Sorted(maps.Keys(args)), func(key string) string {
@@ -104,23 +92,32 @@ func describeChange(change *assentv1.Change) string {
 	return change.GetField() + ": " + orAbsent(change.GetOldJson()) + " → " + orAbsent(change.GetNewJson())
 }
 
-func describeRequirement(r *assentv1.Requirement) string {
-	return fmt.Sprintf("%s: %d of %d from %s", r.GetReason().GetCode(), len(r.GetApprovedBy()), r.GetQuorum(),
-		cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer"))
+func describeRequirement(r present.Requirement) string {
+	return r.Reason.GetCode() + ": " + r.Tally + " from " + r.Approvers
 }
 
-func describeVote(vote *assentv1.Vote) string {
-	return vote.GetReviewer() + prefixed(": ", quoted(vote.GetRationale()))
+func describeQuote(quote present.Quote) string {
+	if quote.By == "" {
+		return quoted(quote.Text)
+	}
+	return quote.By + prefixed(": ", quoted(quote.Text))
 }
 
 func describeEditable(editable *assentv1.Editable) string {
-	return editable.GetField() + ": " + cmp.Or(strings.Join(editable.GetOptionsJson(), " or "), "any value")
+	return describeOptions(editable.GetField(), editable.GetOptionsJson())
+}
+
+func describeOptions(field string, options []string) string {
+	return field + ": " + cmp.Or(strings.Join(options, " or "), "any value")
 }
 
 func describeEnding(ending *assentv1.Ending) []string {
 	return slices.Concat(
 		each(ending.GetReasons(), describeReason),
 		each(ending.GetChanges(), describeChange),
-		[]string{prefixed("by ", ending.GetBy()+prefixed(": ", quoted(ending.GetRationale()))), prefixed("permit ", ending.GetPermitId())},
+		[]string{
+			prefixed("by ", describeQuote(present.Quote{By: ending.GetBy(), Text: ending.GetRationale()})),
+			prefixed("permit ", ending.GetPermitId()),
+		},
 	)
 }

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
@@ -28,7 +29,7 @@ func (o output) showDecision(reply answer, permit *assentv1.Permit) error {
 	err := o.show(reply, func(p *page) {
 		drawDecision(p, reply.GetDecision(), reply.GetReasons())
 		if review := reply.GetReview(); review != nil {
-			p.field("Review", review.GetId(), describeStanding(review), review.GetUrl())
+			p.field("Review", review.GetId(), describeState(present.StateOf(review)), review.GetUrl())
 			if editor := review.GetEditedBy(); editor != "" {
 				p.field("Edited", "by "+editor+", to "+review.GetCall().GetArgsJson())
 			}
@@ -37,7 +38,11 @@ func (o output) showDecision(reply answer, permit *assentv1.Permit) error {
 			drawPermit(p, permit)
 		}
 		if used := reply.GetUsedPermit(); used != nil {
-			p.field("Used by", "permit "+used.GetId()+", "+strings.Replace(words.Flag(used.GetOutcome()), "unspecified", "not reported yet", 1))
+			outcome := words.Flag(used.GetOutcome())
+			if used.GetOutcome() == assentv1.Outcome_OUTCOME_UNSPECIFIED {
+				outcome = "not reported yet"
+			}
+			p.field("Used by", "permit "+used.GetId()+", "+outcome)
 		}
 		p.field("Digest", reply.GetDigest())
 		p.field("Policy", reply.GetPolicyVersion())
@@ -46,7 +51,7 @@ func (o output) showDecision(reply answer, permit *assentv1.Permit) error {
 }
 
 func drawDecision(p *page, decision assentv1.Decision, reasons []*assentv1.Reason) {
-	p.write(decisionStyle(decision), "%s", strings.ToUpper(words.Phrase(decision)))
+	p.write(toneStyles[present.DecisionTone(decision)], "%s", strings.ToUpper(words.Phrase(decision)))
 	p.line("")
 	p.field("Why", each(reasons, describeReason)...)
 }
@@ -74,17 +79,6 @@ func drawPermit(p *page, permit *assentv1.Permit) {
 	p.field("Absent", permit.GetAbsentPreconditions()...)
 	p.field("Version", permit.GetStateVersion())
 	p.field("Token", permit.GetToken())
-}
-
-func decisionStyle(decision assentv1.Decision) style {
-	switch decision {
-	case assentv1.Decision_DECISION_ALLOW:
-		return green
-	case assentv1.Decision_DECISION_NEEDS_REVIEW:
-		return yellow
-	default:
-		return red
-	}
 }
 
 func describeReason(reason *assentv1.Reason) string {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
@@ -34,7 +35,7 @@ func (o output) show(reply proto.Message, draw func(*page)) error {
 	return p.print()
 }
 
-// showValue is show for a result that is no reply of the API.
+// showValue is like show, for a value that is not a protobuf message.
 func (o output) showValue(value any, draw func(*page)) error {
 	if o.JSON {
 		return printJSON(value)
@@ -64,7 +65,7 @@ func printJSONAs(value any, layout ...jsontext.Options) error {
 	return err
 }
 
-// style is an ANSI graphic rendition.
+// style is the parameters of an ANSI colour code.
 type style string
 
 const (
@@ -75,6 +76,10 @@ const (
 	green  style = "1;32"
 	yellow style = "1;33"
 )
+
+var toneStyles = map[present.Tone]style{
+	present.Neutral: bold, present.Good: green, present.Waiting: yellow, present.Bad: red, present.Ended: faint,
+}
 
 // page gathers text for a terminal. Every method passes its text through package visible, so
 // nothing from a call or a server can move the cursor, hide itself or start a line.
@@ -120,12 +125,16 @@ func (p *page) field(label string, values ...string) {
 
 var padding = regexp.MustCompile(` {8,}`)
 
-// unpadded names long runs of spaces. With them a value could wrap at the terminal's edge, and draw a card of its own.
+// unpadded replaces a long run of spaces with its length. Otherwise a value could use them to wrap
+// at the terminal's edge and imitate the next line of a card.
 func unpadded(text string) string {
-	return padding.ReplaceAllStringFunc(text, func(spaces string) string { return fmt.Sprintf("<%d spaces>", len(spaces)) })
+	return padding.ReplaceAllStringFunc(
+		text,
+		func(spaces string) string { return fmt.Sprintf("<%d spaces>", len(spaces)) },
+	)
 }
 
-// table adds aligned columns, the first row as their heads.
+// table adds aligned columns, with the first row as headings.
 func (p *page) table(rows [][]string) {
 	columns := tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
@@ -148,16 +157,18 @@ func (p *page) print() error {
 func remark(format string, args ...any) {
 	p := newPageOn(os.Stderr)
 	p.line(format, args...)
-	_ = p.print() // there is nowhere left to say that it failed
+	_ = p.print() // if standard error fails, there is nowhere to report it
 }
 
 func timestamp(t *timestamppb.Timestamp) string {
-	return t.AsTime().Format(time.RFC3339)
+	return present.Timestamp(t.AsTime())
 }
 
-// fromNow gives a time as "in 9m30s" or "2h5m ago".
-func fromNow(t *timestamppb.Timestamp) string {
-	left := time.Until(t.AsTime())
+func fromNow(t *timestamppb.Timestamp) string { return relativeTime(t.AsTime()) }
+
+// relativeTime gives a time as "in 9m30s" or "2h5m ago".
+func relativeTime(t time.Time) string {
+	left := time.Until(t)
 	size := left.Abs().Round(time.Second)
 	if size >= time.Hour {
 		size = size.Round(time.Minute)
@@ -171,15 +182,10 @@ func fromNow(t *timestamppb.Timestamp) string {
 // span gives 24h0m0s as 24h.
 var span = words.Duration
 
-// prefixed is empty if text is.
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
-}
+// prefixed gives prefix + text, or nothing if text is empty.
+var prefixed = present.Prefixed
 
-// quoted sets someone's own words apart. It is empty if text is.
+// quoted puts text in quotes, unless it is empty.
 func quoted(text string) string {
 	if text == "" {
 		return ""

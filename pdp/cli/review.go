@@ -7,6 +7,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
@@ -48,7 +49,10 @@ func (c *reviewListCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (c *reviewListCmd) fetch(ctx context.Context, server *client.Client) (reviews []*assentv1.Review, more bool, err error) {
+func (c *reviewListCmd) fetch(
+	ctx context.Context,
+	server *client.Client,
+) (reviews []*assentv1.Review, more bool, err error) {
 	request := &assentv1.ListReviewsRequest{
 		Status: words.FromFlag[assentv1.ReviewStatus](c.Status),
 		Tool:   c.Tool,
@@ -81,7 +85,10 @@ func (c *reviewListCmd) draw(p *page, reviews []*assentv1.Review) {
 			rows[0][5], when = "ENDED", ending.GetTime()
 		}
 		why := strings.Join(each(review.GetReasons(), (*assentv1.Reason).GetCode), ", ")
-		rows = append(rows, []string{review.GetId(), clip(call.GetTool()), clip(call.GetResource()), clip(call.GetActor().GetId()), clip(why), fromNow(when)})
+		rows = append(rows, []string{
+			review.GetId(), clip(call.GetTool()), clip(call.GetResource()), clip(call.GetActor().GetId()),
+			clip(why), fromNow(when),
+		})
 	}
 	p.table(rows)
 }
@@ -117,8 +124,8 @@ func (c *reviewShowCmd) Run(ctx context.Context) error {
 			if reply.GetTraceTruncated() {
 				p.line("Earlier entries are left out: an auditor's `assent trace` shows them all.")
 			}
-			for _, event := range reply.GetTrace() {
-				drawEvent(p, event)
+			for _, entry := range present.Timeline(review, reply.GetTrace()) {
+				drawEntry(p, entry)
 			}
 			if review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_PENDING {
 				p.line("")
@@ -138,7 +145,8 @@ type reviewRejectCmd struct {
 }
 
 func (*reviewRejectCmd) Help() string {
-	return "It works after approval too, until the approval is used.\n\n" + example("assent review reject REVIEW_ID -m 'Already refunded by phone.'")
+	return "It works after approval too, until the approval is used.\n\n" +
+		example("assent review reject REVIEW_ID -m 'Already refunded by phone.'")
 }
 
 func (c *reviewRejectCmd) Run(ctx context.Context) error {

@@ -14,7 +14,8 @@ type reviewOpenCmd struct {
 }
 
 func (*reviewOpenCmd) Help() string {
-	return "Until it is used, the link is as good as your token: keep it from agents.\n\n" + example("assent review open", "assent review open REVIEW_ID")
+	return "Until it is used, the link is as good as your token: keep it from agents.\n\n" +
+		example("assent review open", "assent review open REVIEW_ID")
 }
 
 func (c *reviewOpenCmd) Run(ctx context.Context) error {

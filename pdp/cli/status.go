@@ -30,14 +30,14 @@ func (c *statusCmd) Run(ctx context.Context) error {
 			return err
 		}
 		return c.show(reply, func(p *page) {
-			drawStanding(p, reply.GetStatus())
+			drawOverview(p, reply.GetStatus())
 			drawSignals(p, reply.GetStatus())
 			drawBusiestTools(p, reply.GetStatus().GetTools())
 		})
 	})
 }
 
-func drawStanding(p *page, status *assentv1.Status) {
+func drawOverview(p *page, status *assentv1.Status) {
 	concerns := present.Concerns(status)
 	if len(concerns) == 0 {
 		p.write(green, "ALL WELL")
@@ -57,7 +57,8 @@ func drawStanding(p *page, status *assentv1.Status) {
 	p.field("Approved", present.Number(status.GetLiveApprovals())+" waiting to be used")
 	p.field("Denials", present.DenyRate(status.GetTotal()))
 	p.field("Notifying", each(status.GetDestinations(), func(d *assentv1.Destination) string {
-		return fmt.Sprintf("%s: %d undelivered, %d given up on%s", d.GetName(), d.GetUndelivered(), d.GetAbandoned(), prefixed("; ", d.GetLastError()))
+		return fmt.Sprintf("%s: %d undelivered, %d given up on%s",
+			d.GetName(), d.GetUndelivered(), d.GetAbandoned(), prefixed("; ", d.GetLastError()))
 	})...)
 	p.field("Policy", status.GetPolicyVersion())
 	p.field("Log size", present.Number(status.GetLogSize()))
@@ -72,7 +73,7 @@ func drawSignals(p *page, status *assentv1.Status) {
 			total, tone := signal.Count(status.GetTotal()), plain
 			if total == 0 {
 				tone = faint
-			} else if signal.Trouble {
+			} else if signal.WarnIfAny {
 				tone = yellow
 			}
 			points, _ := signal.Series(status, 42)
@@ -82,7 +83,7 @@ func drawSignals(p *page, status *assentv1.Status) {
 	}
 }
 
-// sparkline shows none as a dot, so that one in a busy day is still seen.
+// sparkline shows zero as a dot, so that a count of one is visible beside thousands.
 func sparkline(points []int64) string {
 	bars := []rune("·▁▂▃▄▅▆▇█")
 	peak := slices.Max(append(points, 1))

@@ -22,10 +22,15 @@ func TestSparkline_OneAmongThousands_IsNotNone(t *testing.T) {
 }
 
 func TestStatus_DestinationIsDown_HasItsBacklogAndError(t *testing.T) {
-	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	down := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }),
+	)
 	t.Cleanup(down.Close)
 	file := filepath.Join(t.TempDir(), "notify.yaml")
-	require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, "destinations: [{name: pager, format: slack, url: %q}]", down.URL), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(file, fmt.Appendf(nil, "destinations: [{name: pager, format: slack, url: %q}]", down.URL), 0o600),
+	)
 	s := pdptest.Start(t, func(config *server.Config) { config.NotifyFile = file })
 	_, err := s.Runner("bot").Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("r", 240)})
 	require.NoError(t, err)

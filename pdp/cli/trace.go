@@ -25,7 +25,7 @@ func (*traceCmd) Help() string {
 
 func (c *traceCmd) Run(ctx context.Context) error {
 	return c.as(ctx, identity.Auditor, func(server *client.Client) error {
-		// Requests come last: a runner chooses their ids, and could choose that of a review.
+		// Request ids are tried last, because a runner chooses them and could copy a review's id.
 		for _, kind := range []struct {
 			name    string
 			request *assentv1.GetTraceRequest
@@ -53,8 +53,12 @@ func (c *traceCmd) Run(ctx context.Context) error {
 	})
 }
 
-// wholeTrace follows the pages, which run from the latest back, and gives the entries oldest first.
-func wholeTrace(ctx context.Context, server *client.Client, request *assentv1.GetTraceRequest) ([]*assentv1.Event, error) {
+// wholeTrace follows the pages, which come newest first, and gives the entries oldest first.
+func wholeTrace(
+	ctx context.Context,
+	server *client.Client,
+	request *assentv1.GetTraceRequest,
+) ([]*assentv1.Event, error) {
 	var pages [][]*assentv1.Event
 	for {
 		reply, err := server.Audit.GetTrace(ctx, request)

@@ -44,14 +44,14 @@ func TestApprove_ByKeyboard_AllowsTheCallOnce(t *testing.T) {
 
 	b.fill("#rationale", "Both charges are on the statement.")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
-	b.sees("#standing", "Approved.")
+	b.sees("#status-notice", "Approved.")
 	assert.Regexp(
 		t,
 		`(?s)proposed the call.*review opened.*lee approved`,
 		eval[string](b, `document.getElementById("history").innerText`),
 	)
 	assert.Equal(t, "approved", verdict(t, s, refund))
-	b.sees("#news", "Approved and used.")
+	b.sees("#announcements", "Approved and used.")
 	assert.Equal(t, "already_used", verdict(t, s, refund))
 }
 
@@ -72,7 +72,7 @@ func TestReject_WithoutJavaScript_EndsTheRequest(t *testing.T) {
 	b.submit(".rows a")
 	b.sees("[value=reject]", "keep it as it is")
 	b.answer("reject", "It can wait.")
-	b.sees("#standing", "Rejected by dana.")
+	b.sees("#status-notice", "Rejected by dana.")
 	b.sees(".clock", "UTC") // which the script would have replaced
 	assert.Equal(t, "rejected", verdict(t, s, ticket("high")))
 }
@@ -109,7 +109,7 @@ func TestQuorum_OtherVoteArrivesLive_MovesNothingAndNeedsBoth(t *testing.T) {
 	button := kim.place("[value=approve]")
 
 	lee.answer("approve", "Looks right.")
-	lee.sees("#standing", "It needs 1 more approval.")
+	lee.sees("#status-notice", "It needs 1 more approval.")
 	assert.False(t, lee.has("[value=approve]"))
 	assert.Equal(t, "over_threshold", verdict(t, s, refund))
 
@@ -128,18 +128,18 @@ func TestCard_GoesStale_SaysSoAndLinksToItsSuccessor(t *testing.T) {
 	button := b.place("[value=approve]")
 
 	propose(t, s, pdptest.Refund("req-1", 900))
-	b.sees("#news", "This card is out of date.")
+	b.sees("#announcements", "This card is out of date.")
 	assert.Equal(t, "amount\n240", eval[string](b, `document.querySelector(".args dl").innerText`))
 	assert.Equal(t, "Fine at 240.", eval[string](b, "rationale.value"))
 	assert.Equal(t, button, b.place("[value=approve]"))
 	assert.True(t, b.has("[value=approve]:disabled"))
 	b.audit("going-stale")
 
-	b.submit("#news a[rel=next]")
+	b.submit("#announcements a[rel=next]")
 	b.sees("#changed", "args.amount 240 900")
 	b.audit("successor")
 	b.submit("a[rel=prev]")
-	b.sees("#standing", "This card is out of date.")
+	b.sees("#status-notice", "This card is out of date.")
 	assert.False(t, b.has("#answer"))
 }
 
@@ -204,7 +204,7 @@ func TestInbox_ReviewsComeAndGo_UpdatesWithoutMovingRows(t *testing.T) {
 
 	_, err := s.Reviewer("lee").Reject(t.Context(), &assentv1.RejectRequest{ReviewId: first.GetId(), Rationale: "No."})
 	require.NoError(t, err)
-	b.sees(".gone", "amount: 240")
+	b.sees(".removed", "amount: 240")
 	assert.Equal(t, row, b.place(second))
 	b.audit("inbox")
 
@@ -214,7 +214,7 @@ func TestInbox_ReviewsComeAndGo_UpdatesWithoutMovingRows(t *testing.T) {
 
 	s.RemovePrincipal("sam")
 	s.Restart()
-	b.sees("#news", "Your session has ended.")
+	b.sees("#announcements", "Your sign-in has ended.")
 }
 
 func TestCard_WithheldThenErased_SaysWhatIsMissing(t *testing.T) {

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// certificateName is a SPIFFE URI or a DNS name. There are no wildcards: a name is one runner's.
-var certificateName = regexp.MustCompile(`^(spiffe://[a-z0-9._-]+(/[A-Za-z0-9._-]+)*|[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*)$`)
+// certificateName is a SPIFFE URI or a DNS name. It has no wildcards, so a name identifies one runner.
+var certificateName = regexp.MustCompile(
+	`^(spiffe://[a-z0-9._-]+(/[A-Za-z0-9._-]+)*|[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*)$`)
 
 func normalName(name string) string {
 	if strings.Contains(name, "/") {
@@ -26,7 +27,7 @@ func (d *Directory) ByCertificate(cert *x509.Certificate) (*Principal, error) {
 		}
 	}
 	for _, name := range cert.DNSNames {
-		if !strings.Contains(name, "/") { // it could pass for a URI
+		if !strings.Contains(name, "/") { // a name with a slash could be mistaken for a URI
 			names = append(names, name)
 		}
 	}
@@ -41,7 +42,11 @@ func (d *Directory) ByCertificate(cert *x509.Certificate) (*Principal, error) {
 		}
 	}
 	if found == nil {
-		return nil, fmt.Errorf("no runner in %s has any of the client certificate's names, %+.100q, under its certificates", FileName, names)
+		return nil, fmt.Errorf(
+			"no runner in %s has any of the client certificate's names, %+.100q, under its certificates",
+			FileName,
+			names,
+		)
 	}
 	return found, nil
 }

@@ -22,8 +22,8 @@ type Directory struct {
 	path    string
 	current atomic.Pointer[index]
 
-	mu      sync.Mutex // orders loads, and their reports
-	last    reading
+	mu      sync.Mutex // serialises loads and the calls of changed
+	last    readResult
 	changed func(error)
 }
 
@@ -34,12 +34,12 @@ type index struct {
 	byCertificate map[string]*Principal
 }
 
-// reading is what the last look at the file found, good or bad.
-type reading struct {
-	at    time.Time
-	info  fs.FileInfo
-	text  []byte
-	fault string
+// readResult is the outcome of the last read of the file, whether or not it parsed.
+type readResult struct {
+	at        time.Time
+	info      fs.FileInfo
+	text      []byte
+	readError string
 }
 
 // Open loads the principals file. A missing file is an empty directory.
@@ -57,7 +57,7 @@ func (d *Directory) Authenticate(token string) (*Principal, bool) {
 	if p, ok := d.current.Load().byToken[hash]; ok {
 		return p, true
 	}
-	// A missing or empty file has no token to offer, and may be an editor's save under way.
+	// Do not load a missing or empty file here: it has no new token, and an editor may be saving it.
 	if info, err := os.Stat(d.path); err == nil && info.Size() > 0 {
 		d.refresh()
 	}
@@ -87,7 +87,8 @@ func (d *Directory) Listing() []*assentv1.Principal {
 
 func fingerprint(entry *Entry) string {
 	sum := sha256.New()
-	for _, hash := range slices.SortedFunc(slices.Values(entry.Tokens), func(a, b Hash) int { return bytes.Compare(a[:], b[:]) }) {
+	byBytes := func(a, b Hash) int { return bytes.Compare(a[:], b[:]) }
+	for _, hash := range slices.SortedFunc(slices.Values(entry.Tokens), byBytes) {
 		sum.Write(hash[:])
 	}
 	for _, name := range set(entry.Certificates) {
@@ -99,7 +100,7 @@ func fingerprint(entry *Entry) string {
 // Watch loads each change to the file until ctx ends, and then calls changed. If the file is bad the
 // old principals stay, and changed is told why. Watch returns once it is watching.
 //
-// Calls of changed do not overlap. One may come from within Authenticate, so it must not call that.
+// Calls of changed do not overlap. Authenticate can cause one, so changed must not call Authenticate.
 func (d *Directory) Watch(ctx context.Context, changed func(err error)) error {
 	d.mu.Lock()
 	d.changed = func(err error) {
@@ -115,15 +116,16 @@ func (d *Directory) Watch(ctx context.Context, changed func(err error)) error {
 	return nil
 }
 
-// coarsestTick is how far apart two writes can be and still get one modification time.
-const coarsestTick = 2 * time.Second
+// modTimeResolution is how far apart two writes can be and still get one modification time.
+const modTimeResolution = 2 * time.Second
 
 // refresh loads the file if it has changed. If it has not, that costs one stat.
 func (d *Directory) refresh() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	info, _ := os.Stat(d.path) // load reports why not
-	if info != nil && d.last.fault == "" && watch.Same(info, d.last.info) && d.last.at.Sub(info.ModTime()).Abs() > coarsestTick {
+	info, _ := os.Stat(d.path) // if this fails, load reports the cause
+	looksSame := info != nil && d.last.readError == "" && watch.Same(info, d.last.info)
+	if looksSame && d.last.at.Sub(info.ModTime()).Abs() > modTimeResolution {
 		return
 	}
 	if differs, err := d.load(); differs && d.changed != nil {
@@ -133,20 +135,26 @@ func (d *Directory) refresh() {
 
 func (d *Directory) load() (differs bool, err error) {
 	before := d.last
-	d.last = reading{at: time.Now()}
+	d.last = readResult{at: time.Now()}
 	d.last.info, _ = os.Stat(d.path) // before the read, so that a write between the two is seen next time
-	if d.last.text, err = read(d.path); err != nil {
-		d.last.fault = err.Error()
-		return d.last.fault != before.fault, err
+	d.last.text, err = read(d.path)
+	if err != nil {
+		d.last.readError = err.Error()
+		return d.last.readError != before.readError, err
 	}
-	if d.current.Load() != nil && before.fault == "" && bytes.Equal(d.last.text, before.text) {
+	if d.current.Load() != nil && before.readError == "" && bytes.Equal(d.last.text, before.text) {
 		return false, nil
 	}
 	f, err := parse(d.path, d.last.text)
 	if err != nil {
 		return true, err
 	}
-	loaded := &index{entries: f.entries, byID: map[string]*Principal{}, byToken: map[Hash]*Principal{}, byCertificate: map[string]*Principal{}}
+	loaded := &index{
+		entries:       f.entries,
+		byID:          map[string]*Principal{},
+		byToken:       map[Hash]*Principal{},
+		byCertificate: map[string]*Principal{},
+	}
 	for _, entry := range f.entries {
 		loaded.byID[entry.ID] = &entry.Principal
 		for _, hash := range entry.Tokens {

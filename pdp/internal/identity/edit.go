@@ -89,9 +89,13 @@ func (f *file) findOrAdd(p Principal) (*yaml.Node, error) {
 		switch {
 		case fold(entry.ID) != fold(p.ID):
 		case entry.ID != p.ID:
-			return nil, f.ErrorAt(entry.node, "%q is here already, and ids must differ by more than case: use that spelling", entry.ID)
-		case len(p.Roles) > 0 && !slices.Equal(p.Roles, entry.Roles), len(p.Groups) > 0 && !slices.Equal(p.Groups, entry.Groups):
-			return nil, f.ErrorAt(entry.node, "%q has roles %v and groups %v: name none to add a token, or edit the file to change them",
+			return nil, f.ErrorAt(entry.node,
+				"%q is here already, and ids must differ by more than case: use that spelling",
+				entry.ID)
+		case len(p.Roles) > 0 && !slices.Equal(p.Roles, entry.Roles),
+			len(p.Groups) > 0 && !slices.Equal(p.Groups, entry.Groups):
+			return nil, f.ErrorAt(entry.node,
+				"%q has roles %v and groups %v: name none to add a token, or edit the file to change them",
 				entry.ID, entry.Roles, entry.Groups)
 		default:
 			return entry.node, nil
@@ -113,7 +117,7 @@ func (f *file) findOrAdd(p Principal) (*yaml.Node, error) {
 	return &node, nil
 }
 
-// member finds a key's value as it is written, alias or not, or nil.
+// member gives a key's value, or nil. It does not resolve an alias.
 func member(mapping *yaml.Node, key string) *yaml.Node {
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		if pair[0].Value == key {
@@ -134,7 +138,8 @@ func appendTo(mapping *yaml.Node, key string, item *yaml.Node) {
 		list = new(yaml.Node)
 		mapping.Content = append(mapping.Content, scalar(key), list)
 	}
-	// Block style gives each item a line of its own, and has no place for a comment after a bracket.
+	// Switch to block style, which gives each item its own line. That style has no brackets, so a
+	// comment that followed one moves above the new item.
 	for _, node := range []*yaml.Node{mapping, list} {
 		item.HeadComment = strings.TrimSpace(item.HeadComment + "\n" + node.LineComment)
 		node.Style, node.LineComment = 0, ""

@@ -40,7 +40,7 @@ func List(dataDir string) ([]*Entry, error) {
 	return f.entries, nil
 }
 
-// read takes a missing file for an empty one.
+// read treats a missing file as empty.
 func read(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -86,18 +86,21 @@ func (f *file) readEntries() error {
 			return err
 		}
 		if other := ids[fold(entry.ID)]; other != nil {
-			return f.ErrorAt(node, "%q repeats the id %q of line %d: ids must differ by more than case", entry.ID, other.ID, other.node.Line)
+			return f.ErrorAt(node, "%q repeats the id %q of line %d: ids must differ by more than case",
+				entry.ID, other.ID, other.node.Line)
 		}
 		ids[fold(entry.ID)] = entry
 		for _, hash := range entry.Tokens {
 			if other := owners[hash]; other != nil {
-				return f.ErrorAt(node, "token %s is already listed for %q, at line %d: list it once", hash.ID(), other.ID, other.node.Line)
+				return f.ErrorAt(node, "token %s is already listed for %q, at line %d: list it once",
+					hash.ID(), other.ID, other.node.Line)
 			}
 			owners[hash] = entry
 		}
 		for _, name := range entry.Certificates {
 			if other := named[name]; other != nil {
-				return f.ErrorAt(node, "the certificate name %s is already listed for %q, at line %d: list it once", name, other.ID, other.node.Line)
+				return f.ErrorAt(node, "the certificate name %s is already listed for %q, at line %d: list it once",
+					name, other.ID, other.node.Line)
 			}
 			named[name] = entry
 		}
@@ -142,7 +145,8 @@ func (f *file) readEntry(node *yaml.Node) (*Entry, error) {
 	for _, name := range certificates {
 		switch {
 		case !entry.Has(Runner):
-			return nil, f.ErrorAt(name, "only a runner can be known by a certificate: a person needs a token or a sign-in")
+			return nil, f.ErrorAt(name,
+				"only a runner can be known by a certificate: a person needs a token or a sign-in")
 		case !certificateName.MatchString(name.Value):
 			return nil, f.ErrorAt(name, "%+.100q is not a SPIFFE URI or a DNS name without wildcards", name.Value)
 		}
@@ -158,7 +162,7 @@ func fold(id string) string {
 	return strings.ToLower(strings.ToUpper(id))
 }
 
-// set sorts and drops repeats. It leaves no spare room, so an append by one reader cannot reach another.
+// set sorts and drops repeats. The result has no spare capacity, so it is safe to share and append to.
 func set[T ~string](items []T) []T {
 	return slices.Clip(slices.Compact(slices.Sorted(slices.Values(items))))
 }

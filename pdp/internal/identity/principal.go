@@ -22,12 +22,12 @@ const (
 	Admin    Role = "admin"
 )
 
-// Principal is a runner or a person. It is shared once handed out, so nothing may change it.
+// Principal is a runner or a person. Callers share it, so they must not change it.
 type Principal struct {
 	ID     string
 	Roles  []Role
 	Groups []string
-	// Issuer is who vouched for them; empty for the principals file.
+	// Issuer is the identity provider that authenticated them. It is empty for the principals file.
 	Issuer string
 }
 
@@ -45,7 +45,7 @@ func (p *Principal) RoleNames() []string {
 	return names
 }
 
-// Validate says why a principal cannot be.
+// Validate checks the id, the groups and the roles.
 func (p *Principal) Validate() error {
 	if err := validateName("id", p.ID); err != nil {
 		return err
@@ -63,7 +63,8 @@ func (p *Principal) Validate() error {
 			return fmt.Errorf("%+.80q is not a role: use runner, reviewer, auditor or admin", role)
 		}
 		if role != Runner && p.Has(Runner) {
-			return fmt.Errorf("%q cannot be both runner and %s: a runner is never a person, so give each its own id", p.ID, role)
+			return fmt.Errorf("%q cannot be both runner and %s: a runner is never a person, so give each its own id",
+				p.ID, role)
 		}
 	}
 	return nil
@@ -71,17 +72,18 @@ func (p *Principal) Validate() error {
 
 const maxNameBytes = 256
 
-// validateName refuses what would let two names look alike for want of ink.
+// validateName refuses invisible characters, with which two different names could look the same.
 func validateName(kind, name string) error {
-	inkless := func(r rune) bool {
-		return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	invisible := func(r rune) bool {
+		return !unicode.IsPrint(r) ||
+			unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 	}
 	switch {
 	case name == "":
 		return errors.New("the " + kind + " is empty")
 	case len(name) > maxNameBytes:
 		return fmt.Errorf("the %s %+.20q… is over the limit of %d bytes", kind, name, maxNameBytes)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, inkless) || name != strings.TrimSpace(name):
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, invisible) || name != strings.TrimSpace(name):
 		return fmt.Errorf("the %s %+q has an invisible character, or a space at one end: remove it", kind, name)
 	}
 	return nil

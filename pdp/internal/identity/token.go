@@ -25,8 +25,8 @@ func newToken() string {
 
 // HashOf hashes a token.
 func HashOf(token string) Hash {
-	var room [64]byte // keeps the token off the heap
-	return sha256.Sum256(append(room[:0], token...))
+	var buffer [64]byte // keeps the token off the heap
+	return sha256.Sum256(append(buffer[:0], token...))
 }
 
 // String gives the hash as the principals file holds it.
@@ -44,7 +44,8 @@ func parseHash(text string) (Hash, error) {
 	digits, prefixed := strings.CutPrefix(text, hashPrefix)
 	sum, err := hex.DecodeString(digits)
 	if !prefixed || err != nil || len(sum) != sha256.Size {
-		return Hash{}, errors.New("tokens lists hashes (sha256: and 64 hex digits), never tokens: `assent token add` writes them")
+		return Hash{}, errors.New("tokens lists hashes (sha256: and 64 hex digits), never tokens: " +
+			"`assent token add` writes them")
 	}
 	if Hash(sum) == HashOf("") {
 		return Hash{}, errors.New("this is the hash of an empty token: remove it")

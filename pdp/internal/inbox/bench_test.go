@@ -29,7 +29,11 @@ func BenchmarkInbox(b *testing.B) {
 	for _, size := range []struct{ pending, past int }{{100, 100}, {*pendingReviews, *pastReviews}} {
 		b.Run(fmt.Sprintf("pending=%d,past=%d", size.pending, size.past), func(b *testing.B) {
 			s := start(b, func(c *server.Config) {
-				c.Ledger.Limits = approval.Limits{PendingPerActor: math.MaxInt64, PendingPerRunner: math.MaxInt64, PermitTTL: time.Minute}
+				c.Ledger.Limits = approval.Limits{
+					PendingPerActor:  math.MaxInt64,
+					PendingPerRunner: math.MaxInt64,
+					PermitTTL:        time.Minute,
+				}
 			})
 			card := fill(b, s, size.pending, size.past)
 			v := signedIn(b, s, "lee", "finance", "support")

@@ -3,78 +3,86 @@ package inbox
 import (
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/words"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 )
 
 type cardView struct {
-	*assentv1.Review
-	history   []moment
-	truncated bool
+	present.Card
+	timeline  []present.Entry
+	truncated bool // the timeline lacks its earliest entries
+	live      *liveUpdate
 	edits     []edit
-	voted     bool // by this visitor
+	voted     bool // by the person who is signed in
 
-	// After an answer that failed, what was typed and why.
+	// After an answer that failed: what was typed, and why it failed.
 	rationale string
 	refusal   *problem
 }
 
-func (d *door) readCard(v *visit) (*cardView, error) {
-	got, err := d.Service.GetReview(v.Context(), v.who, &assentv1.GetReviewRequest{ReviewId: v.PathValue("id")})
+func (a *app) readCard(req *request) (*cardView, error) {
+	got, err := a.Service.GetReview(req.Context(), req.who, &assentv1.GetReviewRequest{ReviewId: req.PathValue("id")})
 	if err != nil {
 		return nil, err
 	}
-	r := got.GetReview()
+	review := got.GetReview()
+	card := present.CardOf(review)
 	return &cardView{
-		Review: r, history: historyOf(r.GetId(), got.GetTrace()), truncated: got.GetTraceTruncated(), edits: editsOf(r),
-		voted: hasVoted(r, v.who),
+		Card:      card,
+		timeline:  present.Timeline(review, got.GetTrace()),
+		truncated: got.GetTraceTruncated(),
+		live:      liveAt(reviewAddress(card.ID), review),
+		edits:     editsOf(card.Editable),
+		voted:     hasVoted(review, req.who),
 	}, nil
 }
 
 func hasVoted(r *assentv1.Review, who *identity.Principal) bool {
-	return slices.ContainsFunc(r.GetVotes(), func(vote *assentv1.Vote) bool { return strings.EqualFold(vote.GetReviewer(), who.ID) })
+	return slices.ContainsFunc(
+		r.GetVotes(),
+		func(vote *assentv1.Vote) bool { return strings.EqualFold(vote.GetReviewer(), who.ID) },
+	)
 }
 
-func (c *cardView) page(v *visit) *page {
-	return &page{title: "Review", body: cardBody(v, c), live: liveAt(reviewAddress(c.GetId()), c.Review)}
+func (c *cardView) page(req *request) *page {
+	return &page{title: "Review", body: cardBody(req, c), live: c.live}
 }
 
-func (d *door) card(v *visit) (*page, error) {
-	c, err := d.readCard(v)
+func (a *app) card(req *request) (*page, error) {
+	c, err := a.readCard(req)
 	if err != nil {
 		return nil, err
 	}
-	return c.page(v), nil
+	return c.page(req), nil
 }
 
-// answer takes the card's form. If that is refused, the card comes back with all that was typed.
-func (d *door) answer(v *visit) (*page, error) {
-	c, err := d.readCard(v)
+// answer handles the card's form. If the answer is refused, the card is shown again with what was typed.
+func (a *app) answer(req *request) (*page, error) {
+	c, err := a.readCard(req)
 	if err != nil {
 		return nil, err
 	}
-	c.rationale = strings.TrimSpace(typed(v.PostForm.Get("rationale")))
+	c.rationale = strings.TrimSpace(normaliseNewlines(req.PostForm.Get("rationale")))
 	for i := range c.edits {
-		c.edits[i].read(v.PostForm)
+		c.edits[i].read(req.PostForm)
 	}
-	answered, err := d.send(v, c)
+	answered, err := a.send(req, c)
 	if err != nil {
-		c.refusal = d.problemOf(err)
-		p := c.page(v)
+		c.refusal = a.problemOf(err)
+		p := c.page(req)
 		p.status = c.refusal.status
 		return p, nil
 	}
-	return &page{redirect: v.link(reviewAddress(answered.GetId()))}, nil
+	return &page{redirect: req.link(reviewAddress(answered.GetId()))}, nil
 }
 
-func (d *door) send(v *visit, c *cardView) (*assentv1.Review, error) {
-	for _, values := range v.PostForm {
+func (a *app) send(req *request, c *cardView) (*assentv1.Review, error) {
+	for _, values := range req.PostForm {
 		if !utf8.ValidString(values[0]) {
 			return nil, badAnswer("The form's text is not UTF-8.")
 		}
@@ -82,18 +90,22 @@ func (d *door) send(v *visit, c *cardView) (*assentv1.Review, error) {
 	if c.rationale == "" {
 		return nil, badAnswer("Give a reason for your answer.")
 	}
-	switch v.PostForm.Get("answer") {
+	switch req.PostForm.Get("answer") {
 	case "approve":
-		args, err := editedArgs(c.GetCall().GetArgsJson(), c.edits)
+		args, err := editedArgs(c.ArgsJSON, c.edits)
 		if err != nil {
 			return nil, err
 		}
-		resp, err := d.Service.Approve(v.Context(), v.who, &assentv1.ApproveRequest{
-			ReviewId: c.GetId(), Digest: v.PostForm.Get("digest"), Rationale: c.rationale, ArgsJson: args,
+		resp, err := a.Service.Approve(req.Context(), req.who, &assentv1.ApproveRequest{
+			ReviewId: c.ID, Digest: req.PostForm.Get("digest"), Rationale: c.rationale, ArgsJson: args,
 		})
 		return resp.GetReview(), err
 	case "reject":
-		resp, err := d.Service.Reject(v.Context(), v.who, &assentv1.RejectRequest{ReviewId: c.GetId(), Rationale: c.rationale})
+		resp, err := a.Service.Reject(
+			req.Context(),
+			req.who,
+			&assentv1.RejectRequest{ReviewId: c.ID, Rationale: c.rationale},
+		)
 		return resp.GetReview(), err
 	default:
 		return nil, badAnswer("Choose Approve or Reject.")
@@ -104,67 +116,21 @@ func badAnswer(message string) error {
 	return &problem{status: http.StatusBadRequest, message: message}
 }
 
-// typed undoes what a browser does to a form's line breaks.
-func typed(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+// normaliseNewlines turns the CRLFs that a browser sends in a form back into LFs.
+func normaliseNewlines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-func (c *cardView) mayApprove() bool { return c.GetStatus() == approval.Pending && !c.voted }
+func (c *cardView) mayApprove() bool { return c.Status == approval.Pending && !c.voted }
 
-func (c *cardView) mayReject() bool { return c.GetEnding() == nil }
+func (c *cardView) mayReject() bool { return c.Ending == nil }
 
 func (c *cardView) offersChoices() bool {
 	return slices.ContainsFunc(c.edits, func(e edit) bool { return e.options != nil })
 }
 
-// standing says in a sentence or two where the review stands, unless it is waiting for this visitor.
-func (c *cardView) standing() (headline, detail string) {
-	by := c.GetEnding().GetBy()
-	switch c.GetStatus() {
-	case approval.Approved:
-		return "Approved.", "The agent may now run this exact call, once."
-	case approval.Used:
-		return "Approved and used.", "The runner was given its one permit."
-	case approval.Rejected:
-		return "Rejected by " + by + ".", "The call will not run."
-	case approval.Expired:
-		return "This review has expired.", "It can no longer be approved or used."
-	case approval.Cancelled:
-		return "The runner withdrew this request.", "There is nothing to answer."
-	case approval.Superseded:
-		if by != "" {
-			return "This card is out of date.", by + " edited the call."
-		}
-		return "This card is out of date.", "Something that it depended on has changed, so it can no longer be approved or used."
+// notice says where the review stands. It is empty while the review waits for this person's vote.
+func (c *cardView) notice() (headline, explanation string) {
+	if c.Status == approval.Pending && c.voted {
+		return "Your approval is recorded.", "It " + c.Needs + "."
 	}
-	if c.voted {
-		return "Your approval is recorded.", "It needs " + words.Count(c.GetVotesNeeded(), "more approval") + "."
-	}
-	return "", ""
-}
-
-// otherReasons are those that no requirement gives: why the review before this one ended.
-func (c *cardView) otherReasons() []*assentv1.Reason {
-	return slices.DeleteFunc(slices.Clone(c.GetReasons()), func(reason *assentv1.Reason) bool {
-		return slices.ContainsFunc(c.GetRequirements(), func(r *assentv1.Requirement) bool { return r.GetReason().GetCode() == reason.GetCode() })
-	})
-}
-
-func approvers(requirement *assentv1.Requirement, actor *assentv1.Actor) string {
-	if len(requirement.GetApprovers()) == 0 {
-		return "any reviewer"
-	}
-	var names []string
-	for _, name := range requirement.GetApprovers() {
-		if group, ok := strings.CutPrefix(name, "group:"); ok {
-			names = append(names, "the group "+group)
-		} else if user, ok := strings.CutPrefix(name, "user:"); ok {
-			names = append(names, user)
-		} else {
-			names = append(names, actor.GetOnBehalfOf()+" (the requester)")
-		}
-	}
-	return strings.Join(names, " or ")
-}
-
-func tally(requirement *assentv1.Requirement) string {
-	return strconv.Itoa(len(requirement.GetApprovedBy())) + " of " + strconv.Itoa(max(int(requirement.GetQuorum()), 1))
+	return c.Headline, c.Explanation
 }

@@ -55,7 +55,7 @@ func TestApprove_StaleCard_ApprovesNothingAndKeepsTheReason(t *testing.T) {
 	assert.Empty(t, current(t, s, first).GetVotes())
 }
 
-func TestCard_GroupTakenAway_IsRefusedInTheSameSession(t *testing.T) {
+func TestCard_GroupTakenAway_IsRefusedInTheSameSignIn(t *testing.T) {
 	s := start(t)
 	s.Push(pdptest.Starter(t, "above: {amount: 100}", "above: {amount: 100}\n      approvers: [\"group:finance\"]"))
 	v, card := signedIn(t, s, "lee", "finance"), "/reviews/"+propose(t, s, pdptest.Refund("r", 240)).GetId()
@@ -65,7 +65,12 @@ func TestCard_GroupTakenAway_IsRefusedInTheSameSession(t *testing.T) {
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file, bytes.Replace(text, []byte("finance"), []byte("sales"), 1), 0o600))
-	assert.Eventually(t, func() bool { return v.get(card).status == http.StatusForbidden }, 10*time.Second, 10*time.Millisecond)
+	assert.Eventually(
+		t,
+		func() bool { return v.get(card).status == http.StatusForbidden },
+		10*time.Second,
+		10*time.Millisecond,
+	)
 }
 
 // editablePayment has, in the form's order: amount, body, login.user, memo (absent) and speed.
@@ -76,10 +81,24 @@ review contains {"code": "always", "message": "Always."}
 deny contains "Too much." if input.args.amount > 1000
 editable contains {"field": field} if some field in ["args.amount", "args.body", "args.login.user", "args.memo", "args.no.parent"]
 editable contains {"field": "args.speed", "options": ["slow", 2]}`)
-	policy["data.json"] = []byte(`{"schemas": {"pay": {"args": {"properties": {"login": {"properties": {"password": {"writeOnly": true}}}}}}}}`)
+	policy["data.json"] = []byte(
+		`{"schemas": {"pay": {"args": {"properties": {"login": {"properties": {"password": {"writeOnly": true}}}}}}}}`,
+	)
 	s.Push(policy)
-	return s, signedIn(t, s, "lee"), propose(t, s, &assentv1.Call{RequestId: "r", Actor: &assentv1.Actor{Id: "agent-a"}, Tool: "pay",
-		ArgsJson: `{"account": 9007199254740993, "amount": 240, "body": "One\ntwo", "login": {"user": "u", "password": "hunter2"}, "speed": "fast"}`})
+	return s, signedIn(
+			t,
+			s,
+			"lee",
+		), propose(
+			t,
+			s,
+			&assentv1.Call{
+				RequestId: "r",
+				Actor:     &assentv1.Actor{Id: "agent-a"},
+				Tool:      "pay",
+				ArgsJson:  `{"account": 9007199254740993, "amount": 240, "body": "One\ntwo", "login": {"user": "u", "password": "hunter2"}, "speed": "fast"}`,
+			},
+		)
 }
 
 func TestApprove_Edits_KeepNumbersExactAndSecretsHidden(t *testing.T) {
@@ -89,11 +108,28 @@ func TestApprove_Edits_KeepNumbersExactAndSecretsHidden(t *testing.T) {
 		assert.NotContains(t, page, call.MaskPrefix)
 		assert.Contains(t, page, "hidden")
 	}
-	r := v.approve(review, "edit-0", " 100.000000000000000001 ", "edit-1", "42\r\n\"x\"", "edit-3", `"new"`, "edit-4", "2")
+	r := v.approve(
+		review,
+		"edit-0",
+		" 100.000000000000000001 ",
+		"edit-1",
+		"42\r\n\"x\"",
+		"edit-3",
+		`"new"`,
+		"edit-4",
+		"2",
+	)
 	edited := current(t, s, review)
 	assert.Contains(t, r.location(), edited.GetId())
 	assert.Equal(t, approval.Approved, edited.GetStatus())
-	want := strings.NewReplacer(`:240`, `:100.000000000000000001`, `One\ntwo`, `42\n\"x\"`, `"speed":"fast"`, `"memo":"new","speed":2`)
+	want := strings.NewReplacer(
+		`:240`,
+		`:100.000000000000000001`,
+		`One\ntwo`,
+		`42\n\"x\"`,
+		`"speed":"fast"`,
+		`"memo":"new","speed":2`,
+	)
 	assert.Equal(t, want.Replace(review.GetCall().GetArgsJson()), edited.GetCall().GetArgsJson())
 }
 
@@ -122,7 +158,11 @@ func TestCard_NearlyTheLargestCall_IsShownWholeAndInProportion(t *testing.T) {
 	s.Push(pdptest.Rego(`allow := true
 review contains "Always."`))
 	items := "[" + strings.Repeat("0,", 400_000) + "7]"
-	review := propose(t, s, &assentv1.Call{Actor: &assentv1.Actor{Id: "agent-a"}, Tool: "load", ArgsJson: `{"items": ` + items + `}`})
+	review := propose(
+		t,
+		s,
+		&assentv1.Call{Actor: &assentv1.Actor{Id: "agent-a"}, Tool: "load", ArgsJson: `{"items": ` + items + `}`},
+	)
 	v := signedIn(t, s, "lee")
 	card := v.get("/reviews/" + review.GetId()).body
 	assert.True(t, strings.Contains(card, items))
@@ -155,7 +195,7 @@ func TestCard_Pruned_SaysSoAndClaimsNothingOfTheCall(t *testing.T) {
 	assert.Contains(t, v.get("/?status=rejected").body, "Its details have been erased")
 }
 
-func TestCard_EarlierCallPutToOthers_IsNotToldAsThisOne(t *testing.T) {
+func TestCard_EarlierCallPutToOthers_IsNotShownAsThisOne(t *testing.T) {
 	s := start(t)
 	s.Push(pdptest.Rego(`allow := true
 review contains {"code": "large", "message": "Large.", "approvers": ["group:board"]} if input.args.amount > 1000

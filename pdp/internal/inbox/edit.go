@@ -2,14 +2,12 @@ package inbox
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
-	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
@@ -21,72 +19,42 @@ type edit struct {
 	options []string
 	// plain says that the control holds a string itself, and not JSON.
 	plain bool
-	// proposed and entered are what the control holds at first, and now. For options, an index.
+	// proposed and entered are the control's first and current content. With options, they are indexes.
 	proposed, entered string
 }
 
-func editsOf(r *assentv1.Review) []edit {
-	if len(r.GetEditable()) == 0 {
-		return nil
-	}
-	root := call.Object{"args": valueOf(r.GetCall().GetArgsJson())}
-	options, free := map[string][]string{}, map[string]bool{}
-	for _, offer := range r.GetEditable() { // several may name one field
-		options[offer.GetField()] = append(options[offer.GetField()], offer.GetOptionsJson()...)
-		free[offer.GetField()] = free[offer.GetField()] || len(offer.GetOptionsJson()) == 0
-	}
-	var edits []edit
-	for _, field := range slices.Sorted(maps.Keys(options)) {
-		path, _ := call.ParsePath(field) // Path.String wrote it
-		value, present := path.In(root)
-		if !present {
-			value = call.Absent
-		}
-		parent, _ := path[:len(path)-1].In(root)
-		_, inObject := parent.(call.Object)
+func editsOf(fields []present.Editable) []edit {
+	edits := make([]edit, len(fields))
+	for i, field := range fields {
+		e := edit{name: "edit-" + strconv.Itoa(i), path: field.Path, options: field.OptionsJSON}
+		text, isString := field.Proposed.(string)
 		switch {
-		case call.HoldsMask(value): // a secret cannot be edited
-		case !present && !inObject: // nor can what would hold the field be added
-		case free[field]:
-			edits = append(edits, freeValue(path, value))
+		case e.options != nil:
+			e.proposed = "0"
+		case isString && fitsTextBox(text):
+			e.plain, e.proposed = true, text
 		default:
-			edits = append(edits, choice(path, value, options[field]))
+			e.proposed = visible.JSON(call.CanonicalOrEmpty(field.Proposed))
 		}
-	}
-	for i := range edits {
-		edits[i].name, edits[i].entered = "edit-"+strconv.Itoa(i), edits[i].proposed
+		e.entered = e.proposed
+		edits[i] = e
 	}
 	return edits
 }
 
-func choice(path call.Path, proposed any, offered []string) edit {
-	e := edit{path: path, proposed: "0", options: []string{call.CanonicalOrEmpty(proposed)}}
-	listed := map[string]bool{e.options[0]: true}
-	for _, option := range offered {
-		if !listed[option] {
-			e.options, listed[option] = append(e.options, option), true
-		}
-	}
-	return e
-}
-
-func freeValue(path call.Path, proposed any) edit {
-	// A text box would hide an invisible character, which JSON can spell out.
-	if text, ok := proposed.(string); ok {
-		if flat := strings.ReplaceAll(text, "\n", " "); visible.String(flat) == flat {
-			return edit{path: path, plain: true, proposed: text}
-		}
-	}
-	return edit{path: path, proposed: visible.JSON(call.CanonicalOrEmpty(proposed))}
+// fitsTextBox is false for text with an invisible character, which only JSON's escapes can show.
+func fitsTextBox(text string) bool {
+	oneLine := strings.ReplaceAll(text, "\n", " ")
+	return visible.String(oneLine) == oneLine
 }
 
 func (e *edit) read(form url.Values) {
 	if form.Has(e.name) {
-		e.entered = typed(form.Get(e.name))
+		e.entered = normaliseNewlines(form.Get(e.name))
 	}
 }
 
-// label is all printable ASCII, as every path is.
+// label needs no escaping, because a path is always printable ASCII.
 func (e edit) label() string { return strings.TrimPrefix(e.path.String(), "args.") }
 
 func (e edit) rows() string {
@@ -102,18 +70,19 @@ func (e edit) value() (any, error) {
 		if err != nil || i < 0 || i >= len(e.options) {
 			return nil, badAnswer(fmt.Sprintf("That choice of %s was not offered.", e.label()))
 		}
-		return valueOf(e.options[i]), nil
+		return present.Decode(e.options[i]), nil
 	}
 	value, err := call.ParseJSON(e.entered, call.Limits{Bytes: maxFormBytes, Depth: call.DefaultLimits.Depth})
 	if err != nil {
-		return nil, badAnswer(fmt.Sprintf(`The value of %s must be JSON, such as 240.5, true or "text" in quotes: %v`, e.label(), err))
+		return nil, badAnswer(fmt.Sprintf(
+			`The value of %s must be JSON, such as 240.5, true or "text" in quotes: %v`, e.label(), err))
 	}
 	return value, nil
 }
 
 // editedArgs gives all of the args with the edits made, or "" if there are none.
 func editedArgs(argsJSON string, edits []edit) (string, error) {
-	root, changed := call.Object{"args": valueOf(argsJSON)}, false
+	root, changed := call.Object{"args": present.Decode(argsJSON)}, false
 	for _, e := range edits {
 		if e.entered == e.proposed {
 			continue

@@ -61,7 +61,9 @@ func newVisitor(t testing.TB, s *pdptest.Server) *visitor {
 	transport := new(http.Transport)
 	t.Cleanup(transport.CloseIdleConnections)
 	return &visitor{t: t, base: "http://" + s.HTTPAddr, header: http.Header{}, client: &http.Client{
-		Jar: jar, Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Jar:           jar,
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
 

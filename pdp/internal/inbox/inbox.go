@@ -12,13 +12,20 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 const pageSize = 25
 
 var statuses = []assentv1.ReviewStatus{
-	approval.Pending, approval.Approved, approval.Used, approval.Rejected, approval.Expired, approval.Superseded, approval.Cancelled,
+	approval.Pending,
+	approval.Approved,
+	approval.Used,
+	approval.Rejected,
+	approval.Expired,
+	approval.Superseded,
+	approval.Cancelled,
 }
 
 type inboxView struct {
@@ -28,29 +35,35 @@ type inboxView struct {
 	reviews     []*assentv1.Review
 }
 
-func (d *door) inbox(v *visit) (*page, error) {
-	if !v.who.Has(identity.Reviewer) {
-		return &page{title: "Inbox", body: noInbox(v)}, nil
+func (a *app) inbox(req *request) (*page, error) {
+	if !req.who.Has(identity.Reviewer) {
+		return &page{title: "Inbox", body: noInbox(req)}, nil
 	}
-	query := v.URL.Query()
-	i := slices.IndexFunc(statuses, func(s assentv1.ReviewStatus) bool { return words.Phrase(s) == cmp.Or(query.Get("status"), "pending") })
-	if i < 0 {
+	query := req.URL.Query()
+	status := words.FromFlag[assentv1.ReviewStatus](cmp.Or(query.Get("status"), "pending"))
+	if !slices.Contains(statuses, status) {
 		return nil, &problem{http.StatusBadRequest, "There is no such status", "Go to the inbox and choose one there."}
 	}
-	view := inboxView{status: statuses[i], tool: strings.TrimSpace(query.Get("tool")), actor: strings.TrimSpace(query.Get("actor")), from: query.Get("from")}
-	list, err := d.Service.ListReviews(v.Context(), v.who, &assentv1.ListReviewsRequest{
+	view := inboxView{
+		status: status,
+		tool:   strings.TrimSpace(query.Get("tool")),
+		actor:  strings.TrimSpace(query.Get("actor")),
+		from:   query.Get("from"),
+	}
+	list, err := a.Service.ListReviews(req.Context(), req.who, &assentv1.ListReviewsRequest{
 		Status: view.status, Tool: view.tool, Actor: view.actor, PageSize: pageSize, PageToken: view.from,
 	})
 	if err != nil {
 		return nil, err
 	}
 	view.reviews, view.next = list.GetReviews(), list.GetNextPageToken()
-	return &page{title: "Inbox", body: inboxBody(v, view), live: liveAt(view.address(view.status, view.from), view.reviews...)}, nil
+	live := liveAt(view.address(view.status, view.from), view.reviews...)
+	return &page{title: "Inbox", body: inboxBody(req, view), live: live}, nil
 }
 
 // address gives a page of the inbox with the same filters.
 func (view inboxView) address(status assentv1.ReviewStatus, from string) string {
-	query := url.Values{"status": {words.Phrase(status)}, "tool": {view.tool}, "actor": {view.actor}, "from": {from}}
+	query := url.Values{"status": {words.Flag(status)}, "tool": {view.tool}, "actor": {view.actor}, "from": {from}}
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
 	return "/?" + query.Encode()
 }
@@ -59,10 +72,10 @@ func (view inboxView) filtered() bool { return view.tool != "" || view.actor != 
 
 func reviewAddress(id string) string { return "/reviews/" + url.PathEscape(id) }
 
-// glance gives the start of a call's args, for a row. Only the card is exact.
-func glance(c *assentv1.Call) string {
+// preview gives the start of a call's args, for a row of the list. The card has them in full.
+func preview(c *assentv1.Call) string {
 	const width = 120
-	args, _ := valueOf(c.GetArgsJson()).(call.Object)
+	args, _ := present.Decode(c.GetArgsJson()).(call.Object)
 	var parts []string
 	for _, key := range slices.Sorted(maps.Keys(args))[:min(len(args), width)] {
 		parts = append(parts, clip(key, width)+": "+clip(withoutMasks(args[key]), width))

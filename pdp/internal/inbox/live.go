@@ -9,42 +9,42 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
-// liveness lets a page's script ask for it again once it has changed.
-type liveness struct {
+// liveUpdate tells a page's script where to poll for changes, and which version it is showing.
+type liveUpdate struct {
 	address string
 	version string
 }
 
-func liveAt(address string, reviews ...*assentv1.Review) *liveness {
+func liveAt(address string, reviews ...*assentv1.Review) *liveUpdate {
 	sum := sha256.New()
 	for _, r := range reviews {
 		fmt.Fprintln(sum, r.GetId(), r.GetStatus(), len(r.GetVotes()), r.GetNextReviewId())
 	}
-	return &liveness{address: address, version: fmt.Sprintf("%.8x", sum.Sum(nil))}
+	return &liveUpdate{address: address, version: fmt.Sprintf("%.8x", sum.Sum(nil))}
 }
 
 const (
 	// seenHeader holds the version that the script has.
 	seenHeader = "Assent-Seen"
-	// longestPoll is shorter than proxies wait, and keeps "time left" fresh.
+	// longestPoll is shorter than the usual timeout of a proxy, and keeps "time left" fresh.
 	longestPoll = 25 * time.Second
 	// pollGap makes a burst of changes cost one read.
 	pollGap = time.Second
 )
 
 // whenChanged holds a request with seenHeader until its page differs from that version. The whole
-// handler runs each time, so a person who has lost their session or their right sees no more.
-func (d *door) whenChanged(handle handler) handler {
-	return func(v *visit) (*page, error) {
-		seen := v.Header.Get(seenHeader)
-		if seen == "" || v.Method != http.MethodGet {
-			return handle(v)
+// handler runs each time, so a person who has been signed out or has lost access sees no update.
+func (a *app) whenChanged(handle handler) handler {
+	return func(req *request) (*page, error) {
+		seen := req.Header.Get(seenHeader)
+		if seen == "" || req.Method != http.MethodGet {
+			return handle(req)
 		}
 		timeout := time.After(longestPoll)
-		for last := false; ; v.now = d.Service.Now() {
-			changed, done := d.Service.Watch(v.PathValue("id")) // with no id, any review
+		for last := false; ; req.now = a.Service.Now() {
+			changed, done := a.Service.Watch(req.PathValue("id")) // with no id, any review
 			gap := time.After(pollGap)
-			p, err := handle(v)
+			p, err := handle(req)
 			if err != nil || last || p.live == nil || p.live.version != seen {
 				done()
 				return p, err
@@ -54,9 +54,9 @@ func (d *door) whenChanged(handle handler) handler {
 				<-gap
 			case <-timeout:
 				last = true
-			case <-d.Service.Draining():
+			case <-a.Service.Draining():
 				last = true
-			case <-v.Context().Done():
+			case <-req.Context().Done():
 				last = true
 			}
 			done()

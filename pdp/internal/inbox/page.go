@@ -13,30 +13,30 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 )
 
-// visit is one request, with the person who made it if they are signed in.
-type visit struct {
+// request is an HTTP request, with the person who made it if they are signed in.
+type request struct {
 	*http.Request
 	w   http.ResponseWriter
 	now time.Time
 
-	who     *identity.Principal
-	session string
-	// pageKey is in every form, and if keyInLinks in every link too: see site.
+	who          *identity.Principal
+	signInSecret string
+	// pageKey is in every form, and also in every link if keyInLinks is set. See site for why.
 	pageKey    string
 	keyInLinks bool
 }
 
-// page is what a handler answers: a body for the layout, or else a place to go.
+// page is a handler's response: a body for the layout, or else a redirect.
 type page struct {
 	title  string
 	body   templ.Component
 	status int
-	live   *liveness
+	live   *liveUpdate
 
 	redirect string
 }
 
-type handler func(*visit) (*page, error)
+type handler func(*request) (*page, error)
 
 // section is an entry of the navigation, for people with a role.
 type section struct {
@@ -49,34 +49,38 @@ var sections = []section{
 	{"Status", statusPath, identity.Auditor},
 }
 
-// link gives the address by which this visitor reaches one of the inbox's own.
-func (v *visit) link(address string) string {
-	if !v.keyInLinks {
+// link adds the page key to one of the inbox's addresses, if this host needs it.
+func (req *request) link(address string) string {
+	if !req.keyInLinks {
 		return address
 	}
 	u, _ := url.Parse(address) // made here, or by localAddress
 	query := u.Query()
-	query.Set(pageKeyField, v.pageKey)
+	query.Set(pageKeyField, req.pageKey)
 	u.RawQuery = query.Encode()
 	return u.String()
 }
 
-func (v *visit) readForm(limit int64) error {
-	v.Body = http.MaxBytesReader(v.w, v.Body, limit)
-	if err := v.ParseForm(); err != nil {
-		return &problem{http.StatusBadRequest, "That form could not be read", "Nothing was changed: " + err.Error() + "."}
+func (req *request) readForm(limit int64) error {
+	req.Body = http.MaxBytesReader(req.w, req.Body, limit)
+	if err := req.ParseForm(); err != nil {
+		return &problem{
+			http.StatusBadRequest,
+			"That form could not be read",
+			"Nothing was changed: " + err.Error() + ".",
+		}
 	}
 	return nil
 }
 
-// open serves a page that needs no sign-in.
-func (d *door) open(handle handler) http.Handler {
+// public serves a page that needs no sign-in.
+func (a *app) public(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{Request: r, w: w, now: d.Service.Now()}
-		p, err := handle(v)
+		req := &request{Request: r, w: w, now: a.Service.Now()}
+		p, err := handle(req)
 		if err != nil {
-			trouble := d.problemOf(err)
-			p = &page{title: trouble.title, body: problemPage(v, trouble), status: trouble.status}
+			failure := a.problemOf(err)
+			p = &page{title: failure.title, body: problemPage(req, failure), status: failure.status}
 		}
 		if p.redirect != "" {
 			http.Redirect(w, r, p.redirect, http.StatusSeeOther)
@@ -84,11 +88,11 @@ func (d *door) open(handle handler) http.Handler {
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.WriteHeader(cmp.Or(p.status, http.StatusOK))
-		_ = layout(v, p).Render(r.Context(), w) // fails only if the visitor has gone
+		_ = layout(req, p).Render(r.Context(), w) // fails only if the browser has disconnected
 	})
 }
 
-// problem is an error as a page tells it.
+// problem is an error that is ready to be shown on a page.
 type problem struct {
 	status         int
 	title, message string
@@ -96,8 +100,9 @@ type problem struct {
 
 func (p *problem) Error() string { return p.message }
 
-var errForeignForm = &problem{http.StatusForbidden, "That form was not accepted",
-	"It came from another site or an earlier sign-in, so nothing was changed. Open the page again and repeat your answer."}
+var errUntrustedForm = &problem{http.StatusForbidden, "That form was not accepted",
+	"It came from another site or an earlier sign-in, so nothing was changed. " +
+		"Open the page again and repeat your answer."}
 
 var problems = map[codes.Code]problem{
 	codes.InvalidArgument:    {status: http.StatusBadRequest, title: "That could not be used"},
@@ -109,11 +114,11 @@ var problems = map[codes.Code]problem{
 	codes.Unavailable:        {status: http.StatusServiceUnavailable, title: "The server is unavailable"},
 }
 
-func (d *door) problemOf(err error) *problem {
+func (a *app) problemOf(err error) *problem {
 	if ready, ok := errors.AsType[*problem](err); ok {
 		return ready
 	}
-	status := d.Service.StatusOf(err)
+	status := a.Service.StatusOf(err)
 	p := cmp.Or(problems[status.Code()], problem{status: http.StatusInternalServerError, title: "Something went wrong"})
 	p.message = status.Message()
 	return &p

@@ -12,12 +12,13 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/signin"
 )
 
-// Provider is an outside place at which people sign in. Both methods are given the same secret,
-// which is new for each attempt and is kept by the browser that makes it.
+// Provider is an identity provider. Both methods are given the same secret, which is new for each
+// attempt to sign in and is kept by the browser.
 type Provider interface {
 	// AuthorizationURL gives the page that sends a person back to CallbackPath.
 	AuthorizationURL(ctx context.Context, secret string) (string, error)
-	// Callback says who came back with this query. Their Issuer must be set. Its error is shown to them.
+	// Callback identifies the person who came back with this query, and sets their Issuer.
+	// Its error is shown to them.
 	Callback(ctx context.Context, secret string, query url.Values) (*identity.Principal, error)
 }
 
@@ -25,64 +26,65 @@ type Provider interface {
 const CallbackPath = "/sign-in/callback"
 
 const (
-	providerPath  = "/sign-in/provider"
-	attemptCookie = "attempt"
-	attemptLife   = 10 * time.Minute
+	providerPath    = "/sign-in/provider"
+	attemptCookie   = "attempt"
+	attemptLifetime = 10 * time.Minute
 )
 
 type signInView struct {
 	next     string
-	provider string // its link, if there is one
+	provider string // the link to the provider, if there is one
 	alert    string
 }
 
-func (d *door) signInPage(next string, trouble *problem) *page {
-	view := signInView{next: localAddress(next), alert: trouble.message}
-	if d.Provider != nil { // on the public host, to which the provider will send them back
-		view.provider = d.PublicURL + providerPath + "?next=" + url.QueryEscape(view.next)
+func (a *app) signInPage(next string, failure *problem) *page {
+	view := signInView{next: localAddress(next), alert: failure.message}
+	if a.Provider != nil { // the attempt's cookie must be set on the host that the provider returns to
+		view.provider = a.PublicURL + providerPath + "?next=" + url.QueryEscape(view.next)
 	}
-	return &page{title: "Sign in", body: signInBody(view), status: trouble.status}
+	return &page{title: "Sign in", body: signInBody(view), status: failure.status}
 }
 
-func (d *door) signInForm(v *visit) (*page, error) {
-	query, trouble := v.URL.Query(), new(problem)
+func (a *app) signInForm(req *request) (*page, error) {
+	query, failure := req.URL.Query(), new(problem)
 	if query.Has("unsent") {
-		trouble.message = "Your session had ended, so your answer was not recorded. Sign in and give it again."
+		failure.message = "Your sign-in had ended, so your answer was not recorded. Sign in and give it again."
 	}
-	return d.signInPage(query.Get("next"), trouble), nil
+	return a.signInPage(query.Get("next"), failure), nil
 }
 
 // signIn takes a token or a whole sign-in link, in one field.
-func (d *door) signIn(v *visit) (*page, error) {
-	if err := v.readForm(maxSignInBytes); err != nil {
+func (a *app) signIn(req *request) (*page, error) {
+	if err := req.readForm(maxSignInBytes); err != nil {
 		return nil, err
 	}
-	start, secret := d.Service.SignIns().WithToken, strings.TrimSpace(v.PostForm.Get("credential"))
+	start, secret := a.Service.SignIns().WithToken, strings.TrimSpace(req.PostForm.Get("credential"))
 	if secret == "" {
-		return d.signInPage(v.PostForm.Get("next"), &problem{status: http.StatusBadRequest, message: "Paste a token or a sign-in link."}), nil
+		missing := &problem{status: http.StatusBadRequest, message: "Paste a token or a sign-in link."}
+		return a.signInPage(req.PostForm.Get("next"), missing), nil
 	}
 	if _, fragment, isLink := strings.Cut(secret, "#"); isLink {
-		start, secret = d.Service.SignIns().WithLink, fragment
+		start, secret = a.Service.SignIns().WithLink, fragment
 	}
-	session, err := start(v.Context(), secret)
-	return d.enter(v, v.PostForm.Get("next"), session, err), nil
+	signIn, err := start(req.Context(), secret)
+	return a.finishSignIn(req, req.PostForm.Get("next"), signIn, err), nil
 }
 
-// enter gives the browser its new session, or shows why there is none.
-func (d *door) enter(v *visit, next string, session signin.SignIn, err error) *page {
+// finishSignIn gives the browser its new sign-in, or shows why there is none.
+func (a *app) finishSignIn(req *request, next string, signIn signin.SignIn, err error) *page {
 	if err != nil {
-		return d.signInPage(next, d.problemOf(err))
+		return a.signInPage(next, a.problemOf(err))
 	}
-	d.site.setCookie(v.w, sessionCookie, session.Secret, session.Lifetime)
-	d.join(v, session.Secret)
-	return &page{redirect: v.link(localAddress(next))}
+	a.site.setCookie(req.w, signInCookie, signIn.Secret, signIn.Lifetime)
+	a.useSignIn(req, signIn.Secret)
+	return &page{redirect: req.link(localAddress(next))}
 }
 
-func (d *door) signOut(v *visit) (*page, error) {
-	if err := d.Service.SignIns().SignOut(v.Context(), v.session); err != nil {
+func (a *app) signOut(req *request) (*page, error) {
+	if err := a.Service.SignIns().SignOut(req.Context(), req.signInSecret); err != nil {
 		return nil, err
 	}
-	d.site.setCookie(v.w, sessionCookie, "", forget)
+	a.site.setCookie(req.w, signInCookie, "", deleteCookie)
 	return &page{redirect: "/sign-in"}, nil
 }
 
@@ -90,30 +92,31 @@ func providerProblem(status int, err error) *problem {
 	return &problem{status: status, message: err.Error()}
 }
 
-func (d *door) leaveForProvider(v *visit) (*page, error) {
-	secret, next := rand.Text(), localAddress(v.URL.Query().Get("next"))
-	address, err := d.Provider.AuthorizationURL(v.Context(), secret)
+func (a *app) redirectToProvider(req *request) (*page, error) {
+	secret, next := rand.Text(), localAddress(req.URL.Query().Get("next"))
+	address, err := a.Provider.AuthorizationURL(req.Context(), secret)
 	if err != nil {
-		return d.signInPage(next, providerProblem(http.StatusBadGateway, err)), nil
+		return a.signInPage(next, providerProblem(http.StatusBadGateway, err)), nil
 	}
-	d.site.setCookie(v.w, attemptCookie, url.Values{"secret": {secret}, "next": {next}}.Encode(), attemptLife)
+	a.site.setCookie(req.w, attemptCookie, url.Values{"secret": {secret}, "next": {next}}.Encode(), attemptLifetime)
 	return &page{redirect: address}, nil
 }
 
-func (d *door) returnFromProvider(v *visit) (*page, error) {
+func (a *app) returnFromProvider(req *request) (*page, error) {
 	var attempt url.Values
-	if cookie, err := v.Cookie(d.site.cookieName(attemptCookie)); err == nil {
-		attempt, _ = url.ParseQuery(cookie.Value) // what is missing is refused below
+	if cookie, err := req.Cookie(a.site.cookieName(attemptCookie)); err == nil {
+		attempt, _ = url.ParseQuery(cookie.Value) // a missing secret is refused below
 	}
 	secret, next := attempt.Get("secret"), attempt.Get("next")
 	if secret == "" {
-		return d.signInPage(next, &problem{status: http.StatusForbidden, message: "That sign-in took too long, or began in another browser. Start again."}), nil
+		const message = "That sign-in took too long, or began in another browser. Start again."
+		return a.signInPage(next, &problem{status: http.StatusForbidden, message: message}), nil
 	}
-	d.site.setCookie(v.w, attemptCookie, "", forget)
-	who, err := d.Provider.Callback(v.Context(), secret, v.URL.Query())
+	a.site.setCookie(req.w, attemptCookie, "", deleteCookie)
+	who, err := a.Provider.Callback(req.Context(), secret, req.URL.Query())
 	if err != nil {
-		return d.signInPage(next, providerProblem(http.StatusForbidden, err)), nil
+		return a.signInPage(next, providerProblem(http.StatusForbidden, err)), nil
 	}
-	session, err := d.Service.SignIns().WithProvider(v.Context(), who)
-	return d.enter(v, next, session, err), nil
+	signIn, err := a.Service.SignIns().WithProvider(req.Context(), who)
+	return a.finishSignIn(req, next, signIn, err), nil
 }

@@ -21,7 +21,8 @@ import (
 )
 
 func linkFor(t *testing.T, s *pdptest.Server, id string) string {
-	resp, err := assentv1.NewSignInServiceClient(s.Conn(s.Token(id, identity.Reviewer))).CreateSignInLink(t.Context(), &assentv1.CreateSignInLinkRequest{})
+	resp, err := assentv1.NewSignInServiceClient(s.Conn(s.Token(id, identity.Reviewer))).
+		CreateSignInLink(t.Context(), &assentv1.CreateSignInLinkRequest{})
 	require.NoError(t, err)
 	return resp.GetUrl()
 }
@@ -42,7 +43,12 @@ func TestCard_SignedOut_ShowsNothingAndLeadsBack(t *testing.T) {
 func TestSignIn_NextElsewhere_StaysHere(t *testing.T) {
 	s := start(t)
 	for _, next := range []string{"//other.example", "https://other.example/x", `/\other.example`, "/.//other.example", "/\t/other.example", "/%2f/other.example", "javascript:x"} {
-		assert.Regexp(t, `^/[^/\\\s]`, newVisitor(t, s).signIn(s.Token("lee", identity.Reviewer), next).location(), next)
+		assert.Regexp(
+			t,
+			`^/[^/\\\s]`,
+			newVisitor(t, s).signIn(s.Token("lee", identity.Reviewer), next).location(),
+			next,
+		)
 	}
 }
 
@@ -52,7 +58,8 @@ func TestSignIn_AnyPersonButNoRunner(t *testing.T) {
 	assert.Contains(t, v.signIn(runner, "/").body, "only people can sign in")
 	assert.Contains(t, v.signIn("assent_wrong", "/").body, "does not know that token")
 	assert.False(t, v.isSignedIn())
-	_, err := assentv1.NewSignInServiceClient(s.Conn(runner)).CreateSignInLink(t.Context(), &assentv1.CreateSignInLinkRequest{})
+	_, err := assentv1.NewSignInServiceClient(s.Conn(runner)).
+		CreateSignInLink(t.Context(), &assentv1.CreateSignInLinkRequest{})
 	assert.Equal(t, codes.PermissionDenied, status.Code(err))
 
 	v.signIn(" "+s.Token("ann", identity.Auditor)+"\n", "/")
@@ -78,7 +85,7 @@ func TestLink_TwentyAtOnceAfterARestart_SignsOneIn(t *testing.T) {
 	assert.EqualValues(t, 1, in.Load())
 }
 
-func TestLink_ExpiredOrStretchedOrUsedAsASession_IsRefused(t *testing.T) {
+func TestLink_ExpiredOrStretchedOrUsedAsASignIn_IsRefused(t *testing.T) {
 	s := start(t)
 	link := linkFor(t, s, "lee")
 	_, secret, _ := strings.Cut(link, "#")
@@ -90,7 +97,7 @@ func TestLink_ExpiredOrStretchedOrUsedAsASession_IsRefused(t *testing.T) {
 	}
 }
 
-func TestSession_OutlivesARestart_UntilItExpiresAndIsClearedAway(t *testing.T) {
+func TestSignIn_OutlivesARestart_UntilItExpiresAndIsClearedAway(t *testing.T) {
 	s := start(t)
 	v := signedIn(t, s, "lee")
 	linkFor(t, s, "lee")
@@ -106,7 +113,7 @@ func TestSession_OutlivesARestart_UntilItExpiresAndIsClearedAway(t *testing.T) {
 	assert.NotContains(t, string(notes[0].Record), s.Token("lee", identity.Reviewer))
 }
 
-func TestSignOut_CopyOfTheCookie_IsDeadToo(t *testing.T) {
+func TestSignOut_CopyOfTheCookie_StopsWorkingToo(t *testing.T) {
 	s := start(t)
 	v, copied := newVisitor(t, s), newVisitor(t, s)
 	cookie, _, _ := strings.Cut(v.signIn(s.Token("lee", identity.Reviewer), "/").header.Get("Set-Cookie"), ";")
@@ -120,12 +127,15 @@ func TestSignOut_CopyOfTheCookie_IsDeadToo(t *testing.T) {
 	assert.False(t, copied.isSignedIn())
 }
 
-func TestSession_ItsTokenRemoved_EndsThoughThePersonHasAnother(t *testing.T) {
+func TestSignIn_ItsTokenRemoved_EndsThoughThePersonHasAnother(t *testing.T) {
 	s := start(t)
 	v, link := signedIn(t, s, "lee"), linkFor(t, s, "lee")
 	other, err := identity.AddToken(s.Config.DataDir, "lee", nil, nil)
 	require.NoError(t, err)
-	require.NoError(t, identity.RemoveToken(s.Config.DataDir, "lee", identity.HashOf(s.Token("lee", identity.Reviewer)).ID()))
+	require.NoError(
+		t,
+		identity.RemoveToken(s.Config.DataDir, "lee", identity.HashOf(s.Token("lee", identity.Reviewer)).ID()),
+	)
 	assert.Equal(t, http.StatusSeeOther, newVisitor(t, s).signIn(other, "/").status)
 	assert.False(t, v.isSignedIn())
 	assert.Equal(t, http.StatusForbidden, newVisitor(t, s).signIn(link, "/").status)
@@ -136,7 +146,11 @@ func TestSignIn_BehindTLS_UsesAHostCookieAndPlainLinks(t *testing.T) {
 	v := newVisitor(t, s)
 	r := v.signIn(s.Token("lee", identity.Reviewer), "/")
 	assert.Equal(t, "/", r.location())
-	assert.Regexp(t, `^__Host-assent-session=.*; Path=/; Max-Age=43200; HttpOnly; Secure; SameSite=Lax$`, r.header.Get("Set-Cookie"))
+	assert.Regexp(
+		t,
+		`^__Host-assent-session=.*; Path=/; Max-Age=43200; HttpOnly; Secure; SameSite=Lax$`,
+		r.header.Get("Set-Cookie"),
+	)
 
 	cookie, _, _ := strings.Cut(r.header.Get("Set-Cookie"), ";")
 	v.header.Set("Cookie", cookie)
@@ -146,7 +160,7 @@ func TestSignIn_BehindTLS_UsesAHostCookieAndPlainLinks(t *testing.T) {
 	assert.Equal(t, http.StatusSeeOther, v.approve(review, "k", key).status)
 }
 
-func TestPages_AreGuarded_AndNoProviderHasNoRoute(t *testing.T) {
+func TestPages_HaveSecurityHeaders_AndNoProviderHasNoRoute(t *testing.T) {
 	v := signedIn(t, start(t), "lee")
 	for _, address := range []string{"/", "/sign-in", "/reviews/none"} {
 		header := v.get(address).header

@@ -27,26 +27,34 @@ type period struct {
 
 var periods = []period{{"24 hours", 24}, {"7 days", 7 * 24}, {"30 days", 30 * 24}}
 
-func (d *door) status(v *visit) (*page, error) {
-	if !v.who.Has(identity.Auditor) {
-		return nil, &problem{http.StatusForbidden, "This page is for auditors", "Sign in as someone with the role auditor."}
+func (a *app) status(req *request) (*page, error) {
+	if !req.who.Has(identity.Auditor) {
+		return nil, &problem{
+			http.StatusForbidden,
+			"This page is for auditors",
+			"Sign in as someone with the role auditor.",
+		}
 	}
-	hours, err := strconv.ParseInt(cmp.Or(v.URL.Query().Get("hours"), "24"), 10, 32)
+	hours, err := strconv.ParseInt(cmp.Or(req.URL.Query().Get("hours"), "24"), 10, 32)
 	if err != nil {
-		return nil, &problem{http.StatusBadRequest, "There is no such period", "Open the status page and choose one there."}
+		return nil, &problem{
+			http.StatusBadRequest,
+			"There is no such period",
+			"Open the status page and choose one there.",
+		}
 	}
-	reply, err := d.Service.GetStatus(v.Context(), v.who, &assentv1.GetStatusRequest{Hours: int32(hours)})
+	reply, err := a.Service.GetStatus(req.Context(), req.who, &assentv1.GetStatusRequest{Hours: int32(hours)})
 	if err != nil {
 		return nil, err
 	}
-	return &page{title: "Status", body: statusBody(v, reply.GetStatus())}, nil
+	return &page{title: "Status", body: statusBody(req, reply.GetStatus())}, nil
 }
 
 // chart is a signal as bars, each ten units wide in a box chartHeight high.
 type chart struct {
 	name, total, tone string
 	bars              []bar
-	peak              string // in words, which stand for the scale
+	peak              string // a caption, shown in place of an axis
 }
 
 const chartHeight = 40
@@ -64,15 +72,17 @@ func chartOf(signal present.Signal, status *assentv1.Status) chart {
 	if peak > 0 {
 		c.peak = "Peak " + present.Number(peak) + " in " + words.Count(hoursEach, "hour")
 	}
-	if total > 0 && signal.Trouble {
-		c.tone = "wait"
+	if total > 0 && signal.WarnIfAny {
+		c.tone = string(present.Waiting)
 	}
 	end := status.GetTime().AsTime().Truncate(time.Hour).Add(time.Hour)
 	for i, n := range points {
 		until := end.Add(-time.Duration(len(points)-1-i) * each)
-		b := bar{x: 10 * int64(i), label: fmt.Sprintf("%s in the %s to %s UTC", present.Number(n), words.Count(hoursEach, "hour"), until.Format("2 Jan 15:04"))}
+		label := fmt.Sprintf("%s in the %s to %s UTC",
+			present.Number(n), words.Count(hoursEach, "hour"), until.Format("2 Jan 15:04"))
+		b := bar{x: 10 * int64(i), label: label}
 		if n > 0 {
-			b.height = max(n*chartHeight/peak, 3) // one in a busy day is still seen
+			b.height = max(n*chartHeight/peak, 3) // so that a count of one is visible beside thousands
 		}
 		c.bars = append(c.bars, b)
 	}
@@ -83,5 +93,5 @@ func oldestPending(status *assentv1.Status) string {
 	if status.GetOldestPendingSince() == nil {
 		return "None"
 	}
-	return capital(span(status.GetTime().AsTime().Sub(status.GetOldestPendingSince().AsTime())))
+	return present.Capitalise(span(status.GetTime().AsTime().Sub(status.GetOldestPendingSince().AsTime())))
 }

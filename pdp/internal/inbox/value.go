@@ -3,28 +3,12 @@ package inbox
 import (
 	"iter"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
-
-// noLimits is for what the service has already taken.
-var noLimits = call.Limits{Bytes: math.MaxInt, Depth: math.MaxInt}
-
-// valueOf reads JSON that the ledger wrote, with its numbers exact. Empty text is call.Absent.
-func valueOf(text string) any {
-	if text == "" {
-		return call.Absent
-	}
-	value, err := call.ParseJSON(text, noLimits)
-	if err != nil {
-		return text // shown as it is, which hides nothing
-	}
-	return value
-}
 
 // members yields an object's members by name, or an array's by index.
 func members(value any) iter.Seq2[string, any] {
@@ -44,14 +28,14 @@ func members(value any) iter.Seq2[string, any] {
 	}
 }
 
-// deepestTable is how far tables nest before a value is shown as JSON, so that it fits a phone.
-const deepestTable = 4
+// maxTableDepth is how far tables nest before a value is shown as JSON, so that it fits a phone.
+const maxTableDepth = 4
 
-// depthFor starts a large value too deep for tables, whose rows would make its page many times its size.
-func depthFor(text string) int {
+// startDepth makes a large value show as JSON. As a table, its page would be many times its size.
+func startDepth(text string) int {
 	const largestTable = 32 << 10
 	if len(text) > largestTable {
-		return deepestTable
+		return maxTableDepth
 	}
 	return 0
 }
@@ -62,5 +46,5 @@ func hasMembers(value any) bool {
 	return len(object)+len(array) > 0
 }
 
-// withoutMasks gives a value as JSON, but for its secrets.
+// withoutMasks gives a value as JSON, with its secrets hidden.
 func withoutMasks(value any) string { return visible.WithoutSecrets(call.Canonical(value)) }

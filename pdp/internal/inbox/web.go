@@ -1,4 +1,5 @@
-// Package inbox is the inbox: pages on which people sign in and answer reviews. It only translates.
+// Package inbox serves the web pages on which people sign in and answer reviews. The service makes
+// every decision.
 package inbox
 
 //go:generate go tool -modfile=../../../tools.mod templ generate -log-level=warn
@@ -22,51 +23,52 @@ type Config struct {
 	Key     *rootkey.Key
 	// PublicURL is where people reach the inbox, with no slash at its end.
 	PublicURL string
-	// Provider signs people in from outside. Without one, its routes do not exist.
+	// Provider is an optional identity provider. Its routes exist only if it is set.
 	Provider Provider
 }
 
-type door struct {
+// app holds what every page needs.
+type app struct {
 	Config
 	site site
 }
 
 // Mount adds the inbox's routes.
 func Mount(mux *http.ServeMux, config Config) error {
-	public, err := url.Parse(config.PublicURL)
+	publicURL, err := url.Parse(config.PublicURL)
 	if err != nil {
 		return err
 	}
-	d := &door{Config: config, site: siteAt(public)}
+	a := &app{Config: config, site: siteAt(publicURL)}
 	sameOrigin := http.NewCrossOriginProtection()
 	if err := sameOrigin.AddTrustedOrigin(config.PublicURL); err != nil {
 		return err
 	}
-	sameOrigin.SetDenyHandler(d.open(func(*visit) (*page, error) { return nil, errForeignForm }))
+	sameOrigin.SetDenyHandler(a.public(func(*request) (*page, error) { return nil, errUntrustedForm }))
 
 	routes := map[string]http.Handler{
-		"GET /{$}":           d.signedIn(d.inbox),
-		"GET /reviews/{id}":  d.signedIn(d.card),
-		"POST /reviews/{id}": d.signedIn(d.answer),
-		"GET /status":        d.signedIn(d.status),
-		"GET /sign-in":       d.open(d.signInForm),
-		"POST /sign-in":      d.open(d.signIn),
-		"POST /sign-out":     d.signedIn(d.signOut),
+		"GET /{$}":           a.signedIn(a.inbox),
+		"GET /reviews/{id}":  a.signedIn(a.card),
+		"POST /reviews/{id}": a.signedIn(a.answer),
+		"GET /status":        a.signedIn(a.status),
+		"GET /sign-in":       a.public(a.signInForm),
+		"POST /sign-in":      a.public(a.signIn),
+		"POST /sign-out":     a.signedIn(a.signOut),
 		"GET /assets/{name}": http.HandlerFunc(serveAsset),
 	}
 	if config.Provider != nil {
-		routes["GET "+providerPath] = d.open(d.leaveForProvider)
-		routes["GET "+CallbackPath] = d.open(d.returnFromProvider)
+		routes["GET "+providerPath] = a.public(a.redirectToProvider)
+		routes["GET "+CallbackPath] = a.public(a.returnFromProvider)
 	}
 	for pattern, handler := range routes {
-		mux.Handle(pattern, guarded(sameOrigin.Handler(handler)))
+		mux.Handle(pattern, withSecurityHeaders(sameOrigin.Handler(handler)))
 	}
 	return nil
 }
 
-var guardHeaders = map[string]string{
-	"Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+var securityHeaders = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
 	"X-Frame-Options":              "DENY",
 	"X-Content-Type-Options":       "nosniff",
 	"Cross-Origin-Opener-Policy":   "same-origin",
@@ -75,20 +77,22 @@ var guardHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
-// A form may hold a whole call's args, at three bytes for each of theirs.
+// A form may hold all of a call's args, and URL encoding can triple their size.
 const (
 	maxFormBytes   = 4 << 20
 	maxSignInBytes = 64 << 10
-	formTime       = time.Minute
+	formTimeout    = time.Minute
 )
 
-func guarded(next http.Handler) http.Handler {
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range guardHeaders {
+		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
 		}
 		if r.Method == http.MethodPost {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(formTime)) // not every writer has one
+			_ = http.NewResponseController(w).
+				SetReadDeadline(time.Now().Add(formTimeout))
+			// not every writer supports it
 		}
 		next.ServeHTTP(w, r)
 	})
@@ -97,7 +101,7 @@ func guarded(next http.Handler) http.Handler {
 //go:embed assets
 var assets embed.FS
 
-// assetVersion changes when an asset does, so that browsers may keep them for good.
+// assetVersion changes when an asset does, so that browsers may cache them for ever.
 var assetVersion = func() string {
 	sum := sha256.New()
 	names, _ := fs.Glob(assets, "assets/*") // embedded files cannot fail
@@ -111,7 +115,7 @@ var assetVersion = func() string {
 func asset(name string) string { return "/assets/" + name + "?v=" + assetVersion }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Query().Get("v") == assetVersion {
+	if r.URL.Query().Get("req") == assetVersion {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}
 	http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("name"))

@@ -89,7 +89,12 @@ func (s *Store) WithProvider(ctx context.Context, who *identity.Principal) (Sign
 	return s.start(ctx, Credential{ID: who.ID, Groups: who.Groups, Issuer: who.Issuer}, providerSignInLifetime, nil)
 }
 
-func (s *Store) start(ctx context.Context, credential Credential, lifetime time.Duration, link *record) (SignIn, error) {
+func (s *Store) start(
+	ctx context.Context,
+	credential Credential,
+	lifetime time.Duration,
+	link *record,
+) (SignIn, error) {
 	if _, err := s.authenticate(ctx, credential); err != nil {
 		return SignIn{}, err
 	}

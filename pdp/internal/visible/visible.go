@@ -1,5 +1,5 @@
 // Package visible makes text safe to show to a person who must judge it. A character that a screen
-// would obey or leave blank (a terminal escape, a bidirectional override, a zero-width or tag
+// would act on or leave blank (a terminal escape, a bidirectional override, a zero-width or tag
 // character, a variation selector) is replaced by its name, such as <U+202E>.
 package visible
 
@@ -20,7 +20,7 @@ type Segment struct {
 }
 
 // Segments splits text at its hidden characters. A line break is one of them, so that text cannot
-// pose as the next line of a card: to keep lines, split them first.
+// imitate the next line of a card: to keep lines, split them first.
 func Segments(text string) iter.Seq[Segment] {
 	return func(yield func(Segment) bool) {
 		start := 0
@@ -68,7 +68,7 @@ func JSON(text string) string {
 }
 
 func hidden(r rune) bool {
-	const blankBraille, nullNotehead = 0x2800, 0x1D159 // symbols without ink
+	const blankBraille, nullNotehead = 0x2800, 0x1D159 // printable, but drawn as blanks
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == unicode.MaxASCII
 	}

@@ -1,4 +1,4 @@
-// Package oidc lets people come from an OpenID Connect provider: in a browser by the code flow, and
+// Package oidc authenticates people at an OpenID Connect provider: in a browser by the code flow, and
 // on the API with a bearer token.
 package oidc
 
@@ -23,7 +23,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 )
 
-// Config holds what the operator says of a provider.
+// Config holds a provider's settings.
 type Config struct {
 	Issuer   string
 	ClientID string
@@ -43,7 +43,7 @@ type Config struct {
 	LocalReviewers []string
 }
 
-// Everyone stands for all whom the provider signs in.
+// Everyone is the group of all the people whom the provider authenticates.
 const Everyone = "*"
 
 // Provider is safe for concurrent use, once it is bound.
@@ -61,24 +61,32 @@ func New(config Config) (*Provider, error) {
 	config.Audience = cmp.Or(config.Audience, config.ClientID)
 	config.IDClaim, config.GroupsClaim = cmp.Or(config.IDClaim, emailClaim), cmp.Or(config.GroupsClaim, "groups")
 	issuer, err := url.Parse(config.Issuer)
-	if err != nil || issuer.Host == "" || (issuer.Scheme != "https" && (issuer.Scheme != "http" || !isLoopback(issuer.Hostname()))) {
+	if err != nil || !isSecure(issuer) {
 		return nil, fmt.Errorf("--oidc-issuer %q must be an https URL, like https://login.example.com", config.Issuer)
 	}
 	if config.ClientID == "" {
 		return nil, errors.New("--oidc-issuer needs --oidc-client-id")
 	}
 	if config.IDClaim == "sub" && config.Audience != config.ClientID {
-		return nil, errors.New("a provider may give one person another sub for each audience, and so two votes: choose another --oidc-id-claim, or drop --oidc-audience")
+		return nil, errors.New("a provider may give one person another sub for each audience, and so two votes: " +
+			"choose another --oidc-id-claim, or drop --oidc-audience")
 	}
 	if !slices.ContainsFunc(personRoles, func(role identity.Role) bool { return len(config.Roles[role]) > 0 }) {
-		return nil, errors.New("nobody from --oidc-issuer would have a role: name groups with --oidc-reviewers, --oidc-auditors or --oidc-admins")
+		return nil, errors.New("nobody from --oidc-issuer would have a role: " +
+			"name groups with --oidc-reviewers, --oidc-auditors or --oidc-admins")
 	}
 	return &Provider{config: config, client: &http.Client{Timeout: 10 * time.Second}}, nil
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+// isSecure accepts https, and plain http on loopback.
+func isSecure(issuer *url.URL) bool {
+	host := issuer.Hostname()
+	loopback := host == "localhost" || net.ParseIP(host).IsLoopback()
+	return issuer.Host != "" && (issuer.Scheme == "https" || issuer.Scheme == "http" && loopback)
+}
 
-// Bind gives the provider what is known only once the server listens. Call it before any other method.
+// Bind supplies the settings that are known only once the server is listening.
+// Call it before any other method.
 func (p *Provider) Bind(directory *identity.Directory, redirectURL string) error {
 	p.directory, p.redirectURL = directory, redirectURL
 	if len(p.config.Roles[identity.Reviewer]) == 0 {
@@ -122,12 +130,15 @@ func (p *Provider) flow(ctx context.Context) (*oauth2.Config, error) {
 		return nil, err
 	}
 	return &oauth2.Config{
-		ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: p.redirectURL,
-		Scopes: append([]string{gooidc.ScopeOpenID, "email"}, p.config.Scopes...),
+		ClientID:     p.config.ClientID,
+		ClientSecret: p.config.ClientSecret,
+		Endpoint:     provider.Endpoint(),
+		RedirectURL:  p.redirectURL,
+		Scopes:       append([]string{gooidc.ScopeOpenID, "email"}, p.config.Scopes...),
 	}, nil
 }
 
-// derive gives an attempt's state, nonce or PKCE verifier, none of which reveals another.
+// derive gives an attempt's state, nonce or PKCE verifier, so that none of them reveals the others.
 func derive(secret, purpose string) string {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write([]byte(purpose))
@@ -140,7 +151,11 @@ func (p *Provider) AuthorizationURL(ctx context.Context, secret string) (string,
 	if err != nil {
 		return "", err
 	}
-	return flow.AuthCodeURL(derive(secret, "state"), gooidc.Nonce(derive(secret, "nonce")), oauth2.S256ChallengeOption(derive(secret, "verifier"))), nil
+	return flow.AuthCodeURL(
+		derive(secret, "state"),
+		gooidc.Nonce(derive(secret, "nonce")),
+		oauth2.S256ChallengeOption(derive(secret, "verifier")),
+	), nil
 }
 
 var errOtherAttempt = errors.New("that answer belongs to another sign-in: start again")
@@ -151,13 +166,15 @@ func (p *Provider) Callback(ctx context.Context, secret string, query url.Values
 		return nil, errOtherAttempt
 	}
 	if query.Has("error") {
-		return nil, fmt.Errorf("the identity provider did not sign you in: %.300s", cmp.Or(query.Get("error_description"), query.Get("error")))
+		return nil, fmt.Errorf("the identity provider did not sign you in: %.300s",
+			cmp.Or(query.Get("error_description"), query.Get("error")))
 	}
 	flow, err := p.flow(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := flow.Exchange(gooidc.ClientContext(ctx, p.client), query.Get("code"), oauth2.VerifierOption(derive(secret, "verifier")))
+	verifier := oauth2.VerifierOption(derive(secret, "verifier"))
+	tokens, err := flow.Exchange(gooidc.ClientContext(ctx, p.client), query.Get("code"), verifier)
 	if err != nil {
 		return nil, fmt.Errorf("the identity provider did not finish the sign-in: %.300s", err.Error())
 	}

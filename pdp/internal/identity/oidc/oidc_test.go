@@ -28,8 +28,14 @@ type fixture struct {
 func start(t *testing.T, options ...func(*oidc.Config)) fixture {
 	idp := oidctest.Start(t)
 	config := oidc.Config{
-		Issuer: idp.URL, ClientID: oidctest.ClientID, ClientSecret: oidctest.ClientSecret,
-		Roles: map[identity.Role][]string{identity.Reviewer: {"finance"}, identity.Auditor: {"audit"}, identity.Runner: {"finance"}},
+		Issuer:       idp.URL,
+		ClientID:     oidctest.ClientID,
+		ClientSecret: oidctest.ClientSecret,
+		Roles: map[identity.Role][]string{
+			identity.Reviewer: {"finance"},
+			identity.Auditor:  {"audit"},
+			identity.Runner:   {"finance"},
+		},
 	}
 	for _, option := range options {
 		option(&config)
@@ -49,9 +55,19 @@ func TestAuthenticate_GoodToken_MapsGroupsToRolesButNeverRunner(t *testing.T) {
 	f := start(t)
 	who, err := f.provider.Authenticate(t.Context(), f.idp.Token(lee))
 	require.NoError(t, err)
-	assert.Equal(t, &identity.Principal{ID: "lee@example.com", Roles: []identity.Role{identity.Reviewer}, Groups: []string{"finance"}, Issuer: f.idp.URL}, who)
+	assert.Equal(
+		t,
+		&identity.Principal{
+			ID:     "lee@example.com",
+			Roles:  []identity.Role{identity.Reviewer},
+			Groups: []string{"finance"},
+			Issuer: f.idp.URL,
+		},
+		who,
+	)
 
-	_, err = assentv1.NewPolicyServiceClient(f.Conn(f.idp.Token(lee))).Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("r", 1)})
+	_, err = assentv1.NewPolicyServiceClient(f.Conn(f.idp.Token(lee))).
+		Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("r", 1)})
 	assert.Equal(t, codes.PermissionDenied, status.Code(err))
 }
 
@@ -73,7 +89,8 @@ func TestBearer_BadToken_IsRefusedWithTheCause(t *testing.T) {
 		"id of a runner":     with("email", "bot@example.com"),
 		"malformed":          "not-a-token",
 	} {
-		_, err := assentv1.NewReviewServiceClient(f.Conn(token)).ListReviews(t.Context(), &assentv1.ListReviewsRequest{})
+		_, err := assentv1.NewReviewServiceClient(f.Conn(token)).
+			ListReviews(t.Context(), &assentv1.ListReviewsRequest{})
 		assert.Equal(t, codes.Unauthenticated, status.Code(err), cause)
 		assert.ErrorContains(t, err, cause)
 	}
@@ -96,7 +113,11 @@ review contains {"code": "two", "message": "Two people.", "quorum": 2}`))
 	require.NoError(t, err)
 	needed := func(token string) int32 {
 		resp, err := assentv1.NewReviewServiceClient(f.Conn(token)).Approve(t.Context(),
-			&assentv1.ApproveRequest{ReviewId: checked.GetReview().GetId(), Digest: checked.GetDigest(), Rationale: "Fine."})
+			&assentv1.ApproveRequest{
+				ReviewId:  checked.GetReview().GetId(),
+				Digest:    checked.GetDigest(),
+				Rationale: "Fine.",
+			})
 		require.NoError(t, err)
 		return resp.GetReview().GetVotesNeeded()
 	}
@@ -123,7 +144,14 @@ func TestAuthenticate_LocalReviewerUnderAnotherKindOfID_IsRefusedUntilDeclared(t
 }
 
 func TestCurrent_VoteFromAnotherIssuer_IsNobody(t *testing.T) {
-	assert.Nil(t, start(t).provider.Current(&assentv1.Vote{Reviewer: "lee@example.com", Groups: []string{"finance"}, Issuer: "https://old.example.com"}))
+	assert.Nil(
+		t,
+		start(
+			t,
+		).provider.Current(
+			&assentv1.Vote{Reviewer: "lee@example.com", Groups: []string{"finance"}, Issuer: "https://old.example.com"},
+		),
+	)
 }
 
 // visit goes to the provider as a browser would, and gives the query that it is sent back with.
@@ -157,7 +185,9 @@ func TestCallback_OnlyTheAttemptsOwnAnswer_SignsInOnce(t *testing.T) {
 	refused("another sign-in", f.visit(t, theirs))
 	refused("invalid_grant", url.Values{"state": answer["state"], "code": f.visit(t, theirs)["code"]})
 	refused("access_denied", url.Values{"state": answer["state"], "error": {"access_denied"}})
-	f.idp.SignsIn(oidctest.Claims{"email": "lee@example.com", "email_verified": true, "groups": "finance", "nonce": "old"})
+	f.idp.SignsIn(
+		oidctest.Claims{"email": "lee@example.com", "email_verified": true, "groups": "finance", "nonce": "old"},
+	)
 	refused("another sign-in", f.visit(t, mine))
 }
 

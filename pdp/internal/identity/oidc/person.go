@@ -14,7 +14,7 @@ import (
 
 const emailClaim = "email"
 
-// personRoles are all that a provider can give.
+// personRoles are the roles that a provider can give: never runner.
 var personRoles = []identity.Role{identity.Admin, identity.Auditor, identity.Reviewer}
 
 func (p *Provider) personIn(token *gooidc.IDToken) (*identity.Principal, error) {
@@ -24,10 +24,12 @@ func (p *Provider) personIn(token *gooidc.IDToken) (*identity.Principal, error) 
 	}
 	id, _ := claims[p.config.IDClaim].(string)
 	if id == "" {
-		return nil, fmt.Errorf("the token has no %s claim to name you by: see --oidc-id-claim and --oidc-scopes", p.config.IDClaim)
+		return nil, fmt.Errorf("the token has no %s claim to name you by: see --oidc-id-claim and --oidc-scopes",
+			p.config.IDClaim)
 	}
 	if p.config.IDClaim == emailClaim {
-		if verified := claims["email_verified"]; verified != true && verified != "true" {
+		verified := claims["email_verified"]
+		if verified != true && verified != "true" {
 			return nil, fmt.Errorf("the identity provider has not verified the address %+.80q: verify it there", id)
 		}
 		if !isAddress(id) {
@@ -37,7 +39,8 @@ func (p *Provider) personIn(token *gooidc.IDToken) (*identity.Principal, error) 
 	}
 	groups, ok := texts(claims[p.config.GroupsClaim])
 	if !ok {
-		return nil, fmt.Errorf("the token's %s claim is not a list of names: see --oidc-groups-claim", p.config.GroupsClaim)
+		return nil, fmt.Errorf("the token's %s claim is not a list of names: see --oidc-groups-claim",
+			p.config.GroupsClaim)
 	}
 	return p.person(id, groups)
 }
@@ -62,8 +65,8 @@ func texts(claim any) (_ []string, ok bool) {
 	return slices.Clip(slices.Compact(names)), true
 }
 
-// Current gives a voter under today's settings and principals, with the groups that they had then:
-// a provider tells of a person only when they sign in.
+// Current gives a voter under the current settings and principals. Their groups are those recorded
+// with the vote, because a provider reports groups only at sign-in.
 func (p *Provider) Current(vote *assentv1.Vote) *identity.Principal {
 	if vote.GetIssuer() != p.config.Issuer {
 		return nil
@@ -74,8 +77,9 @@ func (p *Provider) Current(vote *assentv1.Vote) *identity.Principal {
 
 func (p *Provider) person(id string, groups []string) (*identity.Principal, error) {
 	who := &identity.Principal{ID: id, Groups: groups, Issuer: p.config.Issuer}
+	isMember := func(group string) bool { return group == Everyone || slices.Contains(groups, group) }
 	for _, role := range personRoles {
-		if slices.ContainsFunc(p.config.Roles[role], func(group string) bool { return group == Everyone || slices.Contains(groups, group) }) {
+		if slices.ContainsFunc(p.config.Roles[role], isMember) {
 			who.Roles = append(who.Roles, role)
 		}
 	}
@@ -100,14 +104,15 @@ func (p *Provider) person(id string, groups []string) (*identity.Principal, erro
 }
 
 // checkOneIDEach keeps a person with a token and a sign-in from counting as two voters. Votes are
-// counted by id, so a reviewer in the file must go by the id that the provider would give them.
+// counted by id, so a reviewer in the file must have the id that the provider would give them.
 func (p *Provider) checkOneIDEach(local []*assentv1.Principal) error {
 	for _, other := range local {
 		id := other.GetId()
 		sameID := p.config.IDClaim == emailClaim && isAddress(id)
 		if has(other, identity.Reviewer) && !sameID && !slices.Contains(p.config.LocalReviewers, id) {
-			return fmt.Errorf("the reviewer %q in %s could also sign in at the identity provider under another id, and vote twice: "+
-				"remove them, give them their id there, or if they have no other, name them in --oidc-local-reviewers", id, identity.FileName)
+			return fmt.Errorf("the reviewer %q in %s could also sign in at the identity provider "+
+				"under another id, and vote twice: remove them, give them their id there, "+
+				"or if they have no other, name them in --oidc-local-reviewers", id, identity.FileName)
 		}
 	}
 	return nil

@@ -1,6 +1,6 @@
 // Everything here is a convenience: the pages work without it.
 
-const news = document.getElementById("news");
+const announcements = document.getElementById("announcements");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // Storage, unlike a cookie, belongs to one port. It is missing if the browser forbids it.
@@ -12,7 +12,7 @@ function storage() {
   }
 }
 
-// Keeps the page key for links from elsewhere, and takes it out of an address that may be copied.
+// Stores the page key, for links that come without it. Removes it from the address bar, which people copy.
 function keepPageKey(key) {
   if (!storage()) return;
   storage().setItem("page-key", key);
@@ -50,26 +50,30 @@ function showLocalTimes(root) {
   }
 }
 
-function nameTheApproval(form) {
+function labelApproveButton(form) {
   const approve = form.querySelector("[value=approve]");
   const controls = [...form.querySelectorAll("textarea[data-proposed], :checked[data-proposed]")];
   const edited = controls.some((control) => control.value !== control.dataset.proposed);
   if (approve) approve.textContent = edited ? "Approve with edits" : "Approve";
 }
 
-// News floats over the page, so that it moves nothing.
+// An announcement floats over the page, so that it shifts nothing.
 function announce(notice) {
-  if (news.dataset.said === notice.textContent) return;
-  news.dataset.said = notice.textContent;
-  const dismiss = Object.assign(document.createElement("button"), { className: "quiet dismiss", textContent: "×", ariaLabel: "Dismiss" });
+  if (announcements.dataset.shown === notice.textContent) return;
+  announcements.dataset.shown = notice.textContent;
+  const dismiss = Object.assign(document.createElement("button"), {
+    className: "subtle dismiss",
+    textContent: "×",
+    ariaLabel: "Dismiss",
+  });
   dismiss.addEventListener("click", () => notice.remove());
   notice.removeAttribute("id");
   notice.append(dismiss);
-  news.replaceChildren(notice);
+  announcements.replaceChildren(notice);
 }
 
-function warn(words) {
-  announce(Object.assign(document.createElement("div"), { className: "notice wait warning", textContent: words }));
+function warn(text) {
+  announce(Object.assign(document.createElement("div"), { className: "notice wait warning", textContent: text }));
 }
 
 function refresh(part, fresh) {
@@ -78,21 +82,21 @@ function refresh(part, fresh) {
   }
 }
 
-const mostRows = 200;
+const maxRows = 200;
 
-// No row moves under a finger: one that has left is struck out, and a new one joins at the end.
+// Rows never shift, or a tap could hit the wrong one. A removed row is struck out, and a new one goes last.
 function updateList(list, page) {
   const rows = list.querySelector(".rows");
   if (!rows) return refresh(list, page.getElementById("list"));
   for (const row of rows.children) {
     const fresh = page.getElementById(row.id);
-    row.classList.toggle("gone", !fresh);
+    row.classList.toggle("removed", !fresh);
     if (fresh) refresh(row, fresh);
   }
   for (const fresh of page.querySelectorAll(".rows > li")) {
     if (document.getElementById(fresh.id)) continue;
-    if (rows.children.length >= mostRows) return warn("There are more reviews. Reload the page to see them.");
-    fresh.classList.add("fresh");
+    if (rows.children.length >= maxRows) return warn("There are more reviews. Reload the page to see them.");
+    fresh.classList.add("added");
     rows.append(fresh);
   }
 }
@@ -102,7 +106,7 @@ function updateCard(page) {
   for (const button of document.querySelectorAll("#answer [name=answer]")) {
     button.disabled = !page.querySelector(`#answer [name=answer][value=${button.value}]`);
   }
-  const [shown, fresh] = [document, page].map((each) => each.getElementById("standing"));
+  const [shown, fresh] = [document, page].map((each) => each.getElementById("status-notice"));
   if (!fresh || fresh.textContent === shown?.textContent) return;
   shown?.classList.add("outdated");
   announce(fresh);
@@ -110,9 +114,9 @@ function updateCard(page) {
 
 function update(page) {
   showLocalTimes(page);
-  if (news.querySelector(".warning")) {
-    news.replaceChildren();
-    delete news.dataset.said;
+  if (announcements.querySelector(".warning")) {
+    announcements.replaceChildren();
+    delete announcements.dataset.shown;
   }
   for (const part of document.querySelectorAll("[data-refresh]")) refresh(part, page.getElementById(part.id));
   const list = document.getElementById("list");
@@ -120,7 +124,7 @@ function update(page) {
   else updateCard(page);
 }
 
-// A hidden tab gives its connection back: a browser has only six for a server.
+// A hidden tab stops polling, because a browser opens only six connections to a server.
 async function follow(address, version) {
   let polling;
   document.addEventListener("visibilitychange", () => polling?.abort());
@@ -128,8 +132,11 @@ async function follow(address, version) {
     if (document.hidden) continue;
     polling = new AbortController();
     try {
-      const reply = await fetch(address, { headers: { "Assent-Seen": version }, redirect: "manual", signal: polling.signal });
-      if (reply.type === "opaqueredirect") return warn("Your session has ended. Copy anything you have typed, then reload to sign in.");
+      const headers = { "Assent-Seen": version };
+      const reply = await fetch(address, { headers, redirect: "manual", signal: polling.signal });
+      if (reply.type === "opaqueredirect") {
+        return warn("Your sign-in has ended. Copy anything you have typed, then reload to sign in.");
+      }
       if (reply.status === 403) return warn("You may no longer answer this.");
       if (!reply.ok) throw new Error(reply.statusText);
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
@@ -153,8 +160,8 @@ showLocalTimes(document);
 if (pageKey) keepPageKey(pageKey);
 if (live) follow(live, version);
 if (answer) {
-  nameTheApproval(answer);
-  answer.addEventListener("input", () => nameTheApproval(answer));
+  labelApproveButton(answer);
+  answer.addEventListener("input", () => labelApproveButton(answer));
 }
 if (signIn) {
   const hasLink = () => /^#\d+\./.test(location.hash);

@@ -27,7 +27,7 @@ const (
 	ClientSecret = "client-secret"
 )
 
-// Claims are laid over a token's issuer, audience and expiry.
+// Claims are added to a token's default issuer, audience and expiry, and may replace them.
 type Claims = map[string]any
 
 // Person gives the claims of someone with a verified address.
@@ -43,7 +43,7 @@ type Provider struct {
 	key    *ecdsa.PrivateKey
 	mu     sync.Mutex
 	person Claims
-	codes  map[string]url.Values // the request that each answered
+	codes  map[string]url.Values // the authorization request for each code
 }
 
 // Start starts a provider that stops when its test ends.
@@ -55,7 +55,10 @@ func Start(t testing.TB) *Provider {
 	t.Cleanup(p.Close)
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, Claims{
-			"issuer": p.URL, "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token", "jwks_uri": p.URL + "/keys",
+			"issuer":                                p.URL,
+			"authorization_endpoint":                p.URL + "/authorize",
+			"token_endpoint":                        p.URL + "/token",
+			"jwks_uri":                              p.URL + "/keys",
 			"id_token_signing_alg_values_supported": []jose.SignatureAlgorithm{jose.ES256},
 		})
 	})
@@ -67,7 +70,7 @@ func Start(t testing.TB) *Provider {
 	return p
 }
 
-// SignsIn says who the next browser will turn out to be.
+// SignsIn sets the person whom the next browser is signed in as.
 func (p *Provider) SignsIn(person Claims) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -92,7 +95,12 @@ func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	defer p.mu.Unlock()
 	asked, code := r.URL.Query(), rand.Text()
 	p.codes[code] = asked
-	http.Redirect(w, r, asked.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {asked.Get("state")}}.Encode(), http.StatusFound)
+	http.Redirect(
+		w,
+		r,
+		asked.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {asked.Get("state")}}.Encode(),
+		http.StatusFound,
+	)
 }
 
 func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
@@ -102,15 +110,25 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	delete(p.codes, r.FormValue("code"))
 	id, secret, _ := r.BasicAuth()
 	if id != ClientID || secret != ClientSecret || asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
-		asked.Get("code_challenge_method") != "S256" || asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+		asked.Get(
+			"code_challenge_method",
+		) != "S256" || asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 		reply(w, http.StatusBadRequest, Claims{"error": "invalid_grant"})
 		return
 	}
-	reply(w, http.StatusOK, Claims{"access_token": rand.Text(), "token_type": "Bearer", "id_token": p.Token(Claims{"nonce": asked.Get("nonce")}, p.person)})
+	reply(
+		w,
+		http.StatusOK,
+		Claims{
+			"access_token": rand.Text(),
+			"token_type":   "Bearer",
+			"id_token":     p.Token(Claims{"nonce": asked.Get("nonce")}, p.person),
+		},
+	)
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client will say what it missed
+	_ = json.NewEncoder(w).Encode(body) // the client reports a failed read
 }

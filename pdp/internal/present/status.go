@@ -1,4 +1,3 @@
-// Package present words a status for people, so that the terminal and the page say the same.
 package present
 
 import (
@@ -15,8 +14,8 @@ import (
 type Signal struct {
 	Name  string
 	Count func(*assentv1.Activity) int64
-	// Trouble says that none is the healthy number.
-	Trouble bool
+	// WarnIfAny says that the healthy count is zero.
+	WarnIfAny bool
 }
 
 // Group is the signals of one stage of a request.
@@ -47,10 +46,10 @@ var Groups = []Group{
 	}},
 }
 
-// Series gives the signal in each hour of a status, joining hours so that there are at most so many points.
-func (s Signal) Series(status *assentv1.Status, most int) (points []int64, hoursEach int) {
+// Series gives the signal for each hour of a status. It sums neighbouring hours to keep within maxPoints.
+func (s Signal) Series(status *assentv1.Status, maxPoints int) (points []int64, hoursEach int) {
 	hours := status.GetHours()
-	hoursEach = max((len(hours)+most-1)/most, 1)
+	hoursEach = max((len(hours)+maxPoints-1)/maxPoints, 1)
 	points = make([]int64, (len(hours)+hoursEach-1)/hoursEach)
 	short := len(points)*hoursEach - len(hours) // the oldest point may cover fewer hours
 	for i, hour := range hours {
@@ -80,19 +79,25 @@ func DenyRate(a *assentv1.Activity) string {
 	return fmt.Sprintf("%.3g%% of %s denied", 100*float64(a.GetDenied())/float64(all), count(all, "decision"))
 }
 
-// ToolColumns heads the cells that ToolRow gives.
-var ToolColumns = []string{"Tool", "Allowed", "Reviews", "Permits", "Succeeded", "Failed", "Conflicts", "Not reported"}
+// ToolColumns are the headings for ToolRow.
+var ToolColumns = []string{
+	"Tool", "Allowed", "Reviews", "Permits", "Succeeded", "Failed", "Conflicts", "Not reported",
+}
 
 // ToolRow gives a tool's name and its counts.
 func ToolRow(tool *assentv1.ToolActivity) []string {
 	a, row := tool.GetActivity(), []string{tool.GetTool()}
-	for _, n := range []int64{a.GetAllowed(), a.GetReviewsOpened(), a.GetPermits(), a.GetSucceeded(), a.GetFailed(), a.GetConflicts(), a.GetUnreported()} {
+	counts := []int64{
+		a.GetAllowed(), a.GetReviewsOpened(), a.GetPermits(),
+		a.GetSucceeded(), a.GetFailed(), a.GetConflicts(), a.GetUnreported(),
+	}
+	for _, n := range counts {
 		row = append(row, Number(n))
 	}
 	return row
 }
 
-// Number sets thousands apart.
+// Number puts commas between thousands.
 func Number(n int64) string {
 	if n < 1000 {
 		return strconv.FormatInt(n, 10)
@@ -104,13 +109,13 @@ func count(n int64, noun string) string {
 	return Number(n) + " " + words.Plural(n, noun)
 }
 
-// How long something may wait before it is a concern. The alert rules have the same.
+// How long something may wait before it is a concern. The alert rules use the same limits.
 const (
 	longForReview       = time.Hour
 	longForNotification = 10 * time.Minute
 )
 
-// Concerns says what someone should look into, the most pressing first. The text may hold tools' names.
+// Concerns lists what someone should look into, most urgent first.
 func Concerns(status *assentv1.Status) (concerns []string) {
 	add := func(holds bool, format string, args ...any) {
 		if holds {
@@ -122,22 +127,26 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 	add(total.GetPolicyErrors() > 0, "The policy failed on %s.", count(total.GetPolicyErrors(), "call"))
 	if since := status.GetOldestPendingSince(); since != nil {
 		waited := now.Sub(since.AsTime())
-		add(waited >= longForReview, "The oldest pending review has waited %s.", count(int64(waited/time.Hour), "hour"))
+		hours := count(int64(waited/time.Hour), "hour")
+		add(waited >= longForReview, "The oldest pending review has waited %s.", hours)
 	}
 	for _, d := range status.GetDestinations() {
 		late := d.GetLastError() != "" || now.Sub(d.GetOldestUndelivered().AsTime()) >= longForNotification
-		add(d.GetUndelivered() > 0 && late, "%s has yet to take %s.", d.GetName(), count(d.GetUndelivered(), "notification"))
+		add(d.GetUndelivered() > 0 && late, "%s has yet to take %s.",
+			d.GetName(), count(d.GetUndelivered(), "notification"))
 	}
 	add(total.GetReviewsExpired() > 0, "%s expired unanswered.", count(total.GetReviewsExpired(), "review"))
-	add(total.GetApprovalsUnused() > 0, "%s ended without being used.", count(total.GetApprovalsUnused(), "approval"))
-	add(len(status.GetToolsWithoutSuccess()) > 0, "Allowed, but never reported to succeed: %s.", firstFew(status.GetToolsWithoutSuccess()))
+	add(total.GetApprovalsUnused() > 0, "%s ended without being used.",
+		count(total.GetApprovalsUnused(), "approval"))
+	add(len(status.GetToolsWithoutSuccess()) > 0, "Allowed, but never reported to succeed: %s.",
+		firstFew(status.GetToolsWithoutSuccess()))
 	unreported := overdueReports(status)
 	add(unreported > 0, "No outcome was reported for %s from earlier hours.", count(unreported, "permit"))
 	add(total.GetUnknown() > 0, "Nobody knows the outcome of %s.", count(total.GetUnknown(), "permit"))
 	return concerns
 }
 
-// overdueReports leaves out the hours whose effects may still be running.
+// overdueReports counts unreported permits, except recent ones whose effects may still be running.
 func overdueReports(status *assentv1.Status) (n int64) {
 	const running = 10 * time.Minute
 	for _, hour := range status.GetHours() {

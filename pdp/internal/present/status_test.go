@@ -27,9 +27,15 @@ func TestSeries_JoinsHoursFromTheNewest_AndLosesNone(t *testing.T) {
 func TestConcerns_WorkUnderWay_IsNone(t *testing.T) {
 	running := &assentv1.Activity{Permits: 3, Unreported: 2, Denied: 5, Conflicts: 1}
 	assert.Empty(t, Concerns(&assentv1.Status{
-		Time: ago(0), StoreHealthy: true, OldestPendingSince: ago(59 * time.Minute), Total: running,
-		Hours:        []*assentv1.HourActivity{{Start: ago(time.Hour), Activity: running}},
-		Destinations: []*assentv1.Destination{{Name: "idle"}, {Name: "busy", Undelivered: 1, OldestUndelivered: ago(time.Second)}},
+		Time:               ago(0),
+		StoreHealthy:       true,
+		OldestPendingSince: ago(59 * time.Minute),
+		Total:              running,
+		Hours:              []*assentv1.HourActivity{{Start: ago(time.Hour), Activity: running}},
+		Destinations: []*assentv1.Destination{
+			{Name: "idle"},
+			{Name: "busy", Undelivered: 1, OldestUndelivered: ago(time.Second)},
+		},
 	}))
 }
 
@@ -46,9 +52,13 @@ func TestConcerns_NameEachSignal(t *testing.T) {
 		"No outcome was reported for 3 permits from earlier hours.",
 		"Nobody knows the outcome of 1 permit.",
 	}, Concerns(&assentv1.Status{
-		Time: ago(0), OldestPendingSince: ago(5 * time.Hour), Total: total,
-		Hours:               []*assentv1.HourActivity{{Start: ago(2 * time.Hour), Activity: total}},
-		Destinations:        []*assentv1.Destination{{Name: "pager", Undelivered: 4, OldestUndelivered: ago(time.Hour)}},
+		Time:               ago(0),
+		OldestPendingSince: ago(5 * time.Hour),
+		Total:              total,
+		Hours:              []*assentv1.HourActivity{{Start: ago(2 * time.Hour), Activity: total}},
+		Destinations: []*assentv1.Destination{
+			{Name: "pager", Undelivered: 4, OldestUndelivered: ago(time.Hour)},
+		},
 		ToolsWithoutSuccess: []string{"a", "b", "c", "d", "e", "f", "g"},
 	}))
 }

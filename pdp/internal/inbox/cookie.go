@@ -1,0 +1,131 @@
+package inbox
+
+import (
+	"crypto/subtle"
+	"encoding/base64"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+)
+
+// site holds what the public URL means for cookies.
+//
+// A browser sends a host's cookies to all of its ports. On loopback or without TLS, an agent may be
+// serving one of those ports, and would receive the sign-in cookie. So on such a shared host the cookie
+// works only together with the page key, which is in every link and is never sent to another port.
+type site struct {
+	secure     bool
+	sharedHost bool
+	port       string
+}
+
+func siteAt(public *url.URL) site {
+	host := public.Hostname()
+	address, _ := netip.ParseAddr(host) // a name gives the zero address
+	local := address.IsLoopback() || address.IsUnspecified() || strings.HasSuffix("."+host, ".localhost")
+	secure := public.Scheme == "https"
+	return site{secure: secure, sharedHost: local || !secure, port: public.Port()}
+}
+
+// cookieName includes the port, so that two servers on one host do not overwrite each other's cookies.
+func (s site) cookieName(purpose string) string {
+	name := "assent-" + purpose + s.port
+	if s.secure {
+		return "__Host-" + name
+	}
+	return name
+}
+
+// setCookie removes the cookie if its lifetime is negative. SameSite is Lax, so that a person who
+// follows a link from a chat arrives signed in.
+func (s site) setCookie(w http.ResponseWriter, purpose, value string, lifetime time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name: s.cookieName(purpose), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
+		HttpOnly: true, Secure: s.secure, SameSite: http.SameSiteLaxMode,
+	})
+}
+
+const (
+	signInCookie = "session" // browsers that are signed in hold it under this name
+	pageKeyField = "k"
+	deleteCookie = -time.Second
+)
+
+func (a *app) useSignIn(req *request, secret string) {
+	req.signInSecret, req.keyInLinks = secret, a.site.sharedHost
+	req.pageKey = base64.RawURLEncoding.EncodeToString(a.Key.Derive("page key " + secret)[:16])
+}
+
+func (req *request) isPageKey(given string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(req.pageKey)) == 1
+}
+
+// identify sets req.who to the person who is signed in, with their current roles, or to nil.
+func (a *app) identify(req *request) error {
+	req.who = nil
+	for _, cookie := range req.CookiesNamed(a.site.cookieName(signInCookie)) { // another port can add one
+		a.useSignIn(req, cookie.Value)
+		if req.keyInLinks && !req.isPageKey(req.URL.Query().Get(pageKeyField)) {
+			continue
+		}
+		who, err := a.Service.SignIns().Person(req.Context(), cookie.Value)
+		if err != nil && a.Service.StatusOf(err).Code() != codes.Unauthenticated {
+			return err
+		}
+		if who != nil {
+			req.who = who
+			return nil
+		}
+	}
+	req.signInSecret, req.pageKey, req.keyInLinks = "", "", false
+	return nil
+}
+
+// signedIn serves a page that needs a sign-in. Anyone else is sent to sign in, before anything is looked up.
+func (a *app) signedIn(handle handler) http.Handler {
+	return a.public(a.whenChanged(func(req *request) (*page, error) {
+		if err := a.identify(req); err != nil {
+			return nil, err
+		}
+		if req.who == nil {
+			return &page{redirect: signInAddress(req)}, nil
+		}
+		if req.Method == http.MethodPost {
+			if err := req.readForm(maxFormBytes); err != nil {
+				return nil, err
+			}
+			if !req.isPageKey(req.PostForm.Get(pageKeyField)) {
+				return nil, errUntrustedForm
+			}
+		}
+		return handle(req)
+	}))
+}
+
+func signInAddress(req *request) string {
+	if req.URL.Path == "/sign-out" {
+		return "/sign-in"
+	}
+	query := url.Values{"next": {localAddress(req.URL.RequestURI())}}
+	if req.Method == http.MethodPost {
+		query.Set("unsent", "1")
+	}
+	return "/sign-in?" + query.Encode()
+}
+
+// localAddress keeps only an address's path and query, without the page key, so that a redirect to it
+// cannot leave this site.
+func localAddress(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "/"
+	}
+	query := u.Query()
+	query.Del(pageKeyField)
+	return (&url.URL{Path: path.Clean("/" + u.Path), RawQuery: query.Encode()}).String()
+}

@@ -1,0 +1,59 @@
+package inbox
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/present"
+	"github.com/assent-pdp/assent/pdp/internal/words"
+)
+
+var reviewByID = regexp.MustCompile(`review rev_[0-9a-f]+`)
+
+// sentence rewords a message from the service for the page of the review that it is about.
+func sentence(message string) string {
+	message = reviewByID.ReplaceAllLiteralString(message, "this review")
+	return present.Capitalise(strings.TrimSuffix(message, ".")) + "."
+}
+
+// span rounds down, so that nobody thinks they have more time than they do.
+func span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d >= 2*day:
+		return words.Count(int(d/day), "day")
+	case d >= 2*time.Hour || d == time.Hour:
+		return words.Count(int(d/time.Hour), "hour")
+	case d >= time.Minute:
+		return words.Count(int(d/time.Minute), "minute")
+	default:
+		return "under a minute"
+	}
+}
+
+// deadline says how long a review has, or how long ago it ended.
+func deadline(state present.State, now time.Time) (text string, at time.Time, soon bool) {
+	left := state.ExpiresAt.Sub(now)
+	switch {
+	case !state.EndedAt.IsZero():
+		return span(now.Sub(state.EndedAt)) + " ago", state.EndedAt, false
+	case state.Status == approval.Approved:
+		return span(left) + " to use it", state.ExpiresAt, false
+	default:
+		return span(left) + " left", state.ExpiresAt, left < 15*time.Minute
+	}
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+func clip(text string, width int) string {
+	for i := range text {
+		if width--; width < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

@@ -1,0 +1,199 @@
+package present
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/words"
+)
+
+// Entry is one entry of the log.
+type Entry struct {
+	Index int64
+	Time  time.Time
+	Tone  Tone
+	// Label and Subject make a line of the log, such as "verify: allow" and the call.
+	Label, Subject string
+	// Sentence says the same to a reviewer, without ids.
+	Sentence string
+
+	Details []string
+	Reasons []*assentv1.Reason
+	Changes []*assentv1.Change
+	Facts   []*assentv1.Fact
+	Quote   Quote
+
+	// OtherReviewID is the review that this entry opened, if a timeline's reader may go on to it.
+	OtherReviewID string
+	// Repeats counts the entries like this one that followed it, which a timeline leaves out.
+	Repeats int
+}
+
+// EntryOf describes an entry on its own, as an auditor reads it.
+func EntryOf(event *assentv1.Event) Entry { return entryOf(event, nil) }
+
+// entryOf describes an entry to the reader of a review, who must not mistake another review's votes
+// or ending for its own. The review may be nil.
+func entryOf(event *assentv1.Event, reading *assentv1.Review) Entry {
+	review := "another review"
+	if event.GetReviewId() == reading.GetId() {
+		review = "this review"
+	}
+	var e Entry
+	switch what := event.GetWhat().(type) {
+	case *assentv1.Event_Decided:
+		e = decidedEntry(event, what.Decided)
+	case *assentv1.Event_ReviewOpened:
+		e = openedEntry(event, what.ReviewOpened, reading)
+	case *assentv1.Event_Voted:
+		e = votedEntry(event, what.Voted, review)
+	case *assentv1.Event_ReviewDue:
+		e = Entry{
+			Tone: Waiting, Label: "review due", Subject: event.GetReviewId(), Sentence: "The deadline drew near",
+			Details: []string{"expires at " + Timestamp(what.ReviewDue.GetExpiresAt().AsTime())},
+		}
+	case *assentv1.Event_ReviewEnded:
+		e = endedEntry(event, what.ReviewEnded, review)
+	case *assentv1.Event_Reported:
+		outcome := what.Reported.GetOutcome()
+		e = Entry{
+			Label: "report: " + words.Flag(outcome), Subject: "permit " + event.GetPermitId(),
+			Sentence: "The runner reported: " + words.Phrase(outcome), Quote: Quote{Text: what.Reported.GetDetail()},
+		}
+	default:
+		e = serverEntry(event)
+	}
+	e.Index, e.Time = event.GetIndex(), event.GetTime().AsTime()
+	e.Details = slices.DeleteFunc(e.Details, func(detail string) bool { return detail == "" })
+	return e
+}
+
+func decidedEntry(event *assentv1.Event, decided *assentv1.Decided) Entry {
+	c, decision := decided.GetCall(), decided.GetDecision()
+	method, action := "check", "proposed the call"
+	if decided.GetVerify() {
+		method, action = "verify", "asked to run it"
+	}
+	e := Entry{Tone: DecisionTone(decision), Label: method + ": " + words.Flag(decision)}
+	if c == nil { // withheld from this reviewer
+		action, e.Subject = "sent a call that was not put to you", "a call that was not put to you"
+		for _, reason := range decided.GetReasons() {
+			e.Details = append(e.Details, reason.GetCode())
+		}
+	} else {
+		caller := "by " + event.GetActor() + Prefixed(" for ", c.GetActor().GetOnBehalfOf()) +
+			" through " + event.GetRunner() + Prefixed(", request ", event.GetRequestId())
+		permit := Prefixed("permit ", event.GetPermitId())
+		if decided.GetReplayed() {
+			permit += ", replayed"
+		}
+		e.Subject = c.GetTool() + Prefixed(" on ", c.GetResource()) + " " + visible.WithoutSecrets(c.GetArgsJson())
+		e.Details, e.Reasons = []string{caller, permit}, decided.GetReasons()
+	}
+	e.Sentence = event.GetActor() + " " + action + ": " + pastTense(decision)
+	return e
+}
+
+func pastTense(decision assentv1.Decision) string {
+	switch decision {
+	case assentv1.Decision_DECISION_ALLOW:
+		return "allowed"
+	case assentv1.Decision_DECISION_DENY:
+		return "denied"
+	default:
+		return words.Phrase(decision)
+	}
+}
+
+func openedEntry(event *assentv1.Event, opened, reading *assentv1.Review) Entry {
+	e := Entry{Label: "review opened", Subject: opened.GetId()}
+	switch {
+	case opened.GetCall() == nil: // withheld from this reviewer
+		e.Subject += ", for other reviewers"
+		e.Sentence = "A review opened for other people"
+		return e
+	case opened.GetId() == reading.GetId():
+		e.Sentence = "This review opened"
+	case event.GetTime().AsTime().Before(reading.GetCreatedAt().AsTime()):
+		e.Sentence, e.OtherReviewID = "An earlier review opened", opened.GetId()
+	default:
+		e.Sentence, e.OtherReviewID = "A later review opened", opened.GetId()
+	}
+	e.Details = []string{Prefixed("edited by ", opened.GetEditedBy())}
+	e.Changes, e.Facts = opened.GetChanges(), opened.GetFacts()
+	return e
+}
+
+func votedEntry(event *assentv1.Event, voted *assentv1.Voted, review string) Entry {
+	vote := voted.GetVote()
+	e := Entry{
+		Tone: Good, Label: "vote: approved", Subject: event.GetReviewId(),
+		Sentence: vote.GetReviewer() + " approved " + review,
+		Quote:    Quote{By: vote.GetReviewer(), Text: vote.GetRationale()},
+	}
+	if needed := voted.GetVotesNeeded(); needed > 0 {
+		e.Label = "vote: " + needs(needed, true)
+	}
+	return e
+}
+
+func endedEntry(event *assentv1.Event, ended *assentv1.ReviewEnded, review string) Entry {
+	status, ending := ended.GetStatus(), ended.GetEnding()
+	e := Entry{
+		Tone: StatusTone(status), Label: "review " + words.Flag(status), Subject: event.GetReviewId(),
+		Details: []string{Prefixed("permit ", ending.GetPermitId())},
+		Reasons: ending.GetReasons(), Changes: ending.GetChanges(),
+		Quote: Quote{By: ending.GetBy(), Text: ending.GetRationale()},
+	}
+	switch {
+	case ending.GetBy() == "":
+		e.Sentence = Capitalise(review) + " ended: " + words.Phrase(status)
+	case status == assentv1.ReviewStatus_REVIEW_STATUS_SUPERSEDED:
+		e.Sentence = ending.GetBy() + " edited the call"
+	default:
+		e.Sentence = ending.GetBy() + " " + words.Phrase(status) + " " + review
+	}
+	return e
+}
+
+// serverEntry describes an entry that is about no call, or whose content cannot be read.
+func serverEntry(event *assentv1.Event) Entry {
+	var e Entry
+	switch what := event.GetWhat().(type) {
+	case *assentv1.Event_PolicyActivated:
+		policy := what.PolicyActivated
+		e = Entry{Label: "policy activated", Subject: policy.GetVersion(), Details: []string{
+			"origin: " + words.Flag(policy.GetOrigin()) + Prefixed(", by ", policy.GetBy()),
+			Prefixed("replaces ", policy.GetPreviousVersion()),
+		}}
+	case *assentv1.Event_PrincipalsChanged:
+		e.Label = "principals changed"
+		for _, p := range what.PrincipalsChanged.GetPrincipals() {
+			roles, groups := strings.Join(p.GetRoles(), ", "), strings.Join(p.GetGroups(), ", ")
+			e.Details = append(e.Details, p.GetId()+": "+roles+Prefixed("; in ", groups))
+		}
+	case *assentv1.Event_Pruned:
+		e = Entry{Tone: Waiting, Label: "log pruned", Subject: "by " + what.Pruned.GetBy(), Details: []string{
+			fmt.Sprintf("entries before #%d are erased", what.Pruned.GetBeforeIndex()),
+		}}
+	case *assentv1.Event_Restored:
+		restored := what.Restored
+		backup := "from a backup of " + Timestamp(restored.GetBackupTime().AsTime())
+		e = Entry{Tone: Bad, Label: "ledger restored", Subject: backup, Details: []string{
+			"all that came after the backup is forgotten, and its live reviews are void",
+			"origin: " + restored.GetOrigin(),
+			"replaces " + restored.GetPreviousOrigin(),
+		}}
+	default:
+		if len(event.ProtoReflect().GetUnknown()) == 0 {
+			return Entry{Tone: Ended, Label: "erased", Sentence: "An entry that has been erased"}
+		}
+		e.Label = "an entry that needs a newer assent to read"
+	}
+	e.Sentence = Capitalise(e.Label)
+	return e
+}

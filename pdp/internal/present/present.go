@@ -1,0 +1,88 @@
+// Package present builds what people are shown of a review, a timeline and the server's status, so
+// that the terminal and the web inbox say the same. It does no I/O. Its views are plain data with no
+// markup, and hold text from calls, which a renderer must pass through package visible.
+package present
+
+import (
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/call"
+)
+
+// Tone says how something should be coloured. The inbox uses the values as CSS classes.
+type Tone string
+
+// Ended is for what is over and was neither good nor bad, such as a cancelled review.
+const (
+	Neutral Tone = ""
+	Good    Tone = "good"
+	Waiting Tone = "wait"
+	Bad     Tone = "bad"
+	Ended   Tone = "ended"
+)
+
+// StatusTone gives the tone of a review's status.
+func StatusTone(status assentv1.ReviewStatus) Tone {
+	switch status {
+	case assentv1.ReviewStatus_REVIEW_STATUS_PENDING:
+		return Waiting
+	case assentv1.ReviewStatus_REVIEW_STATUS_APPROVED, assentv1.ReviewStatus_REVIEW_STATUS_USED:
+		return Good
+	case assentv1.ReviewStatus_REVIEW_STATUS_REJECTED:
+		return Bad
+	default:
+		return Ended
+	}
+}
+
+// DecisionTone gives the tone of a decision.
+func DecisionTone(decision assentv1.Decision) Tone {
+	switch decision {
+	case assentv1.Decision_DECISION_ALLOW:
+		return Good
+	case assentv1.Decision_DECISION_NEEDS_REVIEW:
+		return Waiting
+	default:
+		return Bad
+	}
+}
+
+// Quote is someone's own words. Either field may be empty.
+type Quote struct {
+	By, Text string
+}
+
+// Decode reads JSON that the ledger wrote, keeping its numbers exact. Empty text gives call.Absent.
+func Decode(json string) any {
+	if json == "" {
+		return call.Absent
+	}
+	value, err := call.ParseJSON(json, call.Unlimited)
+	if err != nil {
+		return json // showing it as text hides nothing
+	}
+	return value
+}
+
+// Prefixed gives prefix + text, or nothing if text is empty.
+func Prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+// Capitalise makes the first letter a capital.
+func Capitalise(text string) string {
+	if text == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// Timestamp gives a time in UTC, to the second.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
