@@ -102,8 +102,8 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 	const base = `
 		allow := true
-		review contains {"code": "large", "message": "Large.", "quorum": 2, "approvers": ["group:a"],
-			"approval_ttl": "5m"}
+		review contains {"code": "large", "message": "Large.",
+			"quorum": 2, "approvers": ["group:a"], "approval_ttl": "5m"}
 		review contains {"code": "always", "message": "Always."}
 		preconditions contains "state.status"
 		preconditions contains "state.dispute_hold"
