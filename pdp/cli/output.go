@@ -128,10 +128,9 @@ var padding = regexp.MustCompile(` {8,}`)
 // unpadded replaces a long run of spaces with its length. Otherwise a value could use them to wrap
 // at the terminal's edge and imitate the next line of a card.
 func unpadded(text string) string {
-	return padding.ReplaceAllStringFunc(
-		text,
-		func(spaces string) string { return fmt.Sprintf("<%d spaces>", len(spaces)) },
-	)
+	return padding.ReplaceAllStringFunc(text, func(spaces string) string {
+		return fmt.Sprintf("<%d spaces>", len(spaces))
+	})
 }
 
 // table adds aligned columns, with the first row as headings.

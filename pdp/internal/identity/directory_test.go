@@ -138,6 +138,10 @@ func TestOpen_ValuesStayAsTyped(t *testing.T) {
 
 func TestOpen_BadFile_NamesLineAndCause(t *testing.T) {
 	hash := identity.HashOf("x").String()
+	withToken := func(id, role, hash string) string {
+		return "- {id: " + id + ", roles: [" + role + "], tokens: ['" + hash + "']}"
+	}
+	listedTwice := withToken("a", "admin", hash) + "\n" + withToken("b", "runner", hash)
 	for items, want := range map[string]string{
 		"- {id: a, role: [admin]}":                                `:2: unknown key "role"`,
 		"- {id: a, roles: [admin], roles: [runner]}":              `:2: duplicate key "roles"`,
@@ -151,8 +155,8 @@ func TestOpen_BadFile_NamesLineAndCause(t *testing.T) {
 		"- {id: a, roles: [admin], tokens: [assent_SECRET]}":      `:2: tokens lists hashes`,
 		"- {id: a, roles: [admin]}\n---\nprincipals:":             `:3: a second YAML document`,
 		"\t- id: a": `line 2`,
-		"- {id: a, roles: [admin], tokens: ['" + identity.HashOf("").String() + "']}":                               `:2: this is the hash of an empty token`,
-		"- {id: a, roles: [admin], tokens: ['" + hash + "']}\n- {id: b, roles: [runner], tokens: ['" + hash + "']}": `is already listed for "a", at line 2`,
+		withToken("a", "admin", identity.HashOf("").String()): `:2: this is the hash of an empty token`,
+		listedTwice: `is already listed for "a", at line 2`,
 	} {
 		_, err := identity.Open(folderWith(t, "principals:\n"+items+"\n"))
 		require.ErrorContains(t, err, want)

@@ -43,10 +43,9 @@ func (a *app) readCard(req *request) (*cardView, error) {
 }
 
 func hasVoted(r *assentv1.Review, who *identity.Principal) bool {
-	return slices.ContainsFunc(
-		r.GetVotes(),
-		func(vote *assentv1.Vote) bool { return strings.EqualFold(vote.GetReviewer(), who.ID) },
-	)
+	return slices.ContainsFunc(r.GetVotes(), func(vote *assentv1.Vote) bool {
+		return strings.EqualFold(vote.GetReviewer(), who.ID)
+	})
 }
 
 func (c *cardView) page(req *request) *page {
@@ -101,11 +100,9 @@ func (a *app) send(req *request, c *cardView) (*assentv1.Review, error) {
 		})
 		return resp.GetReview(), err
 	case "reject":
-		resp, err := a.Service.Reject(
-			req.Context(),
-			req.who,
-			&assentv1.RejectRequest{ReviewId: c.ID, Rationale: c.rationale},
-		)
+		resp, err := a.Service.Reject(req.Context(), req.who, &assentv1.RejectRequest{
+			ReviewId: c.ID, Rationale: c.rationale,
+		})
 		return resp.GetReview(), err
 	default:
 		return nil, badAnswer("Choose Approve or Reject.")

@@ -79,26 +79,18 @@ func editablePayment(t *testing.T) (*pdptest.Server, *visitor, *assentv1.Review)
 	policy := pdptest.Rego(`allow := true
 review contains {"code": "always", "message": "Always."}
 deny contains "Too much." if input.args.amount > 1000
-editable contains {"field": field} if some field in ["args.amount", "args.body", "args.login.user", "args.memo", "args.no.parent"]
+editable contains {"field": field} if {
+	some field in ["args.amount", "args.body", "args.login.user", "args.memo", "args.no.parent"]
+}
 editable contains {"field": "args.speed", "options": ["slow", 2]}`)
 	policy["data.json"] = []byte(
 		`{"schemas": {"pay": {"args": {"properties": {"login": {"properties": {"password": {"writeOnly": true}}}}}}}}`,
 	)
 	s.Push(policy)
-	return s, signedIn(
-			t,
-			s,
-			"lee",
-		), propose(
-			t,
-			s,
-			&assentv1.Call{
-				RequestId: "r",
-				Actor:     &assentv1.Actor{Id: "agent-a"},
-				Tool:      "pay",
-				ArgsJson:  `{"account": 9007199254740993, "amount": 240, "body": "One\ntwo", "login": {"user": "u", "password": "hunter2"}, "speed": "fast"}`,
-			},
-		)
+	args := `{"account": 9007199254740993, "amount": 240, "body": "One\ntwo",
+		"login": {"user": "u", "password": "hunter2"}, "speed": "fast"}`
+	payment := &assentv1.Call{RequestId: "r", Actor: &assentv1.Actor{Id: "agent-a"}, Tool: "pay", ArgsJson: args}
+	return s, signedIn(t, s, "lee"), propose(t, s, payment)
 }
 
 func TestApprove_Edits_KeepNumbersExactAndSecretsHidden(t *testing.T) {
@@ -143,7 +135,8 @@ func TestApprove_ControlsLeftAsTheyWere_IsNoEdit(t *testing.T) {
 func TestApprove_BadEdit_ComesBackWithAllThatWasTyped(t *testing.T) {
 	s, v, review := editablePayment(t)
 	for cause, changed := range map[string][]string{
-		"must be JSON": {"edit-0", "1,000"}, "Too much.": {"edit-0", "2400"}, "was not offered": {"edit-4", "3"}, "UTF-8": {"edit-2", "\xff"},
+		"must be JSON": {"edit-0", "1,000"}, "Too much.": {"edit-0", "2400"},
+		"was not offered": {"edit-4", "3"}, "UTF-8": {"edit-2", "\xff"},
 	} {
 		r := v.approve(review, append(changed, "edit-1", "\nMy words")...)
 		assert.Contains(t, r.body, cause)
@@ -204,7 +197,10 @@ review contains "Small." if input.args.amount <= 1000`))
 	signedIn(t, s, "kim", "board").approve(theirs, "rationale", "For the board alone.")
 	card := signedIn(t, s, "lee").get("/reviews/" + propose(t, s, pdptest.Refund("r", 240)).GetId()).body
 	_, history, _ := strings.Cut(card, `id="history"`)
-	for _, told := range []string{"sent a call that was not put to you", "A review opened for other people", "kim approved another review", "Another review ended"} {
+	for _, told := range []string{
+		"sent a call that was not put to you", "A review opened for other people",
+		"kim approved another review", "Another review ended",
+	} {
 		assert.Contains(t, history, told)
 	}
 	assert.NotContains(t, history, theirs.GetId())

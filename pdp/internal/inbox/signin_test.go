@@ -42,7 +42,10 @@ func TestCard_SignedOut_ShowsNothingAndLeadsBack(t *testing.T) {
 
 func TestSignIn_NextElsewhere_StaysHere(t *testing.T) {
 	s := start(t)
-	for _, next := range []string{"//other.example", "https://other.example/x", `/\other.example`, "/.//other.example", "/\t/other.example", "/%2f/other.example", "javascript:x"} {
+	for _, next := range []string{
+		"//other.example", "https://other.example/x", `/\other.example`, "/.//other.example",
+		"/\t/other.example", "/%2f/other.example", "javascript:x",
+	} {
 		assert.Regexp(
 			t,
 			`^/[^/\\\s]`,

@@ -46,7 +46,8 @@ func TestStatus_ChartsEachHourToScale_AndKeepsToolNamesAsText(t *testing.T) {
 	allowed := shown.find(`(?s)<dt>Allowed</dt>(.*?)</svg>`)
 	assert.Regexp(
 		t,
-		`>5</dd>.*Peak 4 in 1 hour.*<rect x="211" y="0" width="8" height="40">.*<rect x="231" y="30" width="8" height="10">`,
+		`>5</dd>.*Peak 4 in 1 hour.*`+
+			`<rect x="211" y="0" width="8" height="40">.*<rect x="231" y="30" width="8" height="10">`,
 		allowed,
 	)
 	assert.Contains(t, shown.body, "never reported to succeed")

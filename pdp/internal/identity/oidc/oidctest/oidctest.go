@@ -95,12 +95,8 @@ func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	defer p.mu.Unlock()
 	asked, code := r.URL.Query(), rand.Text()
 	p.codes[code] = asked
-	http.Redirect(
-		w,
-		r,
-		asked.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {asked.Get("state")}}.Encode(),
-		http.StatusFound,
-	)
+	query := url.Values{"code": {code}, "state": {asked.Get("state")}}
+	http.Redirect(w, r, asked.Get("redirect_uri")+"?"+query.Encode(), http.StatusFound)
 }
 
 func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
@@ -110,9 +106,8 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	delete(p.codes, r.FormValue("code"))
 	id, secret, _ := r.BasicAuth()
 	if id != ClientID || secret != ClientSecret || asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
-		asked.Get(
-			"code_challenge_method",
-		) != "S256" || asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+		asked.Get("code_challenge_method") != "S256" ||
+		asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 		reply(w, http.StatusBadRequest, Claims{"error": "invalid_grant"})
 		return
 	}
