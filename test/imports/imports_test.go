@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,20 +17,36 @@ import (
 
 const (
 	module    = "github.com/assent-pdp/assent/"
-	opaAndSQL = `github.com/open-policy-agent/.*|database/sql|modernc.org/.*|github.com/jackc/.*`
+	internal  = "pdp/internal/"
+	opa       = `github.com/open-policy-agent/.*`
+	opaAndSQL = opa + `|database/sql|modernc.org/.*|github.com/jackc/.*`
+
+	core        = `(policy|ledger|identity|signin|service)(/.*)?`
+	serverParts = `api/.*|inbox|notify|telemetry`
+	edges       = serverParts + `|server|runner/.*|authoring/.*|pdp/cli`
 )
 
-// forbidden says, for packages that match a pattern, what they may not import, even through others.
+// forbidden says, for packages that match a pattern, what they may not import, even through others. Paths are
+// relative to pdp/internal where they lie under it.
 var forbidden = map[string]string{
-	`pdp/internal/call`:                        opaAndSQL + `|pdp(/.*)?`,
-	`pdp/internal/approval`:                    opaAndSQL + `|pdp|pdp/(policy|ledger|identity|door|server).*`,
-	`pdp/permit`:                               opaAndSQL + `|pdp|pdp/(approval|policy|ledger|identity|door|server).*`,
-	`pdp/client`:                               opaAndSQL + `|pdp|pdp/(policy|ledger|door|server).*`,
-	`pdp/internal/policy(/vm)?`:                `database/sql|pdp|pdp/(ledger|identity|door|server).*`,
-	`pdp/internal/ledger(/journal|/sqlstore)?`: `github.com/open-policy-agent/.*|pdp|pdp/(policy|identity|door|server).*`,
-	`pdp`:         `pdp/(door|server).*|pdp/internal/ledger/sqlstore`,
-	`pdp/door/.*`: `pdp/internal/server|pdp/internal/ledger/sqlstore`,
-	`cmd/assent`:  `test/.*|pdp/pdptest|github.com/stretchr/.*`,
+	`call|words`:                          opaAndSQL + `|` + core + `|approval|` + edges,
+	`approval`:                            opaAndSQL + `|` + core + `|` + edges,
+	`pdp/permit`:                          opaAndSQL + `|` + core + `|approval|` + edges,
+	`pdp/client`:                          opaAndSQL + `|` + core + `|approval|` + edges,
+	`present`:                             opaAndSQL + `|` + core + `|` + edges,
+	`runner/.*`:                           opaAndSQL + `|` + core + `|` + serverParts + `|server|authoring/.*`,
+	`policy(/.*)?`:                        `(ledger|identity|signin|service)(/.*)?|` + edges,
+	`policy/source`:                       `policy|policy/(analysis|schema|vm)`,
+	`policy/schema`:                       `policy|policy/(analysis|vm)`,
+	`policy/vm`:                           `policy(/.*)?|approval|call`,
+	`policy/analysis`:                     `policy|approval`,
+	`authoring/.*`:                        `(ledger|identity|signin|service)(/.*)?|server|` + serverParts,
+	`ledger(/journal|/sqlstore|/backup)?`: opa + `|(policy|identity|signin|service)(/.*)?|server|` + serverParts,
+	`identity(/.*)?`:                      opaAndSQL + `|(policy|ledger|signin|service)(/.*)?|` + edges,
+	`service|signin`:                      `ledger/sqlstore|` + edges,
+	serverParts:                           `server|ledger/sqlstore|runner/.*|authoring/.*|pdp/client`,
+	`server`:                              `runner/.*|pdp/client|pdp/cli`,
+	`cmd/(assent|demo)`:                   `test/.*|pdp/pdptest|github.com/stretchr/.*`,
 }
 
 func matches(pattern, path string) bool {
@@ -40,17 +57,18 @@ func matches(pattern, path string) bool {
 func packages(t *testing.T) (root string, dependencies map[string][]string) {
 	root, err := process.Root()
 	require.NoError(t, err)
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./pdp/...", "./cmd/assent")
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./pdp/...", "./cmd/...")
 	list.Dir = root
 	output, err := list.Output()
 	require.NoError(t, err)
 	dependencies = map[string][]string{}
-	for line := range strings.Lines(strings.ReplaceAll(string(output), module, "")) {
+	for line := range strings.Lines(strings.NewReplacer(module+internal, "", module, "").Replace(string(output))) {
 		paths := strings.Fields(line)
 		dependencies[paths[0]] = paths[1:]
-		_, err := os.ReadDir(filepath.Join(root, paths[0])) // so that `go test` does not answer from its cache after a change
-		require.NoError(t, err)
 	}
+	// Looking at the source keeps `go test` from answering from its cache after a change.
+	look := func(_ string, _ fs.DirEntry, err error) error { return err }
+	require.NoError(t, filepath.WalkDir(filepath.Join(root, "pdp"), look))
 	return root, dependencies
 }
 
@@ -69,6 +87,17 @@ func TestImports_KeepToTheLayers(t *testing.T) {
 		}
 		assert.NotZero(t, checked, "no package matches %s", importers)
 	}
+}
+
+func TestImports_OnlyFourPackagesUnderPDPCanBeImported(t *testing.T) {
+	_, dependencies := packages(t)
+	var importable []string
+	for path := range dependencies {
+		if strings.HasPrefix(path, "pdp") {
+			importable = append(importable, path)
+		}
+	}
+	assert.ElementsMatch(t, []string{"pdp/cli", "pdp/client", "pdp/pdptest", "pdp/permit"}, importable)
 }
 
 func TestArchitecturePage_HasALineForEachPackage(t *testing.T) {

@@ -81,6 +81,6 @@ func (s *Server) readPolicyKey() error {
 	if err != nil {
 		return fmt.Errorf("--policy-key %s: %w", file, err)
 	}
-	s.config.Service.AdmitPolicy = key.Verify
+	s.config.Service.VerifyPolicy = key.Verify
 	return nil
 }

@@ -47,8 +47,8 @@ func (s *Service) ActivatePolicy(
 
 // loadPolicy is the one way in for a policy that is to be activated.
 func (s *Service) loadPolicy(files source.Files) (*policy.Policy, error) {
-	if s.config.AdmitPolicy != nil {
-		if err := s.config.AdmitPolicy(files); err != nil {
+	if s.config.VerifyPolicy != nil {
+		if err := s.config.VerifyPolicy(files); err != nil {
 			return nil, err
 		}
 	}

@@ -34,8 +34,8 @@ type Config struct {
 	Signer Signer
 	// PolicyDir is activated whenever it differs from the version last activated from a folder.
 	PolicyDir string
-	// AdmitPolicy may refuse any policy that is about to be activated.
-	AdmitPolicy func(source.Files) error
+	// VerifyPolicy may refuse any policy that is about to be activated.
+	VerifyPolicy func(source.Files) error
 	// Destinations says how notifications are getting on.
 	Destinations func(context.Context) ([]*assentv1.Destination, error)
 	// ReviewURL gives the page of the review with an id.

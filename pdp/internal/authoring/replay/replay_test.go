@@ -102,8 +102,7 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 	const base = `
 		allow := true
-		review contains {"code": "large", "message": "Large.",
-			"quorum": 2, "approvers": ["group:a"], "approval_ttl": "5m"}
+		review contains {"code": "large", "message": "L.", "quorum": 2, "approvers": ["group:a"], "approval_ttl": "5m"}
 		review contains {"code": "always", "message": "Always."}
 		preconditions contains "state.status"
 		preconditions contains "state.dispute_hold"
@@ -127,8 +126,8 @@ func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 		{`"24h"`, `"1h"`, "budget window shortened (daily)", "budget window lengthened (daily)"},
 		{`"amount": 3`, `"amount": 1`, "budget charged less (daily)", "budget charged more (daily)"},
 		{`budgets contains`, `#`, "budget dropped (daily)", "budget added (daily)"},
-		{`"deny"`, `"review"`, "over budget: " +
-			"deny -> needs-review (daily)", "over budget: needs-review -> deny (daily)"},
+		{`"deny"`, `"review"`, "over budget: deny -> needs-review (daily)",
+			"over budget: needs-review -> deny (daily)"},
 	} {
 		strict, loose := pdptest.Rego(base), pdptest.Rego(strings.ReplaceAll(base, c.old, c.replacement))
 		s.Push(strict)

@@ -155,7 +155,7 @@ func TestParseKey_AsPeopleSaveIt(t *testing.T) {
 	}
 }
 
-func withKey(config *server.Config) { config.Service.AdmitPolicy = key.Verify }
+func withKey(config *server.Config) { config.Service.VerifyPolicy = key.Verify }
 
 func TestServer_WithKey_ActivatesOnlySignedPolicies_AndCanGoBack(t *testing.T) {
 	s := pdptest.Start(t, withKey)
