@@ -22,7 +22,7 @@ type reviewApproveCmd struct {
 	Rationale string   `short:"m" placeholder:"TEXT" help:"Why. It is logged."`
 	Digest    string   `placeholder:"HEX" help:"The digest of the call that you saw, from 'review show'."`
 	Set       []string `xor:"edit" sep:"none" placeholder:"args.FIELD=VALUE" help:"Edit one field. Repeat it for more."`
-	// ASSENT_ARGS describes a call to check, and must not turn a vote into an edit.
+	// The default variable, ASSENT_ARGS, belongs to `assent check`, and must not turn a vote into an edit.
 	Args string `xor:"edit" env:"ASSENT_EDITED_ARGS" placeholder:"JSON" help:"Edit the call: all of its arguments as they should run."`
 	connection
 }
@@ -37,7 +37,8 @@ func (*reviewApproveCmd) Help() string {
 func (c *reviewApproveCmd) Run(ctx context.Context) error {
 	ask := c.Digest == "" || strings.TrimSpace(c.Rationale) == ""
 	if ask && (!isTerminal(os.Stdin) || !isTerminal(os.Stderr)) {
-		return errors.New("an approval needs --rationale, and the --digest of the call that you saw\n`assent review show REVIEW_ID` prints the call and its digest")
+		return errors.New("an approval needs --rationale, and the --digest of the call that you saw\n" +
+			"`assent review show REVIEW_ID` prints the call and its digest")
 	}
 	return c.as(ctx, identity.Reviewer, func(server *client.Client) error {
 		request := &assentv1.ApproveRequest{ReviewId: c.ReviewID, Digest: c.Digest, Rationale: c.Rationale}
@@ -69,7 +70,7 @@ func (c *reviewApproveCmd) Run(ctx context.Context) error {
 	})
 }
 
-// edit gives the args as the flags would have them, and what that changes. Both are empty if nothing does.
+// edit applies --args and --set, and returns the new args and the changes. Both are empty if nothing changes.
 func (c *reviewApproveCmd) edit(review *assentv1.Review) (argsJSON string, changes []string, err error) {
 	proposed := review.GetCall().GetArgsJson()
 	before, err := userinput.ParseObject("the review's args", proposed)
@@ -104,7 +105,8 @@ func confirm(ctx context.Context, review *assentv1.Review, edits []string, reque
 	p.field("Your edits", edits...)
 	p.line("")
 	if review.GetEnding() != nil {
-		return errors.Join(p.print(), fmt.Errorf("the review is %s, so it takes no more votes", words.Flag(review.GetStatus())))
+		return errors.Join(p.print(),
+			fmt.Errorf("the review is %s, so it takes no more votes", words.Flag(review.GetStatus())))
 	}
 	input := bufio.NewReader(os.Stdin)
 	ask := func(question string) (string, error) {

@@ -31,15 +31,15 @@ func (*auditCmd) Help() string {
 }
 
 type auditListCmd struct {
-	Since      moment `placeholder:"TIME" help:"Only from this time: 90m (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
-	Until      moment `placeholder:"TIME" help:"Only before this time."`
-	Actor      string `env:"ASSENT_ONLY_ACTOR" placeholder:"ID" help:"Only about this actor's requests."`
-	Tool       string `env:"ASSENT_ONLY_TOOL" placeholder:"NAME" help:"Only about calls of this tool."`
-	Decision   string `default:"any" enum:"any,allow,needs-review,deny" help:"Only decisions with this answer: ${enum}."`
-	Reason     string `placeholder:"CODE" help:"Only decisions and endings with this reason."`
-	StartIndex int64  `placeholder:"N" help:"Start at this entry."`
-	Limit      uint   `placeholder:"N" help:"Stop after this many entries."`
-	Follow     bool   `short:"f" help:"Go on printing entries as they come."`
+	Since      timeFlag `placeholder:"TIME" help:"Only from this time: 90m (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
+	Until      timeFlag `placeholder:"TIME" help:"Only before this time."`
+	Actor      string   `env:"ASSENT_ONLY_ACTOR" placeholder:"ID" help:"Only about this actor's requests."`
+	Tool       string   `env:"ASSENT_ONLY_TOOL" placeholder:"NAME" help:"Only about calls of this tool."`
+	Decision   string   `default:"any" enum:"any,allow,needs-review,deny" help:"Only decisions with this answer: ${enum}."`
+	Reason     string   `placeholder:"CODE" help:"Only decisions and endings with this reason."`
+	StartIndex int64    `placeholder:"N" help:"Start at this entry."`
+	Limit      uint     `placeholder:"N" help:"Stop after this many entries."`
+	Follow     bool     `short:"f" help:"Go on printing entries as they come."`
 	connection
 }
 
@@ -109,12 +109,12 @@ func (c *auditListCmd) print(event *assentv1.Event) error {
 	return p.print()
 }
 
-// moment is a time on the command line.
-type moment struct {
+// timeFlag is a time on the command line.
+type timeFlag struct {
 	at *timestamppb.Timestamp
 }
 
-func (m *moment) UnmarshalText(text []byte) error {
+func (m *timeFlag) UnmarshalText(text []byte) error {
 	if ago, err := time.ParseDuration(string(text)); err == nil && ago >= 0 {
 		m.at = timestamppb.New(time.Now().Add(-ago))
 		return nil

@@ -12,7 +12,8 @@ import (
 type auditCheckpointCmd struct{ connection }
 
 func (*auditCheckpointCmd) Help() string {
-	return "Keep it where the server's operators cannot reach. `audit verify --checkpoint` then shows that the log still goes on from it.\n\n" +
+	return "Keep it where the server's operators cannot reach. " +
+		"`audit verify --checkpoint` then shows that the log still goes on from it.\n\n" +
 		example("assent audit checkpoint > monday.checkpoint")
 }
 
@@ -23,7 +24,8 @@ func (c *auditCheckpointCmd) Run(ctx context.Context) error {
 type auditKeyCmd struct{ connection }
 
 func (*auditKeyCmd) Help() string {
-	return "Take it once, from a server that you trust, and keep it. It never changes.\n\n" + example("assent audit key > assent.pub")
+	return "Take it once, from a server that you trust, and keep it. It never changes.\n\n" +
+		example("assent audit key > assent.pub")
 }
 
 func (c *auditKeyCmd) Run(ctx context.Context) error {

@@ -41,7 +41,7 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 		return err
 	case report.Fault != nil:
 		remark("The export is written, but the log does not verify: %v", report.Fault)
-		return exitFault
+		return exitNotVerified
 	case c.File != "-":
 		remark("Exported %s to %s.", words.Count(report.Checkpoint.Size, "entry"), c.File)
 	}

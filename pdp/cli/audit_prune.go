@@ -14,14 +14,15 @@ import (
 )
 
 type auditPruneCmd struct {
-	Before moment `required:"" placeholder:"TIME" help:"Erase entries before this time: 90d (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
-	Yes    bool   `env:"ASSENT_PRUNE_YES" help:"Do not ask first."`
+	Before timeFlag `required:"" placeholder:"TIME" help:"Erase entries before this time: 90d (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
+	Yes    bool     `env:"ASSENT_PRUNE_YES" help:"Do not ask first."`
 	connection
 }
 
 func (*auditPruneCmd) Help() string {
 	return "It needs the admin role, and is itself logged. Used requests stay used, and budgets stay as they are. " +
-		"If it is interrupted, run it again.\n\n" + example("assent audit export 2026.jsonl", "assent audit prune --before 90d")
+		"If it is interrupted, run it again.\n\n" +
+		example("assent audit export 2026.jsonl", "assent audit prune --before 90d")
 }
 
 func (c *auditPruneCmd) Run(ctx context.Context) error {
@@ -39,7 +40,8 @@ func (c *auditPruneCmd) Run(ctx context.Context) error {
 			if reply.GetErasedIndex() == 0 {
 				p.line("The log has no entry before %s. Nothing changed.", timestamp(c.Before.at))
 			} else {
-				p.line("Entries before #%d are erased. Earlier exports and backups still hold them.", reply.GetErasedIndex())
+				p.line("Entries before #%d are erased. Earlier exports and backups still hold them.",
+					reply.GetErasedIndex())
 			}
 		})
 	})
@@ -58,8 +60,10 @@ func (c *auditPruneCmd) confirm(ctx context.Context) error {
 	if err := p.print(); err != nil {
 		return err
 	}
-	answer, err := userinput.Interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+	input := bufio.NewReader(os.Stdin)
+	answer, err := userinput.Interruptibly(ctx, func() (string, error) { return input.ReadString('\n') })
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	if err != nil || answer != "y" && answer != "yes" {
 		return errors.New("nothing was erased")
 	}
 	return nil

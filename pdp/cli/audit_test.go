@@ -20,7 +20,8 @@ import (
 // asAuditor prepares a command for a server and its data folder.
 func asAuditor(t *testing.T, s *pdptest.Server, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "assent", args...)
-	cmd.Env = append(os.Environ(), "ASSENT_ADDR="+s.Addr, "ASSENT_DATA="+s.Config.DataDir, "ASSENT_TOKEN="+s.Token("auditor", identity.Auditor))
+	cmd.Env = append(os.Environ(), "ASSENT_ADDR="+s.Addr, "ASSENT_DATA="+s.Config.DataDir,
+		"ASSENT_TOKEN="+s.Token("auditor", identity.Auditor))
 	return cmd
 }
 
@@ -47,7 +48,8 @@ func TestAuditList_FollowingManyPagesAndARestart_PrintsEachEntryOnce(t *testing.
 		}
 	}
 	send(2100)
-	assert.Equal(t, 2100, strings.Count(outputOf(t, asAuditor(t, s, "audit", "list", "--tool", "create_refund")), "check: allow"))
+	assert.Equal(t, 2100,
+		strings.Count(outputOf(t, asAuditor(t, s, "audit", "list", "--tool", "create_refund")), "check: allow"))
 
 	follow := asAuditor(t, s, "audit", "list", "--follow", "--json", "--tool", "create_refund", "--limit", "2105")
 	stdout, err := follow.StdoutPipe()
@@ -57,7 +59,8 @@ func TestAuditList_FollowingManyPagesAndARestart_PrintsEachEntryOnce(t *testing.
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		_, rest, _ := strings.Cut(lines.Text(), `"request_id":"`)
 		id, _, _ := strings.Cut(rest, `"`)
-		if seen = append(seen, id); len(seen) == 2100 {
+		seen = append(seen, id)
+		if len(seen) == 2100 {
 			s.Restart()
 			send(5)
 		}

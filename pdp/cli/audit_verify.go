@@ -15,11 +15,11 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
-// exitFault tells a log that is at fault from one that could not be checked.
-const exitFault exitStatus = 4
+// exitNotVerified is the status for a log that does not verify. One that could not be checked gives exitError.
+const exitNotVerified exitStatus = 4
 
 type auditVerifyCmd struct {
-	// A pointer, so that an empty variable in a script is not taken to mean the server.
+	// Export is a pointer, so that an unset variable in a script does not silently mean "check the server".
 	Export      *string `arg:"" optional:"" help:"A file from 'audit export', or - for standard input. Default: the server's log."`
 	PublicKey   string  `placeholder:"FILE" help:"The key from 'audit key' that you have kept: its file, or the line itself."`
 	TrustOwnKey bool    `help:"Without --public-key, take the key that comes with the log. That finds damage, but not forgery."`
@@ -28,7 +28,8 @@ type auditVerifyCmd struct {
 }
 
 func (*auditVerifyCmd) Help() string {
-	return "It exits with 0 if the log verifies, 4 if it does not, and 1 if it could not be checked. An export needs no server or token.\n\n" + example(
+	return "It exits with 0 if the log verifies, 4 if it does not, and 1 if it could not be checked. " +
+		"An export needs no server or token.\n\n" + example(
 		"assent audit verify --public-key assent.pub --checkpoint monday.checkpoint",
 		"assent audit verify log.jsonl --public-key assent.pub")
 }
@@ -45,7 +46,7 @@ func (c *auditVerifyCmd) Run(ctx context.Context) error {
 	if err := c.showValue(report, func(p *page) { drawAuditReport(p, report) }); err != nil || report.Verified {
 		return err
 	}
-	return exitFault
+	return exitNotVerified
 }
 
 func (c *auditVerifyCmd) options() (options audit.Options, err error) {
@@ -59,8 +60,10 @@ func (c *auditVerifyCmd) options() (options audit.Options, err error) {
 	case key == "" && c.TrustOwnKey:
 		return options, nil
 	case key == "":
-		return options, errors.New("no public key: give --public-key, since a forged log would bring a key of its own\n" +
-			"`assent audit key > assent.pub` saves it from a server that you trust; --trust-own-key looks for damage only")
+		return options, errors.New(
+			"no public key: give --public-key, since a forged log would bring a key of its own\n" +
+				"`assent audit key > assent.pub` saves it from a server that you trust; " +
+				"--trust-own-key looks for damage only")
 	case !strings.HasPrefix(key, "assent/") || !strings.Contains(key, "+"):
 		key, err = userinput.ReadShortFile(key)
 	}

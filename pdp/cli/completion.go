@@ -22,7 +22,8 @@ func (*completionCmd) Help() string {
 
 // Each script falls back on file names when no word fits.
 var completionScripts = map[string]string{
-	"bash": `_assent() { COMPREPLY=($(compgen -W "$(assent completion bash -- "${COMP_WORDS[@]:0:COMP_CWORD}")" -- "${COMP_WORDS[COMP_CWORD]}")); }
+	"bash": `_assent() { COMPREPLY=($(compgen -W "$(assent completion bash -- "${COMP_WORDS[@]:0:COMP_CWORD}")" ` +
+		`-- "${COMP_WORDS[COMP_CWORD]}")); }
 complete -o default -F _assent assent`,
 	"zsh": `_assent() { compadd -- $(assent completion zsh -- "${(@)words[1,CURRENT-1]}") || _files }
 compdef _assent assent`,

@@ -33,7 +33,7 @@ type connection struct {
 	Plaintext bool          `group:"Server:" help:"Send the token without TLS, even off this machine."`
 }
 
-// as connects for a command that needs a role, and words any failure for the person who typed it.
+// as connects for a command that needs a role, and explains any failure in terms of flags and variables.
 func (c *connection) as(ctx context.Context, role identity.Role, use func(*client.Client) error) error {
 	if strings.TrimSpace(c.Token) == "" && c.Cert == "" {
 		return fmt.Errorf("no token: set ASSENT_TOKEN\n%s", howToGetToken(role))
@@ -60,7 +60,14 @@ func (c *connection) as(ctx context.Context, role identity.Role, use func(*clien
 }
 
 // limitTime applies --timeout to every RPC but those whose job is to wait.
-func (c *connection) limitTime(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func (c *connection) limitTime(
+	ctx context.Context,
+	method string,
+	request, reply any,
+	conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker,
+	options ...grpc.CallOption,
+) error {
 	events, _ := request.(*assentv1.ListEventsRequest)
 	if method != assentv1.PolicyService_WaitReview_FullMethodName && !events.GetWait() {
 		var cancel context.CancelFunc
@@ -80,7 +87,8 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--ca: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 			return nil, fmt.Errorf("--ca: %s holds no PEM certificate", c.CA)
 		}
 	}
@@ -108,19 +116,23 @@ func (c *connection) explain(err error, role identity.Role) error {
 	if !fromRPC {
 		return err
 	}
-	fault := failed.GRPCStatus()
-	message := visible.String(fault.Message())
-	switch code, reason := fault.Code(), client.ErrorReason(err); {
+	rpcStatus := failed.GRPCStatus()
+	message := visible.String(rpcStatus.Message())
+	switch code, reason := rpcStatus.Code(), client.ErrorReason(err); {
 	case code == codes.Unauthenticated:
-		return fmt.Errorf("%s: %s\ncheck ASSENT_TOKEN, and that `assent token add` was given this server's --data folder", c.Addr, message)
+		return fmt.Errorf("%s: %s\ncheck ASSENT_TOKEN, and that `assent token add` was given "+
+			"this server's --data folder", c.Addr, message)
 	case reason == "WRONG_ROLE":
 		return fmt.Errorf("%s\nset ASSENT_TOKEN to another token: %s", message, howToGetToken(role))
 	case reason == "REVIEW_NOT_FOUND":
-		return fmt.Errorf("%s\ngive the whole id, from rev_ on, as `assent check` or `assent review list` prints it", message)
+		return fmt.Errorf("%s\ngive the whole id, from rev_ on, as `assent check` or `assent review list` prints it",
+			message)
 	case code == codes.DeadlineExceeded:
-		return fmt.Errorf("no reply from %s within %s, though it may have acted: check the server, or raise --timeout", c.Addr, span(c.Timeout))
+		return fmt.Errorf("no reply from %s within %s, though it may have acted: check the server, or raise --timeout",
+			c.Addr, span(c.Timeout))
 	case code == codes.Unimplemented:
-		return fmt.Errorf("%s: %s\nis that Assent's gRPC port, and is the server as new as this command?", c.Addr, message)
+		return fmt.Errorf("%s: %s\nis that Assent's gRPC port, and is the server as new as this command?",
+			c.Addr, message)
 	case code == codes.Unavailable && reason == "":
 		return fmt.Errorf("cannot reach a server at %s: %s", c.Addr, whyUnreachable(message))
 	default:
@@ -132,7 +144,7 @@ func howToGetToken(role identity.Role) string {
 	return fmt.Sprintf("`assent token add NAME --role %s` makes one, given the server's --data folder", role)
 }
 
-// whyUnreachable goes by the text, which is all that gRPC keeps of a connection's error.
+// whyUnreachable matches on the message, because that is all that gRPC keeps of a connection error.
 func whyUnreachable(message string) string {
 	switch {
 	case strings.Contains(message, "refused"):
@@ -140,7 +152,8 @@ func whyUnreachable(message string) string {
 	case strings.Contains(message, "does not look like a TLS handshake"):
 		return "it does not speak TLS\nturn TLS on at the server, or use --plaintext on a network that you trust"
 	case strings.Contains(message, "looked like an HTTP/1.1 header"):
-		return "that port serves HTTP, as the inbox's does\nset ASSENT_ADDR to the gRPC address, by default " + client.DefaultAddr
+		return "that port serves HTTP, as the inbox's does\nset ASSENT_ADDR to the gRPC address, by default " +
+			client.DefaultAddr
 	case strings.Contains(message, "x509:"):
 		return message + "\nname the certificate's authority with --ca, and use a host name that the certificate has"
 	case strings.Contains(message, "server preface"):

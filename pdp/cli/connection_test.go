@@ -33,6 +33,7 @@ func TestTLSConfig_FilesSavedOnWindows_AreRead(t *testing.T) {
 }
 
 func TestWhyUnreachable_AnHTTPPort_NamesTheRightOne(t *testing.T) {
-	why := whyUnreachable("error reading server preface: http2: frame too large, note that the frame header looked like an HTTP/1.1 header")
+	why := whyUnreachable("error reading server preface: http2: " +
+		"frame too large, note that the frame header looked like an HTTP/1.1 header")
 	assert.Contains(t, why, "the gRPC address, by default 127.0.0.1:7410")
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/runner/claudecode"
 )
 
-// exitBlock is the only status on which Claude Code stops a call. A panic has it too.
+// exitBlock is the only exit status that makes Claude Code block a call. A Go panic exits with it too.
 const exitBlock exitStatus = 2
 
 type hookCmd struct {
@@ -57,7 +57,8 @@ type claudeCodeCmd struct {
 }
 
 func (*claudeCodeCmd) Help() string {
-	return "Reads a PreToolUse, PostToolUse or PostToolUseFailure event on standard input. Any fault exits with 2, which blocks the call.\n\n" +
+	return "Reads a PreToolUse, PostToolUse or PostToolUseFailure event on standard input. " +
+		"Any error exits with 2, which blocks the call.\n\n" +
 		example("assent hook claude-code < event.json")
 }
 

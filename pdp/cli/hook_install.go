@@ -18,8 +18,10 @@ type hookInstallCmd struct {
 }
 
 func (*hookInstallCmd) Help() string {
-	return "Run it in the project's top folder. The token goes to a file of its own outside the project, and the other flags to the hook.\n\n" +
-		example("ASSENT_TOKEN=$(assent token add claude --role runner) assent hook install", "assent hook install --scope user --data /var/lib/assent --max-wait 5m")
+	return "Run it in the project's top folder. " +
+		"The token goes to a file of its own outside the project, and the other flags to the hook.\n\n" +
+		example("ASSENT_TOKEN=$(assent token add claude --role runner) assent hook install",
+			"assent hook install --scope user --data /var/lib/assent --max-wait 5m")
 }
 
 func (c *hookInstallCmd) Run() error {
@@ -68,7 +70,10 @@ func (c *hookInstallCmd) checkConnection() error {
 }
 
 func (c *hookInstallCmd) argv(self, tokenFile string) []string {
-	argv := []string{self, "hook", "claude-code", "--addr", c.Addr, "--max-wait", c.MaxWait.String(), "--patience", c.Patience.String()}
+	argv := []string{
+		self, "hook", "claude-code", "--addr", c.Addr,
+		"--max-wait", c.MaxWait.String(), "--patience", c.Patience.String(),
+	}
 	add := func(flag string, form func(string) string, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -99,6 +104,7 @@ func (c *hookInstallCmd) warn(installed *claudecode.Installed) {
 		remark("These settings have disableAllHooks, so nothing is gated until you remove it.")
 	}
 	if _, err := os.Stat(c.Data); err == nil && strings.HasPrefix(absolute(c.Data), installed.Project+"/") {
-		remark("The data folder is inside the project, so searches of the whole project will be denied. Move it out, and install again with --data.")
+		remark("The data folder is inside the project, so searches of the whole project will be denied. " +
+			"Move it out, and install again with --data.")
 	}
 }

@@ -14,7 +14,8 @@ type keyCmd struct {
 }
 
 func (*keyCmd) Help() string {
-	return "These commands use " + keyring.FileName + " in the data folder. A running server follows each change at once.\n\n" +
+	return "These commands use " + keyring.FileName +
+		" in the data folder. A running server follows each change at once.\n\n" +
 		example("assent key rotate")
 }
 
@@ -34,7 +35,8 @@ func (c *keyRotateCmd) Run() error {
 	}
 	change, effect := keyring.Rotate, "Live permits stay valid until they expire."
 	if c.Revoke {
-		change, effect = keyring.Revoke, "All earlier keys are revoked. Receivers refuse their permits once they fetch the keys again."
+		change = keyring.Revoke
+		effect = "All earlier keys are revoked. Receivers refuse their permits once they fetch the keys again."
 	}
 	id, err := change(c.Data, time.Now())
 	if err != nil {

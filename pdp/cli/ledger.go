@@ -25,22 +25,25 @@ func (*ledgerCmd) Help() string {
 
 const notInBackup = rootkey.FileName + ", " + keyring.FileName + " and " + identity.FileName
 
-type ledgerPlace struct {
+type ledgerLocation struct {
 	dataFolder
 	Database string `placeholder:"URL" help:"The server's PostgreSQL database, if the ledger is not in the data folder."`
 }
 
-func (l ledgerPlace) place() backup.Place { return backup.Place{DataDir: l.Data, Database: l.Database} }
+func (l ledgerLocation) place() backup.Place {
+	return backup.Place{DataDir: l.Data, Database: l.Database}
+}
 
 type ledgerBackupCmd struct {
 	File string `arg:"" help:"The file to make. Only its owner can read it."`
-	ledgerPlace
+	ledgerLocation
 	output
 }
 
 func (*ledgerBackupCmd) Help() string {
 	return "A backup does not hold " + notInBackup + ". Keep those too.\n\n" +
-		example("assent ledger backup monday.db --data /var/lib/assent", "assent ledger backup monday.db --database postgres://assent@db/assent")
+		example("assent ledger backup monday.db --data /var/lib/assent",
+			"assent ledger backup monday.db --database postgres://assent@db/assent")
 }
 
 func (c *ledgerBackupCmd) Run(ctx context.Context) error {
@@ -61,7 +64,7 @@ func (c *ledgerBackupCmd) Run(ctx context.Context) error {
 
 type ledgerRestoreCmd struct {
 	File string `arg:"" help:"A file from 'ledger backup'. It is left as it is."`
-	ledgerPlace
+	ledgerLocation
 	output
 }
 
@@ -98,8 +101,10 @@ type ledgerCopyCmd struct {
 }
 
 func (*ledgerCopyCmd) Help() string {
-	return "Nothing is forgotten or voided. The SQLite ledger is sealed, and a server that is still on it stops answering. " +
-		"If the move is cut short, run it again.\n\n" + example("assent ledger copy --data /var/lib/assent --database postgres://assent@db/assent")
+	return "Nothing is forgotten or voided. " +
+		"The SQLite ledger is sealed, and a server that is still on it stops answering. " +
+		"If the move is cut short, run it again.\n\n" +
+		example("assent ledger copy --data /var/lib/assent --database postgres://assent@db/assent")
 }
 
 func (c *ledgerCopyCmd) Run(ctx context.Context) error {

@@ -45,17 +45,20 @@ func TestLedger_CopiedToPostgres_BackedUpAndRestored_KeepsItsTree(t *testing.T) 
 		assert.Contains(t, outputOf(t, audit), "extends")
 	}
 
-	assert.Contains(t, failureOf(t, s, "ledger", "backup", filepath.Join(t.TempDir(), "none.db"), "--database", first), "there is no ledger in database")
+	assert.Contains(t, failureOf(t, s, "ledger", "backup", filepath.Join(t.TempDir(), "none.db"), "--database", first),
+		"there is no ledger in database")
 	conn, err := pgx.Connect(t.Context(), first)
 	require.NoError(t, err)
 	var tables int
-	require.NoError(t, conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").Scan(&tables))
+	require.NoError(t,
+		conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").Scan(&tables))
 	require.NoError(t, conn.Close(t.Context()))
 	assert.Zero(t, tables)
 
 	require.NoError(t, s.Close())
 	root := regexp.QuoteMeta(strings.Split(checkpoint, "\n")[2])
-	assert.Regexp(t, `SQLite +\d+ +`+root+`\nPostgreSQL +\d+ +`+root, outputOf(t, asAuditor(t, s, "ledger", "copy", "--database", first)))
+	assert.Regexp(t, `SQLite +\d+ +`+root+`\nPostgreSQL +\d+ +`+root,
+		outputOf(t, asAuditor(t, s, "ledger", "copy", "--database", first)))
 	assert.Contains(t, failureOf(t, s, "ledger", "copy", "--database", second), "has been moved")
 	servedFrom(first)
 

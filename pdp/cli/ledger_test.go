@@ -39,8 +39,10 @@ func TestLedgerRestore_ThenServed_ShowsInTheLogAndVerifies(t *testing.T) {
 	loseLedger(t, s)
 	outputOf(t, asAuditor(t, s, "ledger", "restore", file))
 	s.Restart()
-	assert.Regexp(t, `ledger restored  from a backup of 2.*\n.*forgotten.*\n +origin: \S+/restored-at-`, outputOf(t, asAuditor(t, s, "audit", "list")))
-	assert.Regexp(t, `(?s)The log verifies.*restored +at entry`, outputOf(t, asAuditor(t, s, "audit", "verify", "--public-key", s.Key.VerifierKey())))
+	assert.Regexp(t, `ledger restored  from a backup of 2.*\n.*forgotten.*\n +origin: \S+/restored-at-`,
+		outputOf(t, asAuditor(t, s, "audit", "list")))
+	assert.Regexp(t, `(?s)The log verifies.*restored +at entry`,
+		outputOf(t, asAuditor(t, s, "audit", "verify", "--public-key", s.Key.VerifierKey())))
 }
 
 func TestLedgerRestore_AnotherKeyOrADamagedBackup_LeavesNoLedger(t *testing.T) {
@@ -51,7 +53,8 @@ func TestLedgerRestore_AnotherKeyOrADamagedBackup_LeavesNoLedger(t *testing.T) {
 	before, err := os.ReadDir(s.Config.DataDir)
 	require.NoError(t, err)
 
-	assert.Regexp(t, `(?s)ledger.key is the key assent/.*belongs to another.*copy ledger.key`, failureOf(t, s, "ledger", "restore", others))
+	assert.Regexp(t, `(?s)ledger.key is the key assent/.*belongs to another.*copy ledger.key`,
+		failureOf(t, s, "ledger", "restore", others))
 	changeSQLite(t, own, "DROP TRIGGER log_refuses_update; UPDATE log SET time = 1 WHERE idx = 0")
 	assert.Contains(t, failureOf(t, s, "ledger", "restore", own), "damaged at entry 0")
 	require.NoError(t, os.Truncate(own, 10_000))
@@ -68,7 +71,8 @@ func TestServe_LedgerFromANewerRelease_IsRefusedByName(t *testing.T) {
 	require.NoError(t, s.Close())
 	file := filepath.Join(s.Config.DataDir, sqlstore.LedgerFile)
 	changeSQLite(t, file, "INSERT INTO migrations (version_id, is_applied) VALUES (999, 1)")
-	assert.Contains(t, failureOf(t, s, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"), file+": it has format 999, from a newer release of Assent")
+	assert.Contains(t, failureOf(t, s, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"),
+		file+": it has format 999, from a newer release of Assent")
 }
 
 func changeSQLite(t *testing.T, file, statements string) {

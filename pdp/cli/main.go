@@ -76,7 +76,7 @@ func Main() {
 	status, silent := errors.AsType[exitStatus](err)
 	if !silent {
 		status = errorStatus(os.Args[1:])
-		// Later lines are indented, so that none can pose as the program's own output.
+		// Later lines are indented, so that text from a server cannot imitate this program's own output.
 		prefix := "assent: "
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			fmt.Fprintln(os.Stderr, prefix+visible.String(strings.ReplaceAll(line, "\t", "    ")))
@@ -107,7 +107,9 @@ func newParser(ctx context.Context) *kong.Kong {
 		kong.Description(description),
 		kong.DefaultEnvars("ASSENT"),
 		kong.Vars{"addr": client.DefaultAddr},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}),
+		kong.ConfigureHelp(kong.HelpOptions{
+			Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110,
+		}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 }
@@ -121,7 +123,7 @@ func run(ctx context.Context, args []string) error {
 	case args[0] == "--version":
 		args = slices.Concat([]string{"version"}, args[1:])
 	}
-	// Kong would mend such text silently, and a call must be judged as it will run.
+	// Kong would silently replace invalid bytes, and a call must be judged exactly as it will run.
 	if i := slices.IndexFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
 		return fmt.Errorf("argument %d is not UTF-8: check the terminal's or the script's encoding", i+1)
 	}

@@ -19,15 +19,16 @@ type policyCmd struct {
 }
 
 func (*policyCmd) Help() string {
-	return example("assent policy init policies", "assent policy test policies", "assent policy eval policies --explain < call.json")
+	return example("assent policy init policies", "assent policy test policies",
+		"assent policy eval policies --explain < call.json")
 }
 
-// authorFolder is the argument of the commands that need no server.
-type authorFolder struct {
+// policyFolder is the argument of the commands that need no server.
+type policyFolder struct {
 	Dir string `arg:"" optional:"" default:"policies" help:"The policy's folder. Default: ${default}."`
 }
 
-func (f authorFolder) load() (*policy.Policy, error) {
+func (f policyFolder) load() (*policy.Policy, error) {
 	files, err := source.ReadDir(f.Dir)
 	if err != nil {
 		return nil, err
@@ -39,10 +40,10 @@ func (f authorFolder) load() (*policy.Policy, error) {
 	return p, err
 }
 
-// path gives a file's name as an editor or a terminal can open it.
-func (f authorFolder) path(name string) string { return filepath.Join(f.Dir, name) }
+// path joins a file's name to the folder, so that an editor or a terminal can open it.
+func (f policyFolder) path(name string) string { return filepath.Join(f.Dir, name) }
 
-func (f authorFolder) located(problems source.Problems) source.Problems {
+func (f policyFolder) located(problems source.Problems) source.Problems {
 	problems = slices.Clone(problems)
 	for i := range problems {
 		problems[i].File = f.path(problems[i].File)

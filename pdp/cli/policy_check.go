@@ -9,12 +9,13 @@ import (
 )
 
 type policyCheckCmd struct {
-	authorFolder
+	policyFolder
 	output
 }
 
 func (*policyCheckCmd) Help() string {
-	return "It finds what a server would refuse, rules that read args or state which no schema declares, and malformed tests.\n\n" +
+	return "It finds what a server would refuse, rules that read args or state which no schema declares, " +
+		"and malformed tests.\n\n" +
 		"Exit status: 0 no problems, 1 otherwise.\n\n" + example("assent policy check policies")
 }
 

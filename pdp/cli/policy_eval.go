@@ -18,7 +18,7 @@ import (
 )
 
 type policyEvalCmd struct {
-	authorFolder
+	policyFolder
 	callFlags
 	Explain     bool      `help:"Show which rules fired, and where the others stopped."`
 	Now         time.Time `placeholder:"TIME" help:"Decide at this time, such as 2030-01-31T09:00:00Z."`
@@ -42,7 +42,8 @@ func (c *policyEvalCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	parsed, err := eval.Parse(call.Runner{ID: cmp.Or(c.Runner, eval.DefaultRunner), Groups: slices.Sorted(slices.Values(c.RunnerGroup))}, sent)
+	runner := call.Runner{ID: cmp.Or(c.Runner, eval.DefaultRunner), Groups: slices.Sorted(slices.Values(c.RunnerGroup))}
+	parsed, err := eval.Parse(runner, sent)
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,9 @@ func (c *policyEvalCmd) Run(ctx context.Context) error {
 	return cmp.Or(errors.Join(c.print(result, rules), err), exitOf(result.Decision))
 }
 
-func (c *policyEvalCmd) explain(ctx context.Context, loaded *policy.Policy, result eval.Result, now time.Time) ([]explain.Rule, error) {
+func (c *policyEvalCmd) explain(
+	ctx context.Context, loaded *policy.Policy, result eval.Result, now time.Time,
+) ([]explain.Rule, error) {
 	if !c.Explain || !result.RulesRan() {
 		return nil, nil
 	}
@@ -60,7 +63,8 @@ func (c *policyEvalCmd) explain(ctx context.Context, loaded *policy.Policy, resu
 	defer cancel()
 	rules, err := explain.Call(ctx, loaded, result.Call, now)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("no explanation: running every rule to its end takes over %s: look for a loop over large data", span(eval.Timeout))
+		return nil, fmt.Errorf("no explanation: running every rule to its end takes over %s: "+
+			"look for a loop over large data", span(eval.Timeout))
 	}
 	return rules, err
 }
@@ -80,7 +84,8 @@ func (c *policyEvalCmd) print(result eval.Result, rules []explain.Rule) error {
 	drawDecision(p, result.Decision, result.Reasons)
 	if result.Decision != approval.Deny {
 		p.field("Needs", each(result.Requirements, describeNeed)...)
-		if p.field("Binds", each(result.Preconditions, describePrecondition)...); len(result.Preconditions) == 0 {
+		p.field("Binds", each(result.Preconditions, describePrecondition)...)
+		if len(result.Preconditions) == 0 {
 			p.field("Binds", "the whole state")
 		}
 		p.field("Budgets", each(result.Charges, describeCharge)...)
@@ -111,14 +116,16 @@ func (c *policyEvalCmd) drawRules(p *page, heading string, rules []explain.Rule,
 		}
 		p.line(" %s  %s:%d", rule.Name, c.path(rule.File), rule.Line)
 		if stop := rule.Stop; stop != nil {
-			p.field("", fmt.Sprintf("  at line %d: %s", stop.Line, stop.Expression), prefixed("  where ", strings.Join(stop.Values, ", ")))
+			p.field("", fmt.Sprintf("  at line %d: %s", stop.Line, stop.Expression),
+				prefixed("  where ", strings.Join(stop.Values, ", ")))
 		}
 	}
 }
 
 func describeNeed(r *assentv1.Requirement) string {
 	return fmt.Sprintf("%s: %d from %s, within %s; the approval holds for %s", r.GetReason().GetCode(), r.GetQuorum(),
-		cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer"), span(r.GetReviewTtl().AsDuration()), span(r.GetApprovalTtl().AsDuration()))
+		cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer"), span(r.GetReviewTtl().AsDuration()),
+		span(r.GetApprovalTtl().AsDuration()))
 }
 
 func describePrecondition(precondition approval.Precondition) string {
@@ -133,5 +140,6 @@ func describeCharge(charge approval.Charge) string {
 	if charge.Deny {
 		over = "is denied"
 	}
-	return fmt.Sprintf("%s%s: takes %f of %f in %s; a call over that %s", charge.Code, prefixed(" for ", charge.Key), charge.Amount, charge.Max, span(charge.Window), over)
+	return fmt.Sprintf("%s%s: takes %f of %f in %s; a call over that %s", charge.Code, prefixed(" for ", charge.Key),
+		charge.Amount, charge.Max, span(charge.Window), over)
 }

@@ -43,7 +43,8 @@ func (c *policyInitCmd) Run(ctx context.Context, line *kong.Context) error {
 	}
 	p.field("Next", "edit "+filepath.Join(c.Dir, "data.yaml")+", then run `assent policy test "+c.Dir+"`")
 	if c.FromMCP {
-		p.field("Then", "push it, and give the agent `assent mcp --actor NAME --role "+mcppolicy.Role+" …` as its server")
+		p.field("Then",
+			"push it, and give the agent `assent mcp --actor NAME --role "+mcppolicy.Role+" …` as its server")
 	}
 	return p.print()
 }

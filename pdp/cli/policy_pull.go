@@ -17,7 +17,8 @@ type policyPullCmd struct {
 }
 
 func (*policyPullCmd) Help() string {
-	return "The files are those that were pushed, signature included. To go back, pull an earlier version and push it.\n\n" +
+	return "The files are those that were pushed, signature included. " +
+		"To go back, pull an earlier version and push it.\n\n" +
 		example("assent policy pull ./policies", "assent policy pull ./earlier --version VERSION")
 }
 

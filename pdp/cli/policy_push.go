@@ -28,7 +28,8 @@ func (*policyPushCmd) Help() string {
 func (c *policyPushCmd) Run(ctx context.Context) error {
 	var expected string
 	if c.Expect != nil {
-		if expected = *c.Expect; expected == "" { // an unset shell variable must not turn the check off
+		expected = *c.Expect
+		if expected == "" { // an unset shell variable must not turn the check off
 			return errors.New("--expect is empty: give the version that `assent policy status` shows, or drop the flag")
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
-// A replay's statuses rise with the danger, as a decision's do.
+// As with a decision, a higher exit status is the more serious one.
 const (
 	exitChanged exitStatus = 3
 	exitLooser  exitStatus = 4
@@ -26,19 +26,21 @@ type policyReplayCmd struct {
 	connection
 }
 
-// replayScope holds the flags that `replay` and `push --dry-run` share. Their variables are their own:
-// one that was set for another command must not leave decisions out.
+// replayScope holds the flags that `replay` and `push --dry-run` share. They have their own environment variables,
+// so that a variable set for another command cannot filter decisions out.
 type replayScope struct {
-	Since       moment        `group:"Replay:" env:"ASSENT_REPLAY_SINCE" placeholder:"TIME" help:"Only decisions from this time: 90m (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
-	Until       moment        `group:"Replay:" env:"ASSENT_REPLAY_UNTIL" placeholder:"TIME" help:"Only decisions before this time."`
+	Since       timeFlag      `group:"Replay:" env:"ASSENT_REPLAY_SINCE" placeholder:"TIME" help:"Only decisions from this time: 90m (ago), 2026-01-31 (UTC) or 2026-01-31T09:00:00+01:00."`
+	Until       timeFlag      `group:"Replay:" env:"ASSENT_REPLAY_UNTIL" placeholder:"TIME" help:"Only decisions before this time."`
 	Tool        string        `group:"Replay:" env:"ASSENT_REPLAY_TOOL" placeholder:"NAME" help:"Only calls of this tool."`
 	EvalTimeout time.Duration `group:"Replay:" default:"100ms" help:"The longest that policy may take over a call, as on the server."`
 }
 
 func (*policyReplayCmd) Help() string {
-	return "It changes nothing. The exit status is 0 if no decision would change, 3 if some would and none got looser, " +
+	return "It changes nothing. " +
+		"The exit status is 0 if no decision would change, 3 if some would and none got looser, " +
 		"4 if any got looser, and 1 for an error.\n\n" +
-		example("assent policy replay ./policies", "assent policy replay ./policies --since 168h --tool create_refund --json")
+		example("assent policy replay ./policies",
+			"assent policy replay ./policies --since 168h --tool create_refund --json")
 }
 
 func (c *policyReplayCmd) Run(ctx context.Context) error {
@@ -75,7 +77,8 @@ func (s *replayScope) replay(ctx context.Context, c *connection, name, expected 
 		return err
 	}
 	if expected != "" && expected != report.Active && report.Candidate != report.Active {
-		return fmt.Errorf("the active version is %s, not %+q: pull it and look at what changed", report.Active, expected)
+		return fmt.Errorf("the active version is %s, not %+q: pull it and look at what changed",
+			report.Active, expected)
 	}
 	if err := printReplay(c.output, report); err != nil {
 		return err

@@ -66,16 +66,19 @@ func drawReplayGroup(p *page, g *replay.Group) {
 func drawReplayGaps(p *page, r *replay.Report) {
 	var gaps []string
 	if r.Unknown > 0 {
-		gaps = append(gaps, words.Count(r.Unknown, "decision")+" could not be judged: denied over a secret's value, which the log does not hold, or a failure that does not recur.")
+		gaps = append(gaps, words.Count(r.Unknown, "decision")+" could not be judged: "+
+			"denied over a secret's value, which the log does not hold, or a failure that does not recur.")
 	}
 	if r.Pruned > 0 {
 		gaps = append(gaps, fmt.Sprintf("The log is pruned: %d of its entries could not be replayed.", r.Pruned))
 	}
 	if r.Earlier > 0 {
-		gaps = append(gaps, words.Count(r.Earlier, "decision")+" came from an earlier policy, so a change shown for those may be active already.")
+		gaps = append(gaps, words.Count(r.Earlier, "decision")+
+			" came from an earlier policy, so a change shown for those may be active already.")
 	}
 	if r.Baseline == replay.BaselineRecorded && r.Candidate != r.Active {
-		gaps = append(gaps, "The baseline is the log, which omits bound facts, editable fields, who is ineligible and what going over a budget does.",
+		gaps = append(gaps, "The baseline is the log, which omits bound facts, editable fields, "+
+			"who is ineligible and what going over a budget does.",
 			"With the admin role too, the baseline is the active policy, and those are compared as well.")
 	}
 	if len(gaps) > 0 {
@@ -96,9 +99,12 @@ func drawVoided(p *page, r *replay.Report) {
 	var rows [][]string
 	shown := map[bool]int{}
 	for _, review := range r.Voided.Reviews {
-		if shown[review.Approved]++; shown[review.Approved] <= voidedShown {
+		shown[review.Approved]++
+		if shown[review.Approved] <= voidedShown {
 			status := map[bool]string{false: "pending", true: "approved"}[review.Approved]
-			rows = append(rows, []string{"  " + review.ID, status, strings.TrimSpace(review.Tool + " " + review.Resource), "by " + review.Actor})
+			rows = append(rows, []string{
+				"  " + review.ID, status, strings.TrimSpace(review.Tool + " " + review.Resource), "by " + review.Actor,
+			})
 		}
 	}
 	p.table(rows)

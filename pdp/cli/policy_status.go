@@ -22,7 +22,8 @@ type policyStatusCmd struct {
 }
 
 func (*policyStatusCmd) Help() string {
-	return "It also says why the server's --policies folder failed to load, if it did.\n\n" + example("assent policy status")
+	return "It also says why the server's --policies folder failed to load, if it did.\n\n" +
+		example("assent policy status")
 }
 
 func (c *policyStatusCmd) Run(ctx context.Context) error {

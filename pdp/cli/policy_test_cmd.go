@@ -13,7 +13,7 @@ import (
 )
 
 type policyTestCmd struct {
-	authorFolder
+	policyFolder
 	Verbose     bool    `short:"v" help:"List the tests that pass too."`
 	MinCoverage float64 `placeholder:"PERCENT" help:"Fail if the tests run less of the rules than this."`
 	output
@@ -21,7 +21,8 @@ type policyTestCmd struct {
 
 func (*policyTestCmd) Help() string {
 	return "It runs the test_ rules in *_test.rego and the calls in *_test.yaml.\n\n" +
-		"Exit status: 0 if there are tests and all pass, 1 otherwise.\n\n" + example("assent policy test policies --min-coverage 90")
+		"Exit status: 0 if there are tests and all pass, 1 otherwise.\n\n" +
+		example("assent policy test policies --min-coverage 90")
 }
 
 func (c *policyTestCmd) Run(ctx context.Context) error {
@@ -49,7 +50,8 @@ func (c *policyTestCmd) Run(ctx context.Context) error {
 	case report.Failed > 0:
 		return cmp.Or[error](err, exitError)
 	case report.Coverage.Percent < c.MinCoverage:
-		return fmt.Errorf("coverage is %v%%, below --min-coverage %v: add tests that reach the lines listed", report.Coverage.Percent, c.MinCoverage)
+		return fmt.Errorf("coverage is %v%%, below --min-coverage %v: add tests that reach the lines listed",
+			report.Coverage.Percent, c.MinCoverage)
 	default:
 		return err
 	}
@@ -76,7 +78,8 @@ func (c *policyTestCmd) draw(report *suite.Report) *page {
 }
 
 func (c *policyTestCmd) drawTest(p *page, test suite.Test) {
-	p.write(map[suite.Status]style{suite.Passed: green, suite.Failed: red, suite.Skipped: yellow}[test.Status], "%s", test.Status)
+	p.write(map[suite.Status]style{suite.Passed: green, suite.Failed: red, suite.Skipped: yellow}[test.Status], "%s",
+		test.Status)
 	p.line(" %s:%d: %s", c.path(test.File), test.Line, test.Name)
 	for _, failure := range test.Failures {
 		p.line("  %s:%d: %s", c.path(test.File), failure.Line, failure.What)

@@ -16,7 +16,7 @@ type progress struct {
 
 const progressEvery = 200 * time.Millisecond
 
-// startProgress shows nothing for work that is soon done.
+// startProgress waits before it first draws, so that quick work shows nothing.
 func startProgress(doing string) *progress {
 	return &progress{doing: doing, terminal: isTerminal(os.Stderr), due: time.Now().Add(progressEvery)}
 }

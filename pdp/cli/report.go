@@ -19,8 +19,10 @@ type reportCmd struct {
 }
 
 func (*reportCmd) Help() string {
-	return "Report not-executed or conflict only if the write did not land and no longer can: they free the request to be decided afresh. After a timeout, report unknown.\n\n" +
-		example("assent report PERMIT_ID --outcome succeeded", "assent report --attempt-id try-1 --outcome conflict --detail 'billing answered 412'")
+	return "Report not-executed or conflict only if the write did not land and no longer can: " +
+		"they free the request to be decided afresh. After a timeout, report unknown.\n\n" +
+		example("assent report PERMIT_ID --outcome succeeded",
+			"assent report --attempt-id try-1 --outcome conflict --detail 'billing answered 412'")
 }
 
 func (c *reportCmd) Run(ctx context.Context) error {

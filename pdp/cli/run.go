@@ -23,7 +23,8 @@ type runCmd struct {
 }
 
 func (*runCmd) Help() string {
-	return "The exit status is the command's. If it did not run, the status is 123 (still under review), 124 (denied) or 125 (a fault).\n\n" +
+	return "The exit status is the command's. " +
+		"If it did not run, the status is 123 (still under review), 124 (denied) or 125 (an error).\n\n" +
 		example("assent run --tool deploy --state-from ./release-state.sh -- ./deploy.sh production")
 }
 

@@ -41,14 +41,17 @@ type tokenAddCmd struct {
 }
 
 func (*tokenAddCmd) Help() string {
-	return example("export ASSENT_TOKEN=$(assent token add support-bot --role runner)", "assent token add lee --role reviewer --group finance")
+	return example("export ASSENT_TOKEN=$(assent token add support-bot --role runner)",
+		"assent token add lee --role reviewer --group finance")
 }
 
 func (c *tokenAddCmd) Run() error {
 	for _, group := range c.Group {
-		// --role takes a list, so one is likely here too. An LDAP name has commas of its own.
+		// --role takes a comma-separated list, so people try one here too. An LDAP name, with "=", may have
+		// commas.
 		if strings.Contains(group, ",") && !strings.Contains(group, "=") {
-			return fmt.Errorf("--group %q would be one group: repeat --group for each, or write a name that has a comma in %s", group, identity.FileName)
+			return fmt.Errorf("--group %q would be one group: "+
+				"repeat --group for each, or write a name that has a comma in %s", group, identity.FileName)
 		}
 	}
 	token, err := identity.AddToken(c.Data, c.Name, c.Role, c.Group)
@@ -60,7 +63,8 @@ func (c *tokenAddCmd) Run() error {
 		return printJSON(map[string]string{"id": c.Name, "token": token, "token_id": id})
 	}
 	if isTerminal(os.Stderr) {
-		remark("Added token %s for %s to %s. Only its hash is kept, so copy it now.", id, c.Name, filepath.Join(c.Data, identity.FileName))
+		remark("Added token %s for %s to %s. Only its hash is kept, so copy it now.", id, c.Name,
+			filepath.Join(c.Data, identity.FileName))
 	}
 	_, err = fmt.Println(token)
 	return err
@@ -83,9 +87,12 @@ func (c *tokenListCmd) Run() error {
 	}
 	principals, rows := []any{}, [][]string{{"NAME", "ROLES", "GROUPS", "TOKENS"}}
 	for _, entry := range entries {
-		roles, groups, tokens := entry.RoleNames(), append([]string{}, entry.Groups...), each(entry.Tokens, identity.Hash.ID)
-		principals = append(principals, map[string]any{"id": entry.ID, "roles": roles, "groups": groups, "token_ids": tokens})
-		rows = append(rows, []string{entry.ID, strings.Join(roles, ", "), strings.Join(groups, ", "), strings.Join(tokens, ", ")})
+		roles, groups := entry.RoleNames(), append([]string{}, entry.Groups...)
+		tokens := each(entry.Tokens, identity.Hash.ID)
+		principals = append(principals,
+			map[string]any{"id": entry.ID, "roles": roles, "groups": groups, "token_ids": tokens})
+		rows = append(rows,
+			[]string{entry.ID, strings.Join(roles, ", "), strings.Join(groups, ", "), strings.Join(tokens, ", ")})
 	}
 	if c.JSON {
 		return printJSON(map[string]any{"principals": principals})

@@ -18,7 +18,8 @@ type verifyCmd struct {
 }
 
 func (*verifyCmd) Help() string {
-	return "An allow spends the approval and the budgets. Read the state just before, and run the effect just after.\n\n" +
+	return "An allow spends the approval and the budgets. " +
+		"Read the state just before, and run the effect just after.\n\n" +
 		exitStatusHelp + example("assent verify call.json --attempt-id try-1 && ./refund.sh")
 }
 

@@ -49,14 +49,14 @@ type State struct {
 // before each decision. Nil means that the call has no state.
 type ReadState func(ctx context.Context) (State, error)
 
-// Permit is leave to run one call, once.
+// Permit authorises one call to run, once.
 type Permit struct {
 	// Its Id is the receiver's idempotency key. Make the write conditional on its StateVersion.
 	*assentv1.Permit
 	RequestID string
-	// Args are the very bytes that were verified. Run these: a reviewer may have edited the call's.
+	// Args are the exact bytes that were verified. Run these, since a reviewer may have edited the call.
 	Args json.RawMessage
-	// Edited says that a reviewer did.
+	// Edited says that a reviewer edited the call.
 	Edited bool
 	// Review is the approval that the permit used; nil if the policy alone allowed the call.
 	Review *assentv1.Review

@@ -73,7 +73,9 @@ func Dial(addr string, options Options) (*Client, error) {
 		// Pings find a dead connection during a long wait, and a short backoff finds a restarted server.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 10 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: longestPause},
+			Backoff: backoff.Config{
+				BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: longestPause,
+			},
 			MinConnectTimeout: tryTimeout,
 		}),
 	}

@@ -74,7 +74,8 @@ func (e *NeedsReviewError) Error() string {
 	if url := e.Review.GetUrl(); url != "" {
 		where += " (" + url + ")"
 	}
-	return visible.String(fmt.Sprintf("%s has not run, as it needs a person's approval: %s. Tell the user that %s is waiting, and send the same call once it is approved.",
+	return visible.String(fmt.Sprintf("%s has not run, as it needs a person's approval: %s. "+
+		"Tell the user that %s is waiting, and send the same call once it is approved.",
 		e.Tool, explain(e.Reasons), where))
 }
 
@@ -97,8 +98,8 @@ func (e *EffectError) Error() string {
 // Is looks for target in the effect's own error.
 func (e *EffectError) Is(target error) bool { return errors.Is(e.Err, target) }
 
-// As looks in the effect's own error too, but not for the refusal of a call that the effect made:
-// that would say that nothing has been written.
+// As looks in the effect's own error too, but never finds a *DeniedError or a *NeedsReviewError there. Those would
+// come from a call that the effect made, and would wrongly imply that nothing was written.
 func (e *EffectError) As(target any) bool {
 	switch target.(type) {
 	case **DeniedError, **NeedsReviewError:

@@ -103,15 +103,21 @@ func (f *fixture) requireReports(want ...assentv1.Outcome) {
 // losingFirstReply lets the server carry out the first call of a method, and then drops its reply.
 func losingFirstReply(method string, then func()) client.Options {
 	var lost atomic.Bool
-	return client.Options{GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(
-		func(ctx context.Context, called string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-			err := invoke(ctx, called, request, reply, conn, options...)
-			if called != method || lost.Swap(true) {
-				return err
-			}
-			then()
-			return status.Error(codes.Unavailable, "connection reset")
-		})}}
+	return client.Options{GRPC: []grpc.DialOption{
+		grpc.WithUnaryInterceptor(
+			func(
+				ctx context.Context, called string, request, reply any,
+				conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+			) error {
+				err := invoke(ctx, called, request, reply, conn, options...)
+				if called != method || lost.Swap(true) {
+					return err
+				}
+				then()
+				return status.Error(codes.Unavailable, "connection reset")
+			},
+		),
+	}}
 }
 
 const (

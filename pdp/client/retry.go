@@ -13,7 +13,7 @@ import (
 const (
 	firstPause   = 25 * time.Millisecond
 	longestPause = 2 * time.Second
-	// tryTimeout gives up on a reply early enough to fetch its permit again before that expires.
+	// tryTimeout is short enough that a permit whose reply was lost can be fetched again before it expires.
 	tryTimeout = 10 * time.Second
 )
 

@@ -36,7 +36,8 @@ func TestRun_Rejected_GivesTheRationale(t *testing.T) {
 	f := start(t, client.Options{})
 
 	_, err := f.run(refund("240"), client.OnReview(func(review *assentv1.Review) {
-		_, err := f.server.Reviewer("lee").Reject(t.Context(), &assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "Refunded by phone."})
+		_, err := f.server.Reviewer("lee").Reject(t.Context(),
+			&assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "Refunded by phone."})
 		require.NoError(t, err)
 	}))
 
@@ -79,7 +80,13 @@ func TestRun_CancelledWhileWaiting_NamesTheReview(t *testing.T) {
 	f := start(t, client.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 
-	_, err := f.client.Run(ctx, refund("240"), f.read, f.returning(), client.OnReview(func(*assentv1.Review) { cancel() }))
+	_, err := f.client.Run(
+		ctx,
+		refund("240"),
+		f.read,
+		f.returning(),
+		client.OnReview(func(*assentv1.Review) { cancel() }),
+	)
 
 	assert.ErrorAs(t, err, new(*client.NeedsReviewError))
 	assert.ErrorIs(t, err, context.Canceled)
@@ -92,9 +99,13 @@ func TestRun_Edited_RunsTheEditWithItsSecretRestored(t *testing.T) {
 			source := pdptest.Rego(`allow := true
 review contains {"code": "always", "message": "Look."}
 editable contains {"field": "args.size"}`)
-			source["data.json"] = []byte(`{"schemas": {"resize": {"args": {"properties": {"key": {"writeOnly": true}}}}}}`)
+			source["data.json"] = []byte(`{"schemas": {"resize": {"args": {"properties": {"key": {"writeOnly": ` +
+				`true}}}}}}`)
 			f.server.Push(source)
-			call := client.Call{RequestID: "req-1", Actor: client.Actor{ID: "a"}, Tool: "resize", Args: json.RawMessage(`{"size": 9, "key": "hunter2"}`)}
+			call := client.Call{
+				RequestID: "req-1", Actor: client.Actor{ID: "a"}, Tool: "resize",
+				Args: json.RawMessage(`{"size": 9, "key": "hunter2"}`),
+			}
 			edit := client.OnReview(func(review *assentv1.Review) {
 				var shown struct{ Key string }
 				require.NoError(t, json.Unmarshal([]byte(review.GetCall().GetArgsJson()), &shown))
@@ -139,7 +150,8 @@ func TestRun_NoRequestID_EndedWhileWaiting_IsDenied(t *testing.T) {
 	for code, end := range map[string]func(*fixture, string) error{
 		"rejected": func(f *fixture, id string) error {
 			f.hold = false // the facts differ, so the server would open another review
-			_, err := f.server.Reviewer("lee").Reject(f.Context(), &assentv1.RejectRequest{ReviewId: id, Rationale: "No."})
+			_, err := f.server.Reviewer("lee").Reject(f.Context(),
+				&assentv1.RejectRequest{ReviewId: id, Rationale: "No."})
 			return err
 		},
 		"cancelled": func(f *fixture, id string) error {

@@ -14,7 +14,7 @@ import (
 )
 
 // Effect does what the call asks, with the permit's Args. It returns nil, or an error that says what
-// came of it: see ErrConflict. Of other errors, a timeout, a cancellation or a network fault is
+// came of it: see ErrConflict. Of other errors, a timeout, a cancellation or a network error is
 // reported as unknown, and the rest as failed.
 type Effect func(ctx context.Context, permit *Permit) error
 
@@ -22,8 +22,8 @@ type Effect func(ctx context.Context, permit *Permit) error
 type Result struct {
 	Permit  *Permit
 	Outcome assentv1.Outcome
-	// ReportErr is why the server could not be told. The request then stays spent, and Report may be
-	// called later. It is no error of Run's, lest a caller repeat an effect that succeeded.
+	// ReportErr is why the outcome could not be reported. The request then stays spent, and Report may be called
+	// later. Run does not return it as an error, so that a caller does not repeat an effect that succeeded.
 	ReportErr error
 }
 
@@ -34,7 +34,9 @@ type Result struct {
 //
 // The error is nil only if the effect succeeded. With an *EffectError the effect was started; with a
 // *DeniedError, a *NeedsReviewError or any other, nothing has been written.
-func (c *Client) Run(ctx context.Context, call Call, read ReadState, effect Effect, options ...Option) (*Result, error) {
+func (c *Client) Run(
+	ctx context.Context, call Call, read ReadState, effect Effect, options ...Option,
+) (*Result, error) {
 	r, err := c.newRequest(call, read, options)
 	if err != nil {
 		return nil, err
@@ -56,7 +58,7 @@ func (c *Client) Run(ctx context.Context, call Call, read ReadState, effect Effe
 
 func (c *Client) execute(ctx context.Context, permit *Permit, effect Effect) (result Result, err error) {
 	permitID := permit.GetId()
-	err = fmt.Errorf("%w: it panicked", ErrUnknown) // stands unless the effect returns
+	err = fmt.Errorf("%w: it panicked", ErrUnknown) // reported if the effect never returns
 	defer func() {
 		report := reportOf(ctx, permitID, err)
 		result = Result{Permit: permit, Outcome: report.GetOutcome(), ReportErr: c.report(ctx, c.patience, report)}
@@ -95,7 +97,7 @@ func reportOf(ctx context.Context, permitID string, err error) *assentv1.ReportR
 	return &assentv1.ReportRequest{PermitId: permitID, Outcome: outcome, Detail: detail}
 }
 
-// classify tries the outcomes that free nothing first: in doubt the request stays spent.
+// classify checks first for the outcomes that keep the request spent, which is the safe choice in doubt.
 func classify(ctx context.Context, err error) (outcome assentv1.Outcome, detail string) {
 	_, nested := errors.AsType[*EffectError](err)
 	is := func(target error) bool { return errors.Is(err, target) }
@@ -119,9 +121,10 @@ func classify(ctx context.Context, err error) (outcome assentv1.Outcome, detail 
 	}
 }
 
-// fromNetwork is true of timeouts too. An Errno has the methods of a net.Error, whatever it means.
+// fromNetwork reports a network error or a timeout. Every Errno implements net.Error, so only those that are
+// timeouts count.
 func fromNetwork(err error) bool {
-	fault, ok := errors.AsType[net.Error](err)
-	_, errno := fault.(syscall.Errno)
-	return ok && (!errno || fault.Timeout())
+	netErr, ok := errors.AsType[net.Error](err)
+	_, errno := netErr.(syscall.Errno)
+	return ok && (!errno || netErr.Timeout())
 }

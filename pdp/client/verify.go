@@ -14,7 +14,7 @@ import (
 // Option changes how Run and Verify treat a call.
 type Option func(*request)
 
-// OnReview has notify told of each review that the call needs, before the wait for it.
+// OnReview calls notify with each review that the call needs, before waiting for it.
 func OnReview(notify func(*assentv1.Review)) Option {
 	return func(r *request) { r.onReview = notify }
 }
@@ -28,17 +28,17 @@ func WaitAtMost(d time.Duration) Option {
 // NoWait answers a call that needs review with a *NeedsReviewError at once.
 func NoWait() Option { return WaitAtMost(0) }
 
-// NoRequestID sends the call without a request id, for a runner that cannot tell a retry from a new
-// call. It joins the live review of the same call, so that one made again after approval goes
-// through, once. Nothing is editable, and each call that the policy allows gets a permit of its own.
+// NoRequestID sends the call without a request id, for a runner that cannot tell a retry from a new call. The call
+// joins a live review of an identical call, so repeating it after approval lets it through, once. Reviewers cannot
+// edit it, and each call that the policy allows gets a permit of its own.
 func NoRequestID() Option {
 	return func(r *request) { r.call.RequestID = "" }
 }
 
-// AttemptID names the execution, for a runner that will report on it by that name and not by its
-// permit. A name yields one permit, ever, so the call is denied where it would have needed a second.
+// AttemptID names the execution, for a runner that will report on it by that name and not by its permit. One id
+// only ever gets one permit, so the call is denied if it would need a second.
 func AttemptID(id string) Option {
-	return func(r *request) { r.named = id }
+	return func(r *request) { r.fixedAttemptID = id }
 }
 
 // maxAttempts bounds the permits that one call may take and give back unused.
@@ -47,14 +47,14 @@ const maxAttempts = 5
 // request is one call on its way to a permit.
 type request struct {
 	*Client
-	call      Call
-	actor     *assentv1.Actor
-	args      string // as they stand, after any edit
-	edited    bool
-	read      ReadState
-	onReview  func(*assentv1.Review)
-	waitUntil time.Time // zero is no limit
-	named     string    // the runner's own attempt id, if any
+	call           Call
+	actor          *assentv1.Actor
+	args           string // as they stand, after any edit
+	edited         bool
+	read           ReadState
+	onReview       func(*assentv1.Review)
+	waitUntil      time.Time // zero is no limit
+	fixedAttemptID string    // the runner's own attempt id, if any
 
 	attempts  int
 	attemptID string
@@ -63,7 +63,7 @@ type request struct {
 }
 
 // Verify is the first half of Run, for a runner whose effect happens elsewhere. It returns a permit
-// that has not expired, or an error: a *DeniedError, a *NeedsReviewError, or a fault. Start the effect
+// that has not expired, or an error: a *DeniedError, a *NeedsReviewError, or a failure. Start the effect
 // at once, with the permit's Args, and then call Report.
 func (c *Client) Verify(ctx context.Context, call Call, read ReadState, options ...Option) (*Permit, error) {
 	r, err := c.newRequest(call, read, options)
@@ -90,10 +90,10 @@ func (c *Client) newRequest(call Call, read ReadState, options []Option) (*reque
 func (r *request) permit(ctx context.Context) (*Permit, error) {
 	for r.attempts < maxAttempts {
 		r.attempts++
-		r.attemptID, r.inDoubt = cmp.Or(r.named, NewID()), false
+		r.attemptID, r.inDoubt = cmp.Or(r.fixedAttemptID, NewID()), false
 		permit, err := r.attempt(ctx)
 		if err != nil {
-			if r.inDoubt && r.giveBackUnseen(ctx, err) {
+			if r.inDoubt && r.releaseLostPermit(ctx, err) {
 				continue
 			}
 			return nil, err
@@ -102,16 +102,18 @@ func (r *request) permit(ctx context.Context) (*Permit, error) {
 			return permit, nil
 		}
 		why := cmp.Or(ctx.Err(), errors.New("the permit expired before the effect could start"))
-		if err := errors.Join(r.Report(ctx, permit.GetId(), fmt.Errorf("%w: %w", ErrNotExecuted, why)), ctx.Err()); err != nil {
+		reportErr := r.Report(ctx, permit.GetId(), fmt.Errorf("%w: %w", ErrNotExecuted, why))
+		if err := errors.Join(reportErr, ctx.Err()); err != nil {
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("%s did not run: %d permits came too late to use: check this machine's clock against the server's", r.call.Tool, maxAttempts)
+	return nil, fmt.Errorf("%s did not run: %d permits came too late to use: "+
+		"check this machine's clock against the server's", r.call.Tool, maxAttempts)
 }
 
-// giveBackUnseen frees the permit, if any, whose reply was lost. It reports whether that permit is
-// why the attempt failed, so that another may succeed.
-func (r *request) giveBackUnseen(ctx context.Context, failure error) bool {
+// releaseLostPermit frees the permit, if any, whose reply was lost. It reports whether that permit is why the
+// attempt failed, in which case another attempt may succeed.
+func (r *request) releaseLostPermit(ctx context.Context, failure error) bool {
 	denied, _ := errors.AsType[*DeniedError](failure)
 	blocked := denied != nil && denied.UsedPermit != nil
 	limit := min(longestPause, r.patience) // the server is likely away, and the caller has waited long enough
@@ -134,15 +136,22 @@ func (r *request) attempt(ctx context.Context) (*Permit, error) {
 			return nil, r.notRun(err)
 		}
 		review := reply.GetReview()
-		denied := &DeniedError{RequestID: r.call.RequestID, Tool: r.call.Tool, Reasons: reply.GetReasons(), Review: review, UsedPermit: reply.GetUsedPermit()}
-		switch decision := reply.GetDecision(); {
+		denied := &DeniedError{
+			RequestID: r.call.RequestID, Tool: r.call.Tool, Reasons: reply.GetReasons(), Review: review,
+			UsedPermit: reply.GetUsedPermit(),
+		}
+		decision := reply.GetDecision()
+		switch {
 		case decision == assentv1.Decision_DECISION_ALLOW && reply.GetPermit().GetId() != "":
-			return &Permit{Permit: reply.GetPermit(), RequestID: r.call.RequestID, Args: json.RawMessage(r.args), Edited: r.edited, Review: review}, nil
+			return &Permit{
+				Permit: reply.GetPermit(), RequestID: r.call.RequestID, Args: json.RawMessage(r.args), Edited: r.edited,
+				Review: review,
+			}, nil
 		case decision == assentv1.Decision_DECISION_NEEDS_REVIEW:
 			if review, err = r.wait(ctx, reply); err != nil {
 				return nil, err
 			}
-			if r.endsWith(review) {
+			if r.mustStopAt(review) {
 				denied.Review, denied.Reasons = review, review.GetEnding().GetReasons()
 				return nil, denied
 			}
@@ -161,11 +170,13 @@ func (r *request) attempt(ctx context.Context) (*Permit, error) {
 	}
 }
 
-// endsWith reports whether to verify again could open another review in this one's place, and so on for ever.
-func (r *request) endsWith(review *assentv1.Review) bool {
+// mustStopAt reports whether verifying again after this review could open another, and so loop for ever.
+func (r *request) mustStopAt(review *assentv1.Review) bool {
 	status := review.GetStatus()
-	refused := status == assentv1.ReviewStatus_REVIEW_STATUS_REJECTED || status == assentv1.ReviewStatus_REVIEW_STATUS_CANCELLED
-	return refused && r.call.RequestID == "" || status == assentv1.ReviewStatus_REVIEW_STATUS_EXPIRED && review.GetVotesNeeded() > 0
+	refused := status == assentv1.ReviewStatus_REVIEW_STATUS_REJECTED ||
+		status == assentv1.ReviewStatus_REVIEW_STATUS_CANCELLED
+	return refused && r.call.RequestID == "" ||
+		status == assentv1.ReviewStatus_REVIEW_STATUS_EXPIRED && review.GetVotesNeeded() > 0
 }
 
 func (r *request) notRun(err error) error {
@@ -251,7 +262,10 @@ func (r *request) wait(ctx context.Context, reply *assentv1.VerifyResponse) (*as
 	case err == nil:
 		return review, nil
 	case waitCtx.Err() != nil:
-		return nil, &NeedsReviewError{RequestID: r.call.RequestID, Tool: r.call.Tool, Reasons: reply.GetReasons(), Review: reply.GetReview(), cause: ctx.Err()}
+		return nil, &NeedsReviewError{
+			RequestID: r.call.RequestID, Tool: r.call.Tool, Reasons: reply.GetReasons(), Review: reply.GetReview(),
+			cause: ctx.Err(),
+		}
 	default:
 		return nil, r.notRun(fmt.Errorf("wait for its review: %w", err))
 	}

@@ -78,7 +78,8 @@ func (c *Claims) CheckState(state []byte) error {
 			return fmt.Errorf("%w: %w", ErrMalformed, err)
 		}
 		value, present := path.In(root)
-		if present != wantPresent || call.Canonical(blank(value, c.SecretPreconditions[name])) != call.Canonical(c.Preconditions[name]) {
+		if present != wantPresent ||
+			call.Canonical(blank(value, c.SecretPreconditions[name])) != call.Canonical(c.Preconditions[name]) {
 			return fmt.Errorf("%w: %s differs", ErrState, path)
 		}
 		return nil

@@ -26,6 +26,7 @@ var (
 	ErrArgs = errors.New("the permit is for other args")
 	// ErrState says that a precondition no longer holds.
 	ErrState = errors.New("the state has changed since the permit was issued")
-	// ErrKeysUnavailable says that the keys could not be fetched. It alone is no fault of the token's.
+	// ErrKeysUnavailable says that the keys could not be fetched. Unlike the others, it says nothing about the
+	// token.
 	ErrKeysUnavailable = errors.New("the keys that check permits are unavailable")
 )

@@ -16,21 +16,23 @@ import (
 
 const audience = "billing"
 
-// gate is a real server, with a runner and a receiver that share its clock.
-type gate struct {
+// fixture is a real server, with a runner and a receiver that share its clock.
+type fixture struct {
 	*pdptest.Server
 	t      testing.TB
 	runner assentv1.PolicyServiceClient
 }
 
-func startGate(t testing.TB) *gate {
+func startGate(t testing.TB) *fixture {
 	s := pdptest.Start(t, pdptest.Frozen)
-	return &gate{Server: s, t: t, runner: s.Runner("support-bot")}
+	return &fixture{Server: s, t: t, runner: s.Runner("support-bot")}
 }
 
-func (g *gate) checker(options ...func(*permit.Config)) *permit.Checker {
+func (g *fixture) checker(options ...func(*permit.Config)) *permit.Checker {
 	g.t.Helper()
-	config := permit.Config{Audience: audience, KeysURL: g.PublicURL + permit.KeysPath, Issuer: g.PublicURL, Now: g.Ledger.Now}
+	config := permit.Config{
+		Audience: audience, KeysURL: g.PublicURL + permit.KeysPath, Issuer: g.PublicURL, Now: g.Ledger.Now,
+	}
 	for _, option := range options {
 		option(&config)
 	}
@@ -39,27 +41,29 @@ func (g *gate) checker(options ...func(*permit.Config)) *permit.Checker {
 	return checker
 }
 
-func (g *gate) verify(call *assentv1.Call, attemptID string) *assentv1.VerifyResponse {
+func (g *fixture) verify(call *assentv1.Call, attemptID string) *assentv1.VerifyResponse {
 	g.t.Helper()
-	reply, err := g.runner.Verify(g.t.Context(), &assentv1.VerifyRequest{Call: call, AttemptId: attemptID, Audience: audience})
+	reply, err := g.runner.Verify(g.t.Context(),
+		&assentv1.VerifyRequest{Call: call, AttemptId: attemptID, Audience: audience})
 	require.NoError(g.t, err)
 	return reply
 }
 
-func (g *gate) token(call *assentv1.Call) string {
+func (g *fixture) token(call *assentv1.Call) string {
 	g.t.Helper()
 	reply := g.verify(call, "")
 	require.NotEmpty(g.t, reply.GetPermit().GetToken(), "%v", reply)
 	return reply.GetPermit().GetToken()
 }
 
-func (g *gate) approve(review *assentv1.Review, reviewer, rationale string) {
+func (g *fixture) approve(review *assentv1.Review, reviewer, rationale string) {
 	g.t.Helper()
-	_, err := g.Reviewer(reviewer).Approve(g.t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: rationale})
+	_, err := g.Reviewer(reviewer).Approve(g.t.Context(),
+		&assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: rationale})
 	require.NoError(g.t, err)
 }
 
-func (g *gate) published() (status int, keys []byte) {
+func (g *fixture) published() (status int, keys []byte) {
 	g.t.Helper()
 	response, err := http.Get(g.PublicURL + permit.KeysPath)
 	require.NoError(g.t, err)
@@ -71,7 +75,10 @@ func (g *gate) published() (status int, keys []byte) {
 
 // received gives a call as its receiver sees it.
 func received(call *assentv1.Call) permit.Call {
-	return permit.Call{Tool: call.GetTool(), Resource: call.GetResource(), Args: []byte(call.GetArgsJson()), RequestID: call.GetRequestId()}
+	return permit.Call{
+		Tool: call.GetTool(), Resource: call.GetResource(), Args: []byte(call.GetArgsJson()),
+		RequestID: call.GetRequestId(),
+	}
 }
 
 // part decodes a token's header (0), claims (1) or signature (2).

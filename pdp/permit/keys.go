@@ -76,8 +76,10 @@ func newRemoteKeys(config Config) (*remoteKeys, error) {
 	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" {
 		return nil, fmt.Errorf("Config.KeysURL must be a URL like https://assent.example.com%s", KeysPath)
 	}
-	if host := u.Hostname(); u.Scheme == "http" && !config.Plaintext && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, fmt.Errorf("keys from %s could be swapped on the way: use https, or set Config.Plaintext", u.Redacted())
+	if host := u.Hostname(); u.Scheme == "http" && !config.Plaintext && host != "localhost" &&
+		!net.ParseIP(host).IsLoopback() {
+		return nil, fmt.Errorf("keys from %s could be swapped on the way: use https, or set Config.Plaintext",
+			u.Redacted())
 	}
 	return &remoteKeys{url: config.KeysURL, client: &http.Client{
 		Transport: config.Transport,
@@ -87,8 +89,8 @@ func newRemoteKeys(config Config) (*remoteKeys, error) {
 	}}, nil
 }
 
-// find refuses an id only on the word of a fetch that began after it was asked. So it waits out
-// the gap between fetches: otherwise made-up ids could keep a new key from being found.
+// find refuses an id only if it is missing from a fetch that began after find was called. It waits for the next
+// fetch if it must: otherwise a stream of made-up ids could keep a new key from being found.
 func (r *remoteKeys) find(ctx context.Context, id string) (ed25519.PublicKey, error) {
 	if key := r.good.Load().fresh(id); key != nil {
 		return key, nil
@@ -118,7 +120,7 @@ func (f *fetch) fresh(id string) ed25519.PublicKey {
 	return f.keys[id]
 }
 
-// after gives the latest fetch, or starts the next if that is the one that the caller has seen.
+// after returns the latest fetch, or starts a new one if the caller has already seen the latest.
 func (r *remoteKeys) after(seen *fetch) *fetch {
 	r.mu.Lock()
 	defer r.mu.Unlock()

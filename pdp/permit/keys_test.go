@@ -48,7 +48,8 @@ func TestVerify_KeyFileDamaged_IsUnavailableAndTheAttemptKeepsItsPermit(t *testi
 	g, refund := startGate(t), pdptest.Refund("req-1", 40)
 	require.NoError(t, os.WriteFile(filepath.Join(g.Config.DataDir, keyring.FileName), []byte("{"), 0o600))
 
-	_, err := g.runner.Verify(t.Context(), &assentv1.VerifyRequest{Call: refund, AttemptId: "attempt-1", Audience: audience})
+	_, err := g.runner.Verify(t.Context(),
+		&assentv1.VerifyRequest{Call: refund, AttemptId: "attempt-1", Audience: audience})
 	assert.Equal(t, codes.Unavailable, status.Code(err))
 	code, _ := g.published()
 	assert.Equal(t, http.StatusServiceUnavailable, code)
@@ -74,7 +75,9 @@ func newKeyServer(t *testing.T) *keyServer {
 	var err error
 	s.ring, err = keyring.Open(s.dir, "https://assent.test")
 	require.NoError(t, err)
-	s.checker, err = permit.NewChecker(permit.Config{Audience: audience, KeysURL: "https://assent.test" + permit.KeysPath, Transport: s})
+	s.checker, err = permit.NewChecker(permit.Config{
+		Audience: audience, KeysURL: "https://assent.test" + permit.KeysPath, Transport: s,
+	})
 	require.NoError(t, err)
 	return s
 }
@@ -92,7 +95,10 @@ func (s *keyServer) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (s *keyServer) token() string {
-	token, err := s.ring.Sign(permit.Claims{ID: "prm_1", Audience: audience, ExpiresAt: time.Now().Add(time.Hour).Unix(), ArgsDigest: call.DigestOf(call.Object{})})
+	token, err := s.ring.Sign(permit.Claims{
+		ID: "prm_1", Audience: audience, ExpiresAt: time.Now().Add(time.Hour).Unix(),
+		ArgsDigest: call.DigestOf(call.Object{}),
+	})
 	require.NoError(s.t, err)
 	return token
 }

@@ -110,7 +110,7 @@ func (c *Checker) Check(ctx context.Context, token string, call Call) (*Claims, 
 	return claims, nil
 }
 
-// open reads no claim until the signature has held.
+// open verifies the signature before it reads any claim.
 func (c *Checker) open(ctx context.Context, token string) (*Claims, error) {
 	signed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{jose.EdDSA})
 	if err != nil {

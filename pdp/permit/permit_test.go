@@ -40,7 +40,8 @@ func TestCheck_AnotherCall_SaysWhatDiffers(t *testing.T) {
 		{"create_refund", "invoice-42", `{"amount":` + strings.Repeat("[", 1<<20), "req-1", permit.ErrArgs},
 		{"create_refund", "invoice-42", ``, "req-1", permit.ErrArgs},
 	} {
-		claims, err := checker.Check(t.Context(), token, permit.Call{Tool: c.tool, Resource: c.resource, Args: []byte(c.args), RequestID: c.request})
+		claims, err := checker.Check(t.Context(), token,
+			permit.Call{Tool: c.tool, Resource: c.resource, Args: []byte(c.args), RequestID: c.request})
 		assert.ErrorIs(t, err, c.want, "%.80v", c)
 		assert.Equal(t, c.want == nil, claims != nil)
 	}
@@ -52,7 +53,8 @@ func TestCheck_AnotherReceiverOrIssuer_IsRefused(t *testing.T) {
 
 	_, err := g.checker(func(c *permit.Config) { c.Audience = "tickets" }).Check(t.Context(), token, received(refund))
 	assert.ErrorIs(t, err, permit.ErrAudience)
-	_, err = g.checker(func(c *permit.Config) { c.Issuer = "https://assent.example.com" }).Check(t.Context(), token, received(refund))
+	_, err = g.checker(func(c *permit.Config) { c.Issuer = "https://assent.example.com" }).
+		Check(t.Context(), token, received(refund))
 	assert.ErrorIs(t, err, permit.ErrIssuer)
 	_, err = startGate(t).checker().Check(t.Context(), token, received(refund))
 	assert.ErrorIs(t, err, permit.ErrUnknownKey)
@@ -104,12 +106,18 @@ func TestCheck_NotAPermitThatTheKeySigned_IsRefused(t *testing.T) {
 		"a list for a type":         {sign(private, with(`"`+permit.Type+`"`, "[]"), claims), permit.ErrMalformed},
 		"no key id":                 {sign(private, with(`"kid":"k",`, ""), claims), permit.ErrMalformed},
 		"no claims":                 {sign(private, header, "{}"), permit.ErrMalformed},
-		"no expiry":                 {sign(private, header, strings.Replace(claims, `"exp"`, `"x"`, 1)), permit.ErrExpired},
-		"another key id":            {sign(private, with(`"k"`, `"j"`), claims), permit.ErrUnknownKey},
-		"no signature":              {join(header, claims, ""), permit.ErrSignature},
-		"another key":               {sign(stranger, header, claims), permit.ErrSignature},
-		"a key of its own":          {sign(stranger, with("{", `{"jwk":`+string(strangersJWK)+","), claims), permit.ErrSignature},
-		"altered":                   {join(header, strings.Replace(claims, "dana", "lee", 1), part(t, good, 2)), permit.ErrSignature},
+		"no expiry": {
+			sign(private, header, strings.Replace(claims, `"exp"`, `"x"`, 1)), permit.ErrExpired,
+		},
+		"another key id": {sign(private, with(`"k"`, `"j"`), claims), permit.ErrUnknownKey},
+		"no signature":   {join(header, claims, ""), permit.ErrSignature},
+		"another key":    {sign(stranger, header, claims), permit.ErrSignature},
+		"a key of its own": {
+			sign(stranger, with("{", `{"jwk":`+string(strangersJWK)+","), claims), permit.ErrSignature,
+		},
+		"altered": {
+			join(header, strings.Replace(claims, "dana", "lee", 1), part(t, good, 2)), permit.ErrSignature,
+		},
 	} {
 		_, err := checker.Check(t.Context(), c.token, received(refund))
 		assert.ErrorIs(t, err, c.want, name)

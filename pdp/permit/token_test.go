@@ -37,19 +37,23 @@ func TestToken_ApprovedByTwo_IsAsDocumented(t *testing.T) {
 	require.NoError(t, json.Unmarshal(published, &set))
 	require.Len(t, set.Keys, 1)
 	key := set.Keys[0]
-	assert.Equal(t, map[string]string{"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "use": "sig", "kid": key["kid"], "x": key["x"]}, key)
+	assert.Equal(t, map[string]string{
+		"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "use": "sig", "kid": key["kid"], "x": key["x"],
+	}, key)
 	public, err := base64.RawURLEncoding.DecodeString(key["x"])
 	require.NoError(t, err)
 
 	assert.True(t, ed25519.Verify(public, []byte(token[:strings.LastIndex(token, ".")]), []byte(part(t, token, 2))))
-	assert.JSONEq(t, fmt.Sprintf(`{"alg": "EdDSA", "typ": "assent-permit+jwt", "kid": %q}`, key["kid"]), part(t, token, 0))
+	assert.JSONEq(t, fmt.Sprintf(`{"alg": "EdDSA", "typ": "assent-permit+jwt", "kid": %q}`, key["kid"]),
+		part(t, token, 0))
 	assert.JSONEq(t, fmt.Sprintf(`{"jti": %q, "iss": %q, "aud": "billing", "iat": %d, "exp": %d,
 		"request_id": "req-1", "runner": "support-bot", "actor": "agent-a", "requester": "dana",
 		"tool": "create_refund", "resource": "invoice-42", "args_sha256": "%x",
 		"preconditions": {"state.status": "paid", "state.dispute_hold": false}, "state_version": "etag-7",
 		"policy_version": %q, "review_id": %q,
 		"approvers": [{"id": "lee", "rationale": "Charged twice."}, {"id": "kim", "rationale": "Agreed <é>."}]}`,
-		given.GetId(), g.PublicURL, now, now+30, sha256.Sum256([]byte(`{"amount":240}`)), version, review.GetId()), part(t, token, 1))
+		given.GetId(), g.PublicURL, now, now+30, sha256.Sum256([]byte(`{"amount":240}`)), version, review.GetId()),
+		part(t, token, 1))
 }
 
 func TestToken_NoAudience_IsNotMade(t *testing.T) {
@@ -100,7 +104,8 @@ preconditions contains {"path": "state.freeze", "optional": true}`))
 	c := anyCall(`{}`, `{"a.b": {"account": 9007199254740993}, "owner": null, "memo": "x"}`)
 	claims, err := g.checker().Check(t.Context(), g.token(c), received(c))
 	require.NoError(t, err)
-	assert.Equal(t, map[string]any{`state["a.b"].account`: json.Number("9007199254740993"), "state.owner": nil}, claims.Preconditions)
+	assert.Equal(t, map[string]any{`state["a.b"].account`: json.Number("9007199254740993"), "state.owner": nil},
+		claims.Preconditions)
 
 	assert.NoError(t, claims.CheckState([]byte(`{"owner": null, "memo": "y", "a.b": {"account": 9007199254740993.0}}`)))
 	for state, named := range map[string]string{
@@ -126,7 +131,7 @@ func TestCheckState_WholeStateBound_RefusesANewFact(t *testing.T) {
 	assert.ErrorIs(t, claims.CheckState([]byte(`{"status": "paid", "hold": true}`)), permit.ErrState)
 }
 
-func startGateWithSecrets(t *testing.T) *gate {
+func startGateWithSecrets(t *testing.T) *fixture {
 	g := startGate(t)
 	g.Push(source.Files{
 		"policy.rego": []byte("package assent\n\nallow := true\n\npreconditions contains \"state.lock\"\n"),
@@ -146,27 +151,34 @@ func startGateWithSecrets(t *testing.T) *gate {
 
 func TestToken_SecretValues_LeaveNoTraceAndAllElseIsChecked(t *testing.T) {
 	g := startGateWithSecrets(t)
-	const args, state = `{"password": "hunter2", "hosts": [{"name": "a"}, {"name": "b", "key": {"n": 7}}]}`, `{"lock": {"by": "lee", "pin": 1234}}`
+	const args, state = `{"password": "hunter2", "hosts": [{"name": "a"}, {"name": "b", "key": {"n": 7}}]}`,
+		`{"lock": {"by": "lee", "pin": 1234}}`
 	c, checker := anyCall(args, state), g.checker()
 	token := g.token(c)
 
 	claims, err := checker.Check(t.Context(), token, received(c))
 	require.NoError(t, err)
-	assert.Equal(t, permit.Secrets{"password": true, "hosts": permit.Secrets{"1": permit.Secrets{"key": true}}}, claims.SecretArgs)
-	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(`{"hosts":[{"name":"a"},{"key":null,"name":"b"}],"password":null}`))), claims.ArgsDigest)
+	assert.Equal(t, permit.Secrets{"password": true, "hosts": permit.Secrets{"1": permit.Secrets{"key": true}}},
+		claims.SecretArgs)
+	assert.Equal(t, fmt.Sprintf("%x",
+		sha256.Sum256([]byte(`{"hosts":[{"name":"a"},{"key":null,"name":"b"}],"password":null}`))), claims.ArgsDigest)
 	assert.Equal(t, map[string]any{"state.lock": map[string]any{"by": "lee", "pin": nil}}, claims.Preconditions)
 	assert.NotContains(t, part(t, token, 1), call.MaskPrefix)
 	assert.NoError(t, claims.CheckState([]byte(state)))
 	assert.ErrorIs(t, claims.CheckState([]byte(`{"lock": {"by": "kim", "pin": 1234}}`)), permit.ErrState)
 
-	guess := anyCall(strings.NewReplacer("hunter2", "guess", "7", "8").Replace(args), strings.Replace(state, "1234", "9", 1))
+	guess := anyCall(strings.NewReplacer("hunter2", "guess", "7", "8").Replace(args),
+		strings.Replace(state, "1234", "9", 1))
 	other, err := checker.Check(t.Context(), g.token(guess), received(guess))
 	require.NoError(t, err)
 	other.ID = claims.ID
 	assert.Equal(t, claims, other, "a right guess and a wrong one look the same")
 
-	for _, change := range [][2]string{{`"b"`, `"c"`}, {`"password": "hunter2", `, ``}, {`"name": "a"`, `"name": "a", "key": 1`}} {
-		_, err := checker.Check(t.Context(), token, received(anyCall(strings.Replace(args, change[0], change[1], 1), state)))
+	for _, change := range [][2]string{
+		{`"b"`, `"c"`}, {`"password": "hunter2", `, ``}, {`"name": "a"`, `"name": "a", "key": 1`},
+	} {
+		_, err := checker.Check(t.Context(), token,
+			received(anyCall(strings.Replace(args, change[0], change[1], 1), state)))
 		assert.ErrorIs(t, err, permit.ErrArgs, change)
 	}
 }

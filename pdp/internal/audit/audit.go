@@ -1,5 +1,5 @@
-// Package audit exports a log, and verifies a server's or an export's with nothing but the public key.
-// It reads each entry once, and its memory does not grow with the log.
+// Package audit is the auditor's client: it lists, exports and prunes a log, and verifies a server's log or an
+// export with only the public key. Verifying reads each entry once, in memory that does not grow with the log.
 package audit
 
 import (
@@ -9,18 +9,18 @@ import (
 	"golang.org/x/mod/sumdb/note"
 )
 
-// Options says what to hold a log to.
+// Options says what to check a log against.
 type Options struct {
 	// Key must have signed the log. If it is nil, the key that comes with the log is taken on trust,
 	// which shows damage but not forgery.
 	Key note.Verifier
-	// Earlier is a signed checkpoint that the log must go on from, or empty.
+	// Earlier is a signed checkpoint that the log must extend, or empty.
 	Earlier string
 	// Progress, if set, is told how many entries have been read.
 	Progress func(done, total int64)
 }
 
-// Report says what was found. If it has a Fault, the rest tells only of what came before that.
+// Report says what was found. If it has a Fault, the other fields cover only the entries before it.
 type Report struct {
 	Verified bool   `json:"verified"`
 	Fault    *Fault `json:"fault,omitempty"`
@@ -32,11 +32,11 @@ type Report struct {
 	Earlier    *Checkpoint `json:"earlier,omitempty"`
 	// Erased counts the entries that have no payload.
 	Erased int64 `json:"erased"`
-	// Restores lists those whose entries have not been erased.
+	// Restores lists the restores whose entries have not been erased.
 	Restores []Restore `json:"restores,omitempty"`
 }
 
-// Restore is a place where the log went on from a backup.
+// Restore is an entry at which the log continued from a backup.
 type Restore struct {
 	Index          int64     `json:"index"`
 	PreviousOrigin string    `json:"previous_origin"`

@@ -14,8 +14,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
-// checker takes a checkpoint, then the entries up to it, and perhaps a later checkpoint and its entries.
-// It keeps the first fault and ignores all that follows.
+// checker is fed a checkpoint and then the entries up to it, and perhaps a later checkpoint and its entries. It
+// keeps the first fault and ignores everything after it.
 type checker struct {
 	Options
 	report Report
@@ -23,8 +23,8 @@ type checker struct {
 	tree
 	lastTime int64
 	erased   erasures
-	// earlierHolds says that the tree passed through the earlier checkpoint's root.
-	earlierHolds bool
+	// extendsEarlier says that the tree passed through the earlier checkpoint's root.
+	extendsEarlier bool
 }
 
 // tree is an RFC 6962 tree that grows.
@@ -33,7 +33,8 @@ type tree struct {
 	frontier []byte
 }
 
-// grow gives the hash of the largest subtree that the new leaf completes. It holds until the next call.
+// grow adds a leaf, and returns the hash of the largest subtree that it completes. The result is valid until the
+// next call.
 func (t *tree) grow(micros int64, payloadHash []byte) []byte {
 	var hash [sha256.Size]byte
 	copy(hash[:], payloadHash)
@@ -52,11 +53,11 @@ func (c *checker) fail(kind Kind, index int64, format string, args ...any) {
 
 func (c *checker) failed() bool { return c.report.Fault != nil }
 
-// checkpoint gives an error only for what the caller's Options got wrong.
+// checkpoint starts checking against a signed checkpoint. It returns an error only for bad Options.
 func (c *checker) checkpoint(signed, ownKey string) (err error) {
 	first := c.report.Key == ""
 	if !first {
-		c.reachCheckpoint()
+		c.checkRoot()
 	}
 	if c.Key == nil {
 		c.report.KeyOnTrust = true
@@ -84,7 +85,7 @@ func (c *checker) checkpoint(signed, ownKey string) (err error) {
 	if err != nil {
 		return fmt.Errorf("the earlier checkpoint: %w", err)
 	}
-	c.report.Earlier, c.earlierHolds = &earlier, earlier.Size == 0
+	c.report.Earlier, c.extendsEarlier = &earlier, earlier.Size == 0
 	return nil
 }
 
@@ -99,12 +100,14 @@ func (c *checker) entry(e *entry, event *assentv1.Event) {
 		c.appended(e.Index)
 	case e.Index > index:
 		c.fail(Missing, index, "entry %d was removed or moved: entry %d stands in its place", index, e.Index)
-	case len(e.PayloadHash) != sha256.Size || len(e.Payload) > 0 && sha256.Sum256(e.Payload) != [sha256.Size]byte(e.PayloadHash):
+	case len(e.PayloadHash) != sha256.Size ||
+		len(e.Payload) > 0 && sha256.Sum256(e.Payload) != [sha256.Size]byte(e.PayloadHash):
 		c.fail(Altered, index, "entry %d was altered: its payload does not match its hash", index)
 	case !bytes.Equal(c.grow(e.TimeMicros, e.PayloadHash), e.TreeHash):
 		c.altered(index+1-1<<bits.TrailingZeros64(uint64(index+1)), index)
 	case e.TimeMicros < c.lastTime:
-		c.fail(TimeBackwards, index, "time runs backwards: entry %d is %s older than the one before it", index, time.Duration(c.lastTime-e.TimeMicros)*time.Microsecond)
+		c.fail(TimeBackwards, index, "time runs backwards: entry %d is %s older than the one before it",
+			index, time.Duration(c.lastTime-e.TimeMicros)*time.Microsecond)
 	case event == nil:
 		c.fail(Unreadable, index, "the payload of entry %d is not an event", index)
 	default:
@@ -122,10 +125,11 @@ func (c *checker) accept(e *entry, event *assentv1.Event) {
 		c.erased.cover(pruned.GetBeforeIndex())
 	}
 	if restored := event.GetRestored(); restored != nil {
-		c.report.Restores = append(c.report.Restores, Restore{e.Index, restored.GetPreviousOrigin(), restored.GetBackupTime().AsTime()})
+		c.report.Restores = append(c.report.Restores,
+			Restore{e.Index, restored.GetPreviousOrigin(), restored.GetBackupTime().AsTime()})
 	}
 	if earlier := c.report.Earlier; earlier != nil && earlier.Size == c.size {
-		c.earlierHolds = earlier.Root == c.root()
+		c.extendsEarlier = earlier.Root == c.root()
 	}
 	if c.Progress != nil {
 		c.Progress(c.size, c.report.Checkpoint.Size)
@@ -136,21 +140,23 @@ func (c *checker) appended(index int64) {
 	c.fail(Appended, index, "entry %d was appended: no checkpoint covers it", index)
 }
 
-// altered reports a hash over the entries from first to last that they do not give. Each of the hashes
-// before it agreed, so the last entry is at fault unless those were made to fit.
+// altered reports that the entries from first to last do not match their subtree's hash. All earlier hashes
+// matched, so the last entry is the altered one, unless those hashes were recomputed too.
 func (c *checker) altered(first, last int64) {
 	if first == last {
 		c.fail(Altered, last, "entry %d was altered: it does not match its hash in the tree", last)
 		return
 	}
-	c.fail(Altered, last, "entry %d was altered, or else an entry from %d on was, along with its hashes in the tree", last, first)
+	c.fail(Altered, last, "entry %d was altered, or else an entry from %d on was, along with its hashes in the tree",
+		last, first)
 }
 
-func (c *checker) reachCheckpoint() {
-	switch want := c.report.Checkpoint; {
+func (c *checker) checkRoot() {
+	want := c.report.Checkpoint
+	switch {
 	case c.size < want.Size:
 		c.fail(CutOff, c.size, "the log is cut off before entry %d: its checkpoint has %d entries", c.size, want.Size)
-	case c.root() != want.Root && c.earlierHolds:
+	case c.root() != want.Root && c.extendsEarlier:
 		c.altered(min(c.report.Earlier.Size, c.size-1), c.size-1)
 	case c.root() != want.Root:
 		c.altered(0, c.size-1)
@@ -158,35 +164,40 @@ func (c *checker) reachCheckpoint() {
 }
 
 func (c *checker) finish() *Report {
-	c.reachCheckpoint()
+	c.checkRoot()
 	if len(c.erased) > 0 {
-		c.fail(Erased, c.erased[0].from, "the payload of entry %d was erased, and no logged prune covers it", c.erased[0].from)
+		c.fail(Erased, c.erased[0].from, "the payload of entry %d was erased, and no logged prune covers it",
+			c.erased[0].from)
 	}
 	if c.report.Earlier != nil {
-		c.reachEarlier(*c.report.Earlier)
+		c.checkEarlier(*c.report.Earlier)
 	}
 	c.report.Verified = !c.failed()
 	return &c.report
 }
 
-func (c *checker) reachEarlier(earlier Checkpoint) {
+func (c *checker) checkEarlier(earlier Checkpoint) {
 	now := c.report.Checkpoint
 	left := slices.IndexFunc(c.report.Restores, func(r Restore) bool { return r.PreviousOrigin == earlier.Origin })
 	switch {
 	case earlier.firstOrigin() != now.firstOrigin():
 		c.fail(OtherLog, 0, "the earlier checkpoint is of the log %s, and this is %s", earlier.Origin, now.Origin)
-	case c.earlierHolds:
+	case c.extendsEarlier:
 	case left >= 0 && c.report.Restores[left].Index < earlier.Size:
 		r := c.report.Restores[left]
-		c.fail(Forgotten, r.Index, "entries %d to %d of the earlier checkpoint were forgotten by the restore at entry %d, from a backup of %s",
+		c.fail(Forgotten, r.Index,
+			"entries %d to %d of the earlier checkpoint were forgotten by the restore at entry %d, from a backup of %s",
 			r.Index, earlier.Size-1, r.Index, r.BackupTime.Format(time.RFC3339))
-	case left < 0 && earlier.Origin != now.Origin: // the restore's entry was erased, or is on the other side
-		c.fail(Forgotten, min(earlier.Size, now.Size), "a restore lies between the earlier checkpoint, of %s, and this log, %s, which lacks some of its entries",
+	case left < 0 && earlier.Origin != now.Origin: // the restore's entry was erased, or is only in the earlier log
+		c.fail(Forgotten, min(earlier.Size, now.Size),
+			"a restore lies between the earlier checkpoint, of %s, and this log, %s, which lacks some of its entries",
 			earlier.Origin, now.Origin)
 	case now.Size < earlier.Size:
-		c.fail(CutBack, now.Size, "the log was cut back: entries %d to %d of the earlier checkpoint are gone", now.Size, earlier.Size-1)
+		c.fail(CutBack, now.Size, "the log was cut back: entries %d to %d of the earlier checkpoint are gone",
+			now.Size, earlier.Size-1)
 	default:
-		c.fail(Rewritten, earlier.Size-1, "the log was rewritten: entries 0 to %d are not those of the earlier checkpoint", earlier.Size-1)
+		c.fail(Rewritten, earlier.Size-1,
+			"the log was rewritten: entries 0 to %d are not those of the earlier checkpoint", earlier.Size-1)
 	}
 }
 
@@ -195,7 +206,7 @@ type erasures []run
 
 type run struct{ from, to int64 }
 
-// maxRuns bounds memory. Beyond it runs are joined, which can blur a fault's place but never hides it.
+// maxRuns bounds memory. Past it, runs are merged, which can make a fault's index less exact but never hides it.
 const maxRuns = 4096
 
 func (e *erasures) add(index int64) {
@@ -207,7 +218,8 @@ func (e *erasures) add(index int64) {
 }
 
 func (e *erasures) cover(before int64) {
-	if *e = slices.DeleteFunc(*e, func(r run) bool { return r.to <= before }); len(*e) > 0 {
+	*e = slices.DeleteFunc(*e, func(r run) bool { return r.to <= before })
+	if len(*e) > 0 {
 		(*e)[0].from = max((*e)[0].from, before)
 	}
 }

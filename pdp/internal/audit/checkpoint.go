@@ -30,7 +30,7 @@ var errNoCheckpoint = errors.New("it is not a checkpoint as `assent audit checkp
 
 // OpenCheckpoint reads a checkpoint that the key has signed.
 func OpenCheckpoint(signed string, key note.Verifier) (Checkpoint, error) {
-	// Editors and mail add space around lines, and the signature is over plain ones.
+	// Editors and mail add whitespace around lines, which the signature does not cover.
 	var plain []byte
 	for line := range strings.Lines(strings.TrimSpace(signed)) {
 		plain = append(plain, strings.TrimSpace(line)+"\n"...)

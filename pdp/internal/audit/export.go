@@ -19,8 +19,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
-// heading is the line of an export that comes before the entries which it covers.
-type heading struct {
+// checkpointLine comes before the entries that it covers.
+type checkpointLine struct {
 	Checkpoint string `json:"checkpoint"`
 	PublicKey  string `json:"public_key"`
 }
@@ -32,8 +32,8 @@ type entry struct {
 	TimeMicros  int64          `json:"time_micros"`
 	Payload     []byte         `json:"payload,omitempty"`
 	PayloadHash []byte         `json:"payload_hash"`
-	// TreeHash is the hash of the largest subtree that ends with this entry. The signed root proves
-	// the entries without it; it is there to say where they went wrong.
+	// TreeHash is the hash of the largest subtree that ends with this entry. The signed root alone proves the
+	// entries. This only locates an altered one.
 	TreeHash []byte `json:"tree_hash"`
 }
 
@@ -46,16 +46,19 @@ func (e *entry) decode() *assentv1.Event {
 	return event
 }
 
-// eventJSON leaves out unset fields, so that a release with more fields writes an old event as before.
+// eventJSON leaves out unset fields, so that adding a field to the API does not change how old events are written.
 func eventJSON(event *assentv1.Event) (jsontext.Value, error) {
 	return protojson.MarshalOptions{UseProtoNames: true}.Marshal(event)
 }
 
 // Export writes a server's log as JSON Lines, and checks it on the way against the server's own key.
 // A log with a fault is still written whole, as evidence.
-func Export(ctx context.Context, server assentv1.AuditServiceClient, to io.Writer, progress func(done, total int64)) (*Report, error) {
+func Export(
+	ctx context.Context, server assentv1.AuditServiceClient, to io.Writer, progress func(done, total int64),
+) (*Report, error) {
 	out := bufio.NewWriterSize(to, 1<<16)
-	report, err := (&download{server: server, checker: checker{Options: Options{Progress: progress}}, export: &exporter{out}}).run(ctx)
+	d := &download{server: server, checker: checker{Options: Options{Progress: progress}}, export: &exporter{out}}
+	report, err := d.run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -92,14 +95,16 @@ func VerifyExport(ctx context.Context, export io.Reader, options Options) (*Repo
 	lines.Buffer(make([]byte, 1<<16), maxLine)
 	var number int64
 	for !c.failed() && ctx.Err() == nil && lines.Scan() {
-		if number++; len(bytes.TrimSpace(lines.Bytes())) == 0 {
+		number++
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
 		if err := c.line(lines.Bytes()); err != nil {
 			return nil, errors.Join(lines.Err(), err)
 		}
 	}
-	switch err := errors.Join(lines.Err(), ctx.Err()); {
+	err := errors.Join(lines.Err(), ctx.Err())
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("after line %d: %w", number, err)
 	case c.failed():
@@ -111,11 +116,11 @@ func VerifyExport(ctx context.Context, export io.Reader, options Options) (*Repo
 }
 
 func (c *checker) line(text []byte) error {
-	// Members are refused unless they are checked, so that none can be slipped in for a reader to find.
+	// Unknown members are refused, so that nobody can add unverified text that a reader would trust.
 	strictly := json.RejectUnknownMembers(true)
 	var e entry
 	err := json.Unmarshal(text, &e, strictly)
-	if h := (heading{}); err != nil && json.Unmarshal(text, &h, strictly) == nil {
+	if h := (checkpointLine{}); err != nil && json.Unmarshal(text, &h, strictly) == nil {
 		return c.checkpoint(h.Checkpoint, h.PublicKey)
 	}
 	switch {
@@ -127,18 +132,21 @@ func (c *checker) line(text []byte) error {
 		c.fail(Unreadable, c.size, "entry %d should be here, and this is not an entry: %v", c.size, err)
 	default:
 		event := e.decode()
-		if c.entry(&e, event); !c.failed() && !says(e.Event, event) {
+		c.entry(&e, event)
+		if !c.failed() && !matchesEvent(e.Event, event) {
 			c.fail(WrongEvent, e.Index, "the event shown for entry %d is not what its payload says", e.Index)
 		}
 	}
 	return nil
 }
 
-// says compares JSON, not messages: a message has other spellings, which would hide it from a search with jq.
-func says(shown jsontext.Value, event *assentv1.Event) bool {
+// matchesEvent compares JSON rather than decoded messages. The same message has other JSON spellings, and one of
+// those could hide an event from a search with jq.
+func matchesEvent(shown jsontext.Value, event *assentv1.Event) bool {
 	want, err := eventJSON(event)
 	if err != nil || want.Compact() != nil {
 		return false
 	}
-	return bytes.Equal(shown, want) || shown.Canonicalize() == nil && want.Canonicalize() == nil && bytes.Equal(shown, want)
+	return bytes.Equal(shown, want) ||
+		shown.Canonicalize() == nil && want.Canonicalize() == nil && bytes.Equal(shown, want)
 }

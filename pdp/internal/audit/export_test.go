@@ -59,17 +59,29 @@ func TestVerifyExport_Tampered_NamesThePlace(t *testing.T) {
 		"payload altered and rehashed": {edit(t, lines, 10, alterAndRehash), audit.Altered, 10, 12},
 		"the same, ending a subtree":   {edit(t, lines, 15, alterAndRehash), audit.Altered, 15, 17},
 		"the same, last":               {edit(t, lines, 19, alterAndRehash), audit.Altered, 19, 21},
-		"time altered":                 {edit(t, lines, 8, func(f map[string]any) { f["time_micros"] = 1 }), audit.Altered, 8, 10},
-		"hash cut short":               {edit(t, lines, 8, func(f map[string]any) { f["payload_hash"] = "AAAA" }), audit.Altered, 8, 10},
-		"removed":                      {slices.Concat(lines[:10], lines[11:]), audit.Missing, 9, 11},
-		"reordered":                    {slices.Concat(lines[:10], lines[11:12], lines[10:11], lines[12:]), audit.Missing, 9, 11},
-		"duplicated":                   {slices.Concat(lines[:11], lines[10:]), audit.Repeated, 9, 12},
-		"appended":                     {slices.Concat(lines, replaced(19, `"index":19`, `"index":20`)[20:]), audit.Appended, 20, 22},
-		"event altered":                {replaced(9, "DECISION_ALLOW", "DECISION_DENY"), audit.WrongEvent, 9, 11},
-		"event spelt to hide it":       {replaced(9, "args_json", "argsJson"), audit.WrongEvent, 9, 11},
-		"event removed":                {edit(t, lines, 9, func(f map[string]any) { delete(f, "event") }), audit.WrongEvent, 9, 11},
-		"event given twice":            {replaced(9, `"event":`, `"event":{},"event":`), audit.Unreadable, 9, 11},
-		"member added":                 {edit(t, lines, 9, func(f map[string]any) { f["approved"] = true }), audit.Unreadable, 9, 11},
+		"time altered": {
+			edit(t, lines, 8, func(f map[string]any) { f["time_micros"] = 1 }), audit.Altered, 8, 10,
+		},
+		"hash cut short": {
+			edit(t, lines, 8, func(f map[string]any) { f["payload_hash"] = "AAAA" }), audit.Altered, 8, 10,
+		},
+		"removed": {slices.Concat(lines[:10], lines[11:]), audit.Missing, 9, 11},
+		"reordered": {
+			slices.Concat(lines[:10], lines[11:12], lines[10:11], lines[12:]), audit.Missing, 9, 11,
+		},
+		"duplicated": {slices.Concat(lines[:11], lines[10:]), audit.Repeated, 9, 12},
+		"appended": {
+			slices.Concat(lines, replaced(19, `"index":19`, `"index":20`)[20:]), audit.Appended, 20, 22,
+		},
+		"event altered":          {replaced(9, "DECISION_ALLOW", "DECISION_DENY"), audit.WrongEvent, 9, 11},
+		"event spelt to hide it": {replaced(9, "args_json", "argsJson"), audit.WrongEvent, 9, 11},
+		"event removed": {
+			edit(t, lines, 9, func(f map[string]any) { delete(f, "event") }), audit.WrongEvent, 9, 11,
+		},
+		"event given twice": {replaced(9, `"event":`, `"event":{},"event":`), audit.Unreadable, 9, 11},
+		"member added": {
+			edit(t, lines, 9, func(f map[string]any) { f["approved"] = true }), audit.Unreadable, 9, 11,
+		},
 		"cut off between lines":        {lines[:15], audit.CutOff, 14, 0},
 		"cut off within a line":        {slices.Concat(lines[:15], []string{lines[15][:100]}), audit.CutOff, 14, 16},
 		"checkpoint made to fit a cut": {replaced(-1, `\n20\n`, `\n14\n`)[:15], audit.Unsigned, 0, 1},
@@ -131,7 +143,9 @@ func BenchmarkLog(b *testing.B) {
 		run  func() (*audit.Report, error)
 	}{
 		{"Export", func() (*audit.Report, error) { return audit.Export(b.Context(), g.auditor, io.Discard, nil) }},
-		{"VerifyServer", func() (*audit.Report, error) { return audit.VerifyServer(b.Context(), g.auditor, g.options) }},
+		{"VerifyServer", func() (*audit.Report, error) {
+			return audit.VerifyServer(b.Context(), g.auditor, g.options)
+		}},
 		{"VerifyExport", func() (*audit.Report, error) {
 			return audit.VerifyExport(b.Context(), strings.NewReader(export), g.options)
 		}},

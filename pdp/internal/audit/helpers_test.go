@@ -21,8 +21,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
-// gate is a server with a stopped clock, and the options of an auditor who has its key.
-type gate struct {
+// fixture is a server with a stopped clock, and the options of an auditor who has its key.
+type fixture struct {
 	*pdptest.Server
 	t       testing.TB
 	runner  assentv1.PolicyServiceClient
@@ -32,7 +32,7 @@ type gate struct {
 }
 
 // start gives a log of exactly that size, which ends in decisions.
-func start(t testing.TB, size int) *gate {
+func start(t testing.TB, size int) *fixture {
 	s := pdptest.Start(t, pdptest.Frozen)
 	s.Token("runner", identity.Runner)
 	s.Token("auditor", identity.Auditor)
@@ -43,13 +43,16 @@ func start(t testing.TB, size int) *gate {
 	return g
 }
 
-func connect(t testing.TB, s *pdptest.Server) *gate {
+func connect(t testing.TB, s *pdptest.Server) *fixture {
 	key, err := audit.ParseKey(s.Key.VerifierKey())
 	require.NoError(t, err)
-	return &gate{Server: s, t: t, runner: s.Runner("runner"), auditor: s.Auditor(), admin: s.Admin(), options: audit.Options{Key: key}}
+	return &fixture{
+		Server: s, t: t, runner: s.Runner("runner"), auditor: s.Auditor(), admin: s.Admin(),
+		options: audit.Options{Key: key},
+	}
 }
 
-func (g *gate) decide(n int) {
+func (g *fixture) decide(n int) {
 	all := make([]*assentv1.Call, n)
 	for i := range all {
 		all[i] = pdptest.Refund("", 17)
@@ -62,13 +65,13 @@ func (g *gate) decide(n int) {
 	require.NoError(g.t, g.Ledger.Flush(g.t.Context()))
 }
 
-func (g *gate) checkpoint() *assentv1.GetCheckpointResponse {
+func (g *fixture) checkpoint() *assentv1.GetCheckpointResponse {
 	resp, err := g.auditor.GetCheckpoint(g.t.Context(), &assentv1.GetCheckpointRequest{})
 	require.NoError(g.t, err)
 	return resp
 }
 
-func (g *gate) pruneAll() {
+func (g *fixture) pruneAll() {
 	g.Advance(time.Second)
 	for done := false; !done; {
 		resp, err := g.admin.PruneLog(g.t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now())})
@@ -78,28 +81,28 @@ func (g *gate) pruneAll() {
 }
 
 // export gives the lines, so entry n is at n+1.
-func (g *gate) export() []string {
+func (g *fixture) export() []string {
 	var out bytes.Buffer
 	_, err := audit.Export(g.t.Context(), g.auditor, &out, nil)
 	require.NoError(g.t, err)
 	return slices.Collect(strings.Lines(out.String()))
 }
 
-func (g *gate) verifyExport(lines []string) *audit.Report {
+func (g *fixture) verifyExport(lines []string) *audit.Report {
 	report, err := audit.VerifyExport(g.t.Context(), strings.NewReader(strings.Join(lines, "")), g.options)
 	require.NoError(g.t, err)
 	return report
 }
 
 // verifyBoth gives the reports on the server and on its export.
-func (g *gate) verifyBoth() []*audit.Report {
+func (g *fixture) verifyBoth() []*audit.Report {
 	report, err := audit.VerifyServer(g.t.Context(), g.auditor, g.options)
 	require.NoError(g.t, err)
 	return []*audit.Report{report, g.verifyExport(g.export())}
 }
 
 // tamper changes the log as one who can write the database would.
-func (g *gate) tamper(statement string, args ...any) {
+func (g *fixture) tamper(statement string, args ...any) {
 	db, err := sql.Open("sqlite", filepath.Join(g.Config.DataDir, sqlstore.LedgerFile)+"?_pragma=busy_timeout(5000)")
 	require.NoError(g.t, err)
 	defer db.Close()
@@ -114,7 +117,8 @@ func faulty(t *testing.T, kind audit.Kind, index int64, reports ...*audit.Report
 	for _, report := range reports {
 		require.NotNil(t, report.Fault)
 		assert.False(t, report.Verified)
-		assert.Equal(t, fmt.Sprint(kind, " at ", index), fmt.Sprint(report.Fault.Kind, " at ", report.Fault.Index), report.Fault.Message)
+		assert.Equal(t, fmt.Sprint(kind, " at ", index), fmt.Sprint(report.Fault.Kind, " at ", report.Fault.Index),
+			report.Fault.Message)
 	}
 }
 

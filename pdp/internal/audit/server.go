@@ -23,8 +23,8 @@ type download struct {
 	// export, if set, gets the whole log, even past a fault.
 	export *exporter
 
-	// next is the entry to read, and stretch the first that was read under the present checkpoint.
-	next, stretch int64
+	// next is the index to read next, and segmentStart the first index read under the current checkpoint.
+	next, segmentStart int64
 	// ahead is the tree up to the end of the page that is being checked.
 	ahead tree
 }
@@ -42,7 +42,7 @@ func (d *download) run(ctx context.Context) (*Report, error) {
 		}
 		// A prune that began while the log was being read is logged past the first checkpoint.
 		if !d.erasedMeanwhile(checkpoint) {
-			err = d.lookBeyond(ctx, checkpoint.GetSize())
+			err = d.checkPastEnd(ctx, checkpoint.GetSize())
 			break
 		}
 	}
@@ -52,10 +52,10 @@ func (d *download) run(ctx context.Context) (*Report, error) {
 	return d.checker.finish(), nil
 }
 
-// erasedMeanwhile reports whether reading on might explain an erasure that came in the last stretch.
+// erasedMeanwhile reports whether the last segment has an erasure that a prune further on might explain.
 func (d *download) erasedMeanwhile(later *assentv1.GetCheckpointResponse) bool {
 	erased := d.checker.erased
-	return len(erased) > 0 && erased[len(erased)-1].to > d.stretch && later.GetSize() > d.next
+	return len(erased) > 0 && erased[len(erased)-1].to > d.segmentStart && later.GetSize() > d.next
 }
 
 func (d *download) checkpoint(ctx context.Context) (*assentv1.GetCheckpointResponse, error) {
@@ -67,12 +67,14 @@ func (d *download) readTo(ctx context.Context, checkpoint *assentv1.GetCheckpoin
 		return err
 	}
 	if d.export != nil {
-		if err := d.export.write(&heading{Checkpoint: checkpoint.GetCheckpoint(), PublicKey: checkpoint.GetPublicKey()}); err != nil {
+		line := &checkpointLine{Checkpoint: checkpoint.GetCheckpoint(), PublicKey: checkpoint.GetPublicKey()}
+		if err := d.export.write(line); err != nil {
 			return err
 		}
 	}
-	for d.stretch = d.next; d.next < checkpoint.GetSize() && !d.stopped(); {
-		page, err := d.server.ExportLog(ctx, &assentv1.ExportLogRequest{StartIndex: d.next, EndIndex: checkpoint.GetSize()})
+	for d.segmentStart = d.next; d.next < checkpoint.GetSize() && !d.stopped(); {
+		page, err := d.server.ExportLog(ctx,
+			&assentv1.ExportLogRequest{StartIndex: d.next, EndIndex: checkpoint.GetSize()})
 		if err != nil || len(page.GetEntries()) == 0 {
 			return err
 		}
@@ -95,14 +97,19 @@ func (d *download) readTo(ctx context.Context, checkpoint *assentv1.GetCheckpoin
 	return nil
 }
 
-// withTreeHashes gives each entry the hash that the server has stored for it, which is what places a
-// fault. While the page as a whole agrees with the stored tree, those need not be fetched one by one.
-func (d *download) withTreeHashes(ctx context.Context, page []*assentv1.LogEntry, checkpoint *assentv1.GetCheckpointResponse) ([]entry, error) {
+// withTreeHashes gives each entry the tree hash that the server stores for it, which locates a fault. It computes
+// the hashes itself, and fetches them one by one only if the page disagrees with the stored tree.
+func (d *download) withTreeHashes(
+	ctx context.Context, page []*assentv1.LogEntry, checkpoint *assentv1.GetCheckpointResponse,
+) ([]entry, error) {
 	entries, inOrder := make([]entry, len(page)), true
 	for i, e := range page {
 		inOrder = inOrder && e.GetIndex() == d.ahead.size
-		entries[i] = entry{Index: e.GetIndex(), TimeMicros: e.GetTimeMicros(), Payload: e.GetPayload(), PayloadHash: e.GetPayloadHash(),
-			TreeHash: bytes.Clone(d.ahead.grow(e.GetTimeMicros(), e.GetPayloadHash()))}
+		entries[i] = entry{
+			Index: e.GetIndex(), TimeMicros: e.GetTimeMicros(),
+			Payload: e.GetPayload(), PayloadHash: e.GetPayloadHash(),
+			TreeHash: bytes.Clone(d.ahead.grow(e.GetTimeMicros(), e.GetPayloadHash())),
+		}
 	}
 	if !inOrder || d.checker.failed() {
 		return entries, nil
@@ -127,17 +134,19 @@ func (d *download) withTreeHashes(ctx context.Context, page []*assentv1.LogEntry
 	return entries, nil
 }
 
-// storedFrontier reads the frontier of the server's tree at a size: it is the proof of the entry that came next.
+// storedFrontier reads the frontier that the server's tree had at a size. It equals the inclusion proof of the
+// next entry.
 func (d *download) storedFrontier(ctx context.Context, size int64) ([]byte, error) {
-	proof, err := d.server.GetProof(ctx, &assentv1.GetProofRequest{Size: size + 1, Of: &assentv1.GetProofRequest_Index{Index: size}})
+	proof, err := d.server.GetProof(ctx,
+		&assentv1.GetProofRequest{Size: size + 1, Of: &assentv1.GetProofRequest_Index{Index: size}})
 	hashes := proof.GetHashes()
 	slices.Reverse(hashes)
 	return slices.Concat(hashes...), err
 }
 
-// lookBeyond finds an entry that is stored past the end of the log. One that was just committed is
-// within the checkpoint that is signed after it.
-func (d *download) lookBeyond(ctx context.Context, size int64) error {
+// checkPastEnd looks for entries stored past the end of the log. It fetches a later checkpoint to tell them from
+// entries that were just committed.
+func (d *download) checkPastEnd(ctx context.Context, size int64) error {
 	page, err := d.server.ExportLog(ctx, &assentv1.ExportLogRequest{StartIndex: size, EndIndex: math.MaxInt64})
 	if err != nil || len(page.GetEntries()) == 0 {
 		return err

@@ -23,14 +23,14 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/server"
 )
 
-func (g *gate) stored(index int64) ledger.Entry {
+func (g *fixture) stored(index int64) ledger.Entry {
 	entry, err := g.Ledger.Entry(g.t.Context(), index)
 	require.NoError(g.t, err)
 	return entry
 }
 
 // alterAndRehash changes a stored payload, its hash, and that many more of the row's hashes.
-func (g *gate) alterAndRehash(index int64, more int) {
+func (g *fixture) alterAndRehash(index int64, more int) {
 	e := g.stored(index)
 	payload := otherAmount(e.Payload)
 	hash := sha256.Sum256(payload)
@@ -40,7 +40,7 @@ func (g *gate) alterAndRehash(index int64, more int) {
 }
 
 // rewrite keeps the first entries, changed, and makes all hashes and the head fit, so that the server signs them.
-func (g *gate) rewrite(size int64, change func(*ledger.Entry)) {
+func (g *fixture) rewrite(size int64, change func(*ledger.Entry)) {
 	head, err := g.Ledger.Head(g.t.Context())
 	require.NoError(g.t, err)
 	head = proto.CloneOf(head)
@@ -64,41 +64,45 @@ func (g *gate) rewrite(size int64, change func(*ledger.Entry)) {
 }
 
 func TestVerify_DatabaseTampered_NamesThePlace_InItsExportToo(t *testing.T) {
-	sql := func(statement string) func(*gate) { return func(g *gate) { g.tamper(statement) } }
+	sql := func(statement string) func(*fixture) { return func(g *fixture) { g.tamper(statement) } }
 	const row = "time, news, trace_before, hashes, payload"
 	for name, c := range map[string]struct {
-		tamper func(*gate)
+		tamper func(*fixture)
 		kind   audit.Kind
 		index  int64
 	}{
-		"payload altered":              {func(g *gate) { g.tamper("UPDATE log SET payload = ? WHERE idx = 9", otherAmount(g.stored(9).Payload)) }, audit.Altered, 9},
+		"payload altered": {func(g *fixture) {
+			g.tamper("UPDATE log SET payload = ? WHERE idx = 9", otherAmount(g.stored(9).Payload))
+		}, audit.Altered, 9},
 		"payload made unreadable":      {sql("UPDATE log SET payload = x'ff' WHERE idx = 9"), audit.Altered, 9},
-		"payload altered and rehashed": {func(g *gate) { g.alterAndRehash(10, 0) }, audit.Altered, 10},
-		"the same, with its leaf":      {func(g *gate) { g.alterAndRehash(11, 1) }, audit.Altered, 11},
-		"the same, last":               {func(g *gate) { g.alterAndRehash(19, 1) }, audit.Altered, 19},
+		"payload altered and rehashed": {func(g *fixture) { g.alterAndRehash(10, 0) }, audit.Altered, 10},
+		"the same, with its leaf":      {func(g *fixture) { g.alterAndRehash(11, 1) }, audit.Altered, 11},
+		"the same, last":               {func(g *fixture) { g.alterAndRehash(19, 1) }, audit.Altered, 19},
 		"time altered":                 {sql("UPDATE log SET time = time + 1 WHERE idx = 9"), audit.Altered, 9},
 		"removed":                      {sql("DELETE FROM log WHERE idx = 9"), audit.Missing, 9},
 		"the end removed":              {sql("DELETE FROM log WHERE idx >= 17"), audit.CutOff, 17},
-		"reordered":                    {sql("UPDATE log SET idx = -idx WHERE idx IN (8, 12); UPDATE log SET idx = 20 + idx WHERE idx < 0"), audit.Altered, 8},
-		"duplicated":                   {sql("UPDATE log SET (" + row + ") = (SELECT " + row + " FROM log WHERE idx = 11) WHERE idx = 12"), audit.Altered, 12},
-		"erased with no prune":         {sql("UPDATE log SET payload = NULL WHERE idx = 9"), audit.Erased, 9},
-		"erased past a prune": {func(g *gate) {
+		"reordered": {sql("UPDATE log SET idx = -idx WHERE idx IN (8, 12); " +
+			"UPDATE log SET idx = 20 + idx WHERE idx < 0"), audit.Altered, 8},
+		"duplicated": {sql("UPDATE log SET (" + row + ") = (SELECT " + row +
+			" FROM log WHERE idx = 11) WHERE idx = 12"), audit.Altered, 12},
+		"erased with no prune": {sql("UPDATE log SET payload = NULL WHERE idx = 9"), audit.Erased, 9},
+		"erased past a prune": {func(g *fixture) {
 			g.pruneAll()
 			g.decide(5)
 			g.tamper("UPDATE log SET payload = NULL WHERE idx = 23")
 		}, audit.Erased, 23},
-		"the prune's own entry erased": {func(g *gate) {
+		"the prune's own entry erased": {func(g *fixture) {
 			g.pruneAll()
 			g.tamper("UPDATE log SET payload = NULL")
 		}, audit.Erased, 0},
-		"signed with time running backwards": {func(g *gate) {
+		"signed with time running backwards": {func(g *fixture) {
 			g.rewrite(20, func(e *ledger.Entry) { e.Time -= e.Index / 13 })
 		}, audit.TimeBackwards, 13},
-		"cut back behind a checkpoint": {func(g *gate) {
+		"cut back behind a checkpoint": {func(g *fixture) {
 			g.options.Earlier = g.checkpoint().GetCheckpoint()
 			g.rewrite(15, func(*ledger.Entry) {})
 		}, audit.CutBack, 15},
-		"rewritten behind a checkpoint": {func(g *gate) {
+		"rewritten behind a checkpoint": {func(g *fixture) {
 			g.options.Earlier = g.checkpoint().GetCheckpoint()
 			g.decide(3)
 			g.rewrite(23, func(e *ledger.Entry) { e.Payload = otherAmount(e.Payload) })
@@ -162,7 +166,7 @@ func TestExport_PruneBeginsMeanwhile_ReadsOnToItsEntry(t *testing.T) {
 }
 
 // restoredFrom gives a server on a new backup's restore, once meanwhile has run on the original.
-func (g *gate) restoredFrom(meanwhile func()) *gate {
+func (g *fixture) restoredFrom(meanwhile func()) *fixture {
 	file, dir, silent := filepath.Join(g.t.TempDir(), "backup.db"), g.t.TempDir(), func(int64, int64) {}
 	_, err := backup.Save(g.t.Context(), backup.Place{DataDir: g.Config.DataDir}, file, silent)
 	require.NoError(g.t, err)
@@ -188,7 +192,8 @@ func TestVerify_Restored_KeepsCheckpointsFromBeforeTheBackupOnly(t *testing.T) {
 		restored.options.Earlier = after
 		reports := restored.verifyBoth()
 		faulty(t, audit.Forgotten, 20, reports...)
-		assert.Contains(t, reports[0].Fault.Message, "entries 20 to 24 of the earlier checkpoint were forgotten by the restore")
+		assert.Contains(t, reports[0].Fault.Message,
+			"entries 20 to 24 of the earlier checkpoint were forgotten by the restore")
 	}
 
 	again := restored.restoredFrom(func() {})

@@ -64,7 +64,7 @@ func Rotate(dataDir string, now time.Time) (id string, err error) {
 	return id, err
 }
 
-// Revoke replaces all keys with a new one, and gives its id. No earlier permit checks any more.
+// Revoke replaces all keys with a new one, and returns its id. Earlier permits no longer pass a check.
 func Revoke(dataDir string, now time.Time) (id string, err error) {
 	err = atomicfile.UpdatePrivate(filepath.Join(dataDir, FileName), func() (content []byte, err error) {
 		id, content, err = withNewKey(now, nil)
@@ -81,13 +81,17 @@ func create(dataDir string, now time.Time) error {
 	})
 }
 
-// withNewKey gives a file with a new key ahead of the older ones. It is random, so no stolen key leads to it.
+// withNewKey returns the file's content with a new key ahead of the older ones. The key is random, so it cannot be
+// derived from a stolen one.
 func withNewKey(now time.Time, older []Key) (id string, content []byte, _ error) {
 	_, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return "", nil, err
 	}
-	key := Key{JWK: jose.JSONWebKey{Key: private, Algorithm: string(jose.EdDSA), Use: "sig"}, CreatedAt: now.UTC().Truncate(time.Second)}
+	key := Key{
+		JWK:       jose.JSONWebKey{Key: private, Algorithm: string(jose.EdDSA), Use: "sig"},
+		CreatedAt: now.UTC().Truncate(time.Second),
+	}
 	thumbprint, err := key.JWK.Thumbprint(crypto.SHA256)
 	if err != nil {
 		return "", nil, err

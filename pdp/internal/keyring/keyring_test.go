@@ -84,7 +84,10 @@ func TestOpen_DamagedFile_IsRefusedAndLeftAlone(t *testing.T) {
 	whole, err := os.ReadFile(path)
 	require.NoError(t, err)
 
-	for _, text := range []string{"", `{"keys": []}`, `{"keys": [{}]}`, string(whole[:len(whole)/2]), strings.Replace(string(whole), `"d":`, `"note":`, 1)} {
+	for _, text := range []string{
+		"", `{"keys": []}`, `{"keys": [{}]}`, string(whole[:len(whole)/2]),
+		strings.Replace(string(whole), `"d":`, `"note":`, 1),
+	} {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		_, err := Open(dir, "")
 		assert.EqualError(t, err, path+" is damaged: restore it, or replace it with `assent key rotate --revoke`")
@@ -100,7 +103,9 @@ func BenchmarkSign(b *testing.B) {
 	ring, err := Open(b.TempDir(), "https://assent.example.com")
 	require.NoError(b, err)
 	for b.Loop() {
-		if _, err := ring.Sign(permit.Claims{ID: "prm_1", Preconditions: map[string]any{"state.status": "paid"}}); err != nil {
+		if _, err := ring.Sign(permit.Claims{
+			ID: "prm_1", Preconditions: map[string]any{"state.status": "paid"},
+		}); err != nil {
 			b.Fatal(err)
 		}
 	}

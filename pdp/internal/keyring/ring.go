@@ -17,8 +17,8 @@ const clockSkew = time.Minute
 
 // Ring signs tokens and gives the keys that check them. It is safe for concurrent use.
 //
-// It reads the file at each use, which costs less than a signature. Were it to wait for news of a
-// change, one replica could sign with a key that another did not publish yet, or publish a revoked one.
+// It reads the file at each use, which costs less than a signature. With a file watcher's delay, one replica could
+// sign with a key that another does not publish yet, or publish a revoked one.
 type Ring struct {
 	path, issuer string
 	last         atomic.Pointer[loaded]

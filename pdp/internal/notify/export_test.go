@@ -10,7 +10,7 @@ type (
 const (
 	MaxRefusals  = maxRefusals
 	MaxRetryWait = maxRetryWait
-	LeaseFor     = leaseFor
+	LeaseFor     = leaseDuration
 	PollEvery    = pollEvery
 )
 

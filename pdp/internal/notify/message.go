@@ -21,7 +21,7 @@ const (
 
 var kinds = []string{opened, due, approved, ended}
 
-// kindOf gives "" for an entry that nobody is told of.
+// kindOf returns "" for an entry that causes no notification.
 func kindOf(event *assentv1.Event) string {
 	switch {
 	case event.GetReviewOpened() != nil:
@@ -36,13 +36,13 @@ func kindOf(event *assentv1.Event) string {
 	return ""
 }
 
-// route says what a destination is told. An empty list takes all.
+// route selects the notifications that a destination gets. An empty list matches all.
 type route struct {
 	Approvers []string `json:"approvers,omitempty"`
 	Events    []string `json:"events,omitempty"`
 }
 
-func (r route) takes(ctx context.Context, l *ledger.Ledger, event *assentv1.Event) (bool, error) {
+func (r route) matches(ctx context.Context, l *ledger.Ledger, event *assentv1.Event) (bool, error) {
 	if kind := kindOf(event); kind == "" || (len(r.Events) > 0 && !slices.Contains(r.Events, kind)) {
 		return false, nil
 	}
@@ -50,7 +50,8 @@ func (r route) takes(ctx context.Context, l *ledger.Ledger, event *assentv1.Even
 		return true, nil
 	}
 	review, err := reviewOf(ctx, l, event)
-	return slices.ContainsFunc(approversOf(review), func(name string) bool { return slices.Contains(r.Approvers, name) }), err
+	listed := func(name string) bool { return slices.Contains(r.Approvers, name) }
+	return slices.ContainsFunc(approversOf(review), listed), err
 }
 
 func reviewOf(ctx context.Context, l *ledger.Ledger, event *assentv1.Event) (*assentv1.Review, error) {
@@ -80,7 +81,7 @@ type message struct {
 	Data      summary   `json:"data"`
 }
 
-// summary has reasons' codes and not their messages, which like a rationale may quote args.
+// summary has only the reasons' codes. Their messages, like a rationale, may quote args.
 type summary struct {
 	ReviewID   string    `json:"review_id"`
 	URL        string    `json:"url"`
@@ -97,7 +98,7 @@ type summary struct {
 	ExpiresAt  time.Time `json:"expires_at,omitzero"`
 }
 
-// messageOf takes from the review only what never changes, so that a retry says the same.
+// messageOf uses only the review's fields that never change, so that a retry sends the same message.
 func messageOf(event *assentv1.Event, review *assentv1.Review, publicURL string) message {
 	kind, c := kindOf(event), review.GetCall()
 	s := summary{

@@ -27,16 +27,16 @@ func listen(t *testing.T, handle http.HandlerFunc) *httptest.Server {
 	return e
 }
 
-func TestSettle_Failures_BackOffLetOthersByAndEndAfterADay(t *testing.T) {
+func TestRecordTry_Failures_BackOffLetOthersByAndEndAfterADay(t *testing.T) {
 	p, logged := &progress{}, time.Now()
 	now := logged
 	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		require.False(t, p.settle(7, logged, &failure{}, now))
+		require.False(t, p.recordTry(7, logged, &failure{}, now))
 		assert.Equal(t, min(seconds*time.Second, maxPause), p.PauseEnd.Sub(now))
 		assert.Equal(t, seconds*time.Second, p.Retries[0].At.Sub(now))
 		now = p.Retries[0].At
 	}
-	assert.True(t, p.settle(7, logged, &failure{}, logged.Add(giveUpAfter)))
+	assert.True(t, p.recordTry(7, logged, &failure{}, logged.Add(giveUpAfter)))
 }
 
 func TestSlack_HostileText_StaysPlain(t *testing.T) {
@@ -46,11 +46,20 @@ func TestSlack_HostileText_StaysPlain(t *testing.T) {
 		bodies <- string(body)
 	})
 	d := Destination{url: e.URL, slack: true}
-	m := message{Type: "review.opened", Data: summary{URL: "https://a.example/reviews/r", Tool: "<!channel> *x*\u202e\nBy: lee"}}
+	m := message{
+		Type: "review.opened", Data: summary{URL: "https://a.example/reviews/r", Tool: "<!channel> *x*\u202e\nBy: lee"},
+	}
 	require.Nil(t, d.post(t.Context(), newClient(), 0, m))
-	assert.JSONEq(t, `{"text": "Review needed: <https://a.example/reviews/r|Open the review>", "unfurl_links": false, "unfurl_media": false, "blocks": [
-		{"type": "section", "text": {"type": "mrkdwn", "verbatim": true, "text": "*Review needed* · <https://a.example/reviews/r|Open the review>"}},
-		{"type": "section", "text": {"type": "plain_text", "emoji": false, "text": "Tool: &lt;!channel&gt; *x*&lt;U+202E&gt;\\nBy: lee"}}]}`, <-bodies)
+	assert.JSONEq(
+		t,
+		`{"text": "Review needed: <https://a.example/reviews/r|Open the review>",
+		"unfurl_links": false, "unfurl_media": false, "blocks": [
+		{"type": "section", "text": {"type": "mrkdwn", "verbatim": true,
+			"text": "*Review needed* · <https://a.example/reviews/r|Open the review>"}},
+		{"type": "section", "text": {"type": "plain_text", "emoji": false,
+			"text": "Tool: &lt;!channel&gt; *x*&lt;U+202E&gt;\\nBy: lee"}}]}`,
+		<-bodies,
+	)
 }
 
 func TestPost_BrokenConnection_DoesNotQuoteTheURL(t *testing.T) {
@@ -65,7 +74,8 @@ func TestReadFile_EnvironmentAndFile_GiveTheValues(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "key"), []byte(secret+"\r\n"), 0o600))
 	got, err := ReadFile(path)
 	require.NoError(t, err)
-	assert.Equal(t, []Destination{{name: "a", url: "https://a.example/x", secret: []byte("secret-secret-secret-secret")}}, got)
+	assert.Equal(t,
+		[]Destination{{name: "a", url: "https://a.example/x", secret: []byte("secret-secret-secret-secret")}}, got)
 }
 
 func TestReadFile_Mistake_NamesTheLineAndNoSecret(t *testing.T) {

@@ -26,16 +26,18 @@ const (
 
 func newClient() *http.Client {
 	return &http.Client{
-		Timeout:       postTimeout,
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: maxResponseBytes, IdleConnTimeout: time.Minute},
+		Timeout: postTimeout,
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, MaxResponseHeaderBytes: maxResponseBytes, IdleConnTimeout: time.Minute,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
 // failure is why a message was not delivered.
 type failure struct {
-	cause      string // in our own words: an error or a response may quote the URL
-	refused    bool   // the endpoint found fault with the message itself
+	cause      string // never the error's or the response's text, which may quote the URL
+	refused    bool   // the endpoint rejected the message itself
 	retryAfter time.Duration
 }
 
@@ -85,7 +87,8 @@ func failureOf(resp *http.Response) *failure {
 		return nil
 	case status/100 == 3:
 		f.cause += ", and redirects are not followed: give the final URL"
-	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
+	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge,
+		status == http.StatusUnprocessableEntity:
 		f.refused = true
 	}
 	after := resp.Header.Get("Retry-After")

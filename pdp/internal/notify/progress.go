@@ -18,19 +18,20 @@ import (
 const (
 	notePrefix = "webhook/"
 
-	// A failure pauses the whole destination, and its message for at least as long. So a short outage
-	// keeps the order, and once a message's wait outgrows maxPause, those behind it go first.
+	// A failure pauses the whole destination, and delays the failed message by at least as long. So a short outage
+	// keeps messages in order, and later messages overtake one only when its delay exceeds maxPause.
 	maxPause     = 30 * time.Second
 	maxRetryWait = 5 * time.Minute
-	// maxRetries bounds the messages set aside. The rest wait in the log.
+	// maxRetries limits how many failed messages are tracked. Later messages wait in the log.
 	maxRetries = 64
 
-	// A message is given up on after maxRefusals, or after as many failures of any kind and a day.
+	// A message is given up on after maxRefusals refusals, or once it is a day old and has failed that many times.
 	maxRefusals = 10
 	giveUpAfter = 24 * time.Hour
 )
 
-// progress is what the servers share about one destination. Its times are the ledger's.
+// progress is one destination's delivery state, which servers share through the ledger. Its times are by the
+// ledger's clock.
 type progress struct {
 	// Route is here so that any server can count what is undelivered.
 	Route route `json:"route"`
@@ -61,7 +62,7 @@ type retry struct {
 	At       time.Time `json:"at"`
 }
 
-func (p *progress) openTo(sender string, now time.Time) bool {
+func (p *progress) maySend(sender string, now time.Time) bool {
 	return !now.Before(p.PauseEnd) && (p.Sender == sender || !now.Before(p.LeaseEnd))
 }
 
@@ -69,14 +70,14 @@ func (p *progress) retryOf(index int64) int {
 	return slices.IndexFunc(p.Retries, func(r retry) bool { return r.Index == index })
 }
 
-// owes reports whether an entry's message is still to be sent, and may be now.
-func (p *progress) owes(index int64, now time.Time) bool {
+// isDue reports whether an entry's message is undelivered and may be sent now.
+func (p *progress) isDue(index int64, now time.Time) bool {
 	i := p.retryOf(index)
 	return index >= p.Cursor || (i >= 0 && !now.Before(p.Retries[i].At))
 }
 
-// settle records one try, which delivered the message if f is nil.
-func (p *progress) settle(index int64, logged time.Time, f *failure, now time.Time) (gaveUp bool) {
+// recordTry records one try, which delivered the message if f is nil.
+func (p *progress) recordTry(index int64, logged time.Time, f *failure, now time.Time) (gaveUp bool) {
 	if index >= p.Cursor {
 		p.Cursor, p.Retries = index+1, append(p.Retries, retry{Index: index, Time: logged})
 	}
@@ -95,8 +96,10 @@ func (p *progress) settle(index int64, logged time.Time, f *failure, now time.Ti
 		r.Refusals++
 	}
 	p.LastError, p.LastErrorAt = f.cause, now
-	p.PauseEnd, r.At = now.Add(max(backoff(p.Failures, maxPause), f.retryAfter)), now.Add(backoff(r.Failures, maxRetryWait))
-	if gaveUp = r.Refusals >= maxRefusals || (r.Failures >= maxRefusals && now.Sub(r.Time) >= giveUpAfter); gaveUp {
+	p.PauseEnd = now.Add(max(backoff(p.Failures, maxPause), f.retryAfter))
+	r.At = now.Add(backoff(r.Failures, maxRetryWait))
+	gaveUp = r.Refusals >= maxRefusals || (r.Failures >= maxRefusals && now.Sub(r.Time) >= giveUpAfter)
+	if gaveUp {
 		p.giveUp(index)
 	}
 	return gaveUp

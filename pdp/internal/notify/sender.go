@@ -11,15 +11,16 @@ import (
 )
 
 const (
-	// A post starts only in the first third of a lease, so it ends with a third to spare.
-	leaseFor = 3 * postTimeout
+	// A post may start only in the first third of a lease, so even a slow one ends before the lease does.
+	leaseDuration = 3 * postTimeout
 	// pollEvery is how often a sender that has work, but must wait, looks again.
 	pollEvery = 200 * time.Millisecond
 	// stopGrace is how long a stopping server waits for an endpoint, and then for the ledger.
 	stopGrace = 2 * time.Second
-	// maxPassedOver bounds the entries for others that a restart or a status must read again.
-	maxPassedOver = 1000
-	pageSize      = 16
+	// maxSkipped is how many entries for other destinations may be skipped before the cursor is saved. It limits
+	// how many a restart or a status must read again.
+	maxSkipped = 1000
+	pageSize   = 16
 )
 
 // sender works for one destination on one server.
@@ -30,11 +31,11 @@ type sender struct {
 	client    *http.Client
 	publicURL string
 	logger    *slog.Logger
-	news      chan struct{}
+	wake      chan struct{}
 
-	leased     time.Time // by this machine's steady clock
-	scanned    int64     // no entry from the cursor up to here is for this destination
-	passedOver int
+	leased  time.Time // by this machine's monotonic clock
+	scanned int64     // no entry from the cursor up to here is for this destination
+	skipped int
 }
 
 func (s *sender) run(ctx context.Context) {
@@ -43,12 +44,13 @@ func (s *sender) run(ctx context.Context) {
 		if err != nil && !failing && ctx.Err() == nil {
 			s.logger.Error("notifications are waiting for the ledger", "error", err)
 		}
-		switch failing = err != nil; {
+		failing = err != nil
+		switch {
 		case failing || (!sent && !idle):
 			pause(ctx)
 		case idle:
 			select {
-			case <-s.news:
+			case <-s.wake:
 			case <-ctx.Done():
 			}
 		}
@@ -68,7 +70,7 @@ func pause(ctx context.Context) {
 // step sends the next message, if there is one and this server may.
 func (s *sender) step(ctx context.Context) (sent, idle bool, _ error) {
 	p, err := readProgress(ctx, s.ledger, s.name)
-	if err != nil || !p.openTo(s.id, s.ledger.Now()) {
+	if err != nil || !p.maySend(s.id, s.ledger.Now()) {
 		return false, false, err
 	}
 	event, err := s.next(ctx, p)
@@ -82,7 +84,8 @@ func (s *sender) step(ctx context.Context) (sent, idle bool, _ error) {
 	if err != nil {
 		return false, false, err
 	}
-	if p.Sender != s.id || time.Since(s.leased) > leaseFor/3 || p.LeaseEnd.Sub(s.ledger.Now()) < 2*leaseFor/3 {
+	if p.Sender != s.id || time.Since(s.leased) > leaseDuration/3 ||
+		p.LeaseEnd.Sub(s.ledger.Now()) < 2*leaseDuration/3 {
 		if won, err := s.claim(ctx, event.GetIndex()); !won {
 			return false, false, err
 		}
@@ -105,22 +108,22 @@ func (s *sender) next(ctx context.Context, p *progress) (*assentv1.Event, error)
 		return nil, nil
 	}
 	if p.Cursor > s.scanned {
-		s.scanned, s.passedOver = p.Cursor, 0
+		s.scanned, s.skipped = p.Cursor, 0
 	}
-	for event, err := range newsFrom(ctx, s.ledger, s.scanned) {
+	for event, err := range notableFrom(ctx, s.ledger, s.scanned) {
 		if err != nil {
 			return nil, err
 		}
-		if taken, err := s.route.takes(ctx, s.ledger, event); taken || err != nil {
+		if matched, err := s.route.matches(ctx, s.ledger, event); matched || err != nil {
 			return event, err
 		}
 		s.scanned = event.GetIndex() + 1
-		s.passedOver++
+		s.skipped++
 	}
-	if s.passedOver < maxPassedOver {
+	if s.skipped < maxSkipped {
 		return nil, nil
 	}
-	s.passedOver = 0
+	s.skipped = 0
 	cursor := s.scanned
 	return nil, s.edit(ctx, func(p *progress, _ *ledger.Tx) { p.Cursor = max(p.Cursor, cursor) })
 }
@@ -130,26 +133,27 @@ func (s *sender) claim(ctx context.Context, index int64) (bool, error) {
 	var won bool
 	asked := time.Now()
 	err := s.edit(ctx, func(p *progress, tx *ledger.Tx) {
-		if won = p.openTo(s.id, tx.Now) && p.owes(index, tx.Now); won {
-			p.Sender, p.LeaseEnd, p.RemovedAt = s.id, tx.Now.Add(leaseFor), time.Time{}
+		won = p.maySend(s.id, tx.Now) && p.isDue(index, tx.Now)
+		if won {
+			p.Sender, p.LeaseEnd, p.RemovedAt = s.id, tx.Now.Add(leaseDuration), time.Time{}
 		}
 	})
 	if err != nil || !won {
 		return false, err
 	}
 	s.leased = asked
-	return time.Since(asked) <= leaseFor/3, nil
+	return time.Since(asked) <= leaseDuration/3, nil
 }
 
 // send posts first and records afterwards: a crash between the two repeats a message, and loses none.
 func (s *sender) send(ctx context.Context, event *assentv1.Event, review *assentv1.Review) error {
-	ctx, cancel := outlast(ctx, stopGrace)
+	ctx, cancel := withGrace(ctx, stopGrace)
 	defer cancel()
 	f := s.post(ctx, s.client, event.GetIndex(), messageOf(event, review, s.publicURL))
-	for ctx.Err() == nil { // while the ledger is down, going round again would repeat the message
+	for ctx.Err() == nil { // retry only the record: returning would send the message again
 		var gaveUp bool
 		err := s.edit(ctx, func(p *progress, tx *ledger.Tx) {
-			gaveUp = p.settle(event.GetIndex(), event.GetTime().AsTime(), f, tx.Now)
+			gaveUp = p.recordTry(event.GetIndex(), event.GetTime().AsTime(), f, tx.Now)
 		})
 		switch {
 		case err != nil:
@@ -180,8 +184,8 @@ func (s *sender) edit(ctx context.Context, edit func(*progress, *ledger.Tx)) err
 	return editProgress(ctx, s.ledger, s.name, edit)
 }
 
-// outlast gives a context that ends a while after its parent.
-func outlast(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends a while after its parent.
+func withGrace(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
 	return ctx, func() { stop(); cancel() }

@@ -22,7 +22,8 @@ func slackBody(m message) object {
 	}
 	var lines []string
 	for _, field := range [][2]string{
-		{"Tool", s.Tool}, {"Resource", s.Resource}, {"Actor", s.Actor}, {"For", s.OnBehalfOf}, {"Why", strings.Join(s.Reasons, ", ")}, {"By", s.By},
+		{"Tool", s.Tool}, {"Resource", s.Resource}, {"Actor", s.Actor}, {"For", s.OnBehalfOf},
+		{"Why", strings.Join(s.Reasons, ", ")}, {"By", s.By},
 	} {
 		if field[1] != "" {
 			lines = append(lines, field[0]+": "+slackText(field[1]))
@@ -31,13 +32,17 @@ func slackBody(m message) object {
 	link := "<" + s.URL + "|Open the review>"
 	top := "*" + headline + "* · " + link
 	if !s.ExpiresAt.IsZero() {
-		top += fmt.Sprintf(" · answer by <!date^%d^{date_short} {time}|%s>", s.ExpiresAt.Unix(), s.ExpiresAt.Format(time.RFC3339))
+		top += fmt.Sprintf(" · answer by <!date^%d^{date_short} {time}|%s>",
+			s.ExpiresAt.Unix(), s.ExpiresAt.Format(time.RFC3339))
 	}
 	return object{
 		"text": headline + ": " + link, "unfurl_links": false, "unfurl_media": false,
 		"blocks": []object{
 			{"type": "section", "text": object{"type": "mrkdwn", "text": top, "verbatim": true}},
-			{"type": "section", "text": object{"type": "plain_text", "text": strings.Join(lines, "\n"), "emoji": false}},
+			{
+				"type": "section",
+				"text": object{"type": "plain_text", "text": strings.Join(lines, "\n"), "emoji": false},
+			},
 		},
 	}
 }

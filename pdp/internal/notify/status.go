@@ -9,7 +9,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
-// Status is how one destination is faring.
+// Status is one destination's delivery status.
 type Status struct {
 	Name string
 	// Undelivered counts the messages that are waiting, under way or to be tried again.
@@ -47,7 +47,8 @@ func Statuses(ctx context.Context, l *ledger.Ledger) ([]Status, error) {
 func statusOf(ctx context.Context, l *ledger.Ledger, name string, p *progress) (Status, error) {
 	status := Status{Name: name, GivenUp: p.GivenUp, LastError: p.LastError, LastErrorAt: p.LastErrorAt}
 	count := func(logged time.Time) {
-		if status.Undelivered++; status.Undelivered == 1 {
+		status.Undelivered++
+		if status.Undelivered == 1 {
 			status.OldestUndelivered = logged
 		}
 	}
@@ -55,19 +56,20 @@ func statusOf(ctx context.Context, l *ledger.Ledger, name string, p *progress) (
 		count(r.Time)
 	}
 	read := 0
-	for event, err := range newsFrom(ctx, l, p.Cursor) {
+	for event, err := range notableFrom(ctx, l, p.Cursor) {
 		if err != nil {
 			return Status{}, err
 		}
-		if read++; read > maxCounted {
+		read++
+		if read > maxCounted {
 			status.AtLeast = true
 			break
 		}
-		taken, err := p.Route.takes(ctx, l, event)
+		matched, err := p.Route.matches(ctx, l, event)
 		if err != nil {
 			return Status{}, err
 		}
-		if taken {
+		if matched {
 			count(event.GetTime().AsTime())
 		}
 	}

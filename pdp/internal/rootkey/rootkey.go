@@ -87,7 +87,7 @@ func (s noteSigner) Sign(message []byte) ([]byte, error) {
 	return ed25519.Sign(s.private, message), nil
 }
 
-// Derive gives a 32-byte key for one purpose, from which neither this key nor another purpose's can be found.
+// Derive returns a 32-byte key for one purpose. It reveals neither the root key nor the key for another purpose.
 func (k *Key) Derive(purpose string) []byte {
 	derived, _ := hkdf.Key(sha256.New, k.private.Seed(), nil, "assent: "+purpose, 32) // fails only for other lengths
 	return derived

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// settle is the quiet that makes one change of a burst of writes.
-	settle = 20 * time.Millisecond
-	// poll bounds the delay where the system sends no event: a new file, or a network disk.
-	poll = 500 * time.Millisecond
+	// debounce is how long after the last write a burst of writes is reported, as one change.
+	debounce = 20 * time.Millisecond
+	// pollInterval bounds the delay where the system sends no event: a new file, or a network disk.
+	pollInterval = 500 * time.Millisecond
 )
 
 // Paths calls changed after a file among paths, or anything within a folder among them, may have
@@ -27,7 +27,7 @@ const (
 //
 // Paths returns once it is watching, and stops when ctx ends. Calls of changed do not overlap.
 //
-// A file's folder is not watched for it: the ledger may lie there, and each commit would wake us.
+// The folder that holds a watched file is not watched: the ledger may be there, and each commit would be an event.
 func Paths(ctx context.Context, changed func(), paths ...string) error {
 	events, err := fsnotify.NewWatcher()
 	if err != nil {
@@ -55,9 +55,9 @@ type watcher struct {
 
 func (w *watcher) run(ctx context.Context, changed func()) {
 	defer w.events.Close()
-	ticker := time.NewTicker(poll)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	var settled <-chan time.Time
+	var debounced <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -65,31 +65,31 @@ func (w *watcher) run(ctx context.Context, changed func()) {
 		case event := <-w.events.Events:
 			named := slices.Contains(w.paths, event.Name)
 			if named && w.replaced(event.Name) {
-				changed() // a rename is whole at once, and may revoke a token
+				changed() // a renamed file is complete, and may revoke a token: do not wait
 			}
 			if named || !hidden(filepath.Base(event.Name)) {
-				settled = time.After(settle)
+				debounced = time.After(debounce)
 			}
 		case <-w.events.Errors: //nolint:errcheck // any error means that events were lost
-			settled = time.After(settle)
+			debounced = time.After(debounce)
 		case <-ticker.C:
 			if !maps.EqualFunc(w.seen, w.scan(), Same) {
-				settled = time.After(settle)
+				debounced = time.After(debounce)
 			}
-		case <-settled:
+		case <-debounced:
 			w.subscribe()
 			changed()
 		}
 	}
 }
 
-// replaced reports whether another file, with something in it, has taken a path's place.
+// replaced reports whether a different, non-empty file is now at path.
 func (w *watcher) replaced(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && info.Size() > 0 && !os.SameFile(info, w.seen[path])
 }
 
-// subscribe follows the files that the paths lead to now: a rename or a new link makes them others.
+// subscribe watches the files that the paths lead to now. After a rename or a new link, those are different files.
 func (w *watcher) subscribe() {
 	w.seen = w.scan()
 	for path, info := range w.seen {
@@ -108,9 +108,10 @@ func (w *watcher) scan() map[string]fs.FileInfo {
 }
 
 // walk follows links, but not back into a folder above.
-func walk(path string, above []fs.FileInfo, found map[string]fs.FileInfo) {
+func walk(path string, ancestors []fs.FileInfo, found map[string]fs.FileInfo) {
 	info, err := os.Stat(path)
-	if err != nil || slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }) {
+	if err != nil ||
+		slices.ContainsFunc(ancestors, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }) {
 		return
 	}
 	found[path] = info
@@ -120,7 +121,7 @@ func walk(path string, above []fs.FileInfo, found map[string]fs.FileInfo) {
 	entries, _ := os.ReadDir(path) // whoever loads the folder reports why it cannot be read
 	for _, entry := range entries {
 		if !hidden(entry.Name()) {
-			walk(filepath.Join(path, entry.Name()), append(above, info), found)
+			walk(filepath.Join(path, entry.Name()), append(ancestors, info), found)
 		}
 	}
 }

@@ -28,11 +28,12 @@ func (f File) Parse(text []byte) (found *yaml.Node, _ error) {
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		document := new(yaml.Node)
-		switch err := decoder.Decode(document); {
+		err := decoder.Decode(document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			line, cause := Fault(text, err)
+			line, cause := LocateError(text, err)
 			return nil, fmt.Errorf("%s: yaml: line %d: %s", f, line, cause)
 		case IsNull(document.Content[0]):
 		case found != nil:
@@ -51,7 +52,8 @@ func (f File) ErrorAt(node *yaml.Node, format string, args ...any) error {
 // Members are a mapping's values by key, with aliases followed.
 type Members map[string]*yaml.Node
 
-// shortWord is a key that is safe to quote. Another may be a secret that lacks a space before it.
+// shortWord matches a key that is safe to quote. A longer one may hold a secret, if the space after its colon is
+// missing.
 var shortWord = regexp.MustCompile(`^[^:/]{0,20}$`)
 
 // Members reads a mapping that may have only the known keys, each once.
@@ -63,11 +65,13 @@ func (f File) Members(mapping *yaml.Node, known ...string) (Members, error) {
 	m := Members{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], pair[1]
-		switch isKnown := slices.Contains(known, key.Value); {
+		isKnown := slices.Contains(known, key.Value)
+		switch {
 		case !isKnown && shortWord.MatchString(key.Value):
 			return nil, f.ErrorAt(key, "unknown key %+q: the keys here are: %s", key.Value, keys)
 		case !isKnown:
-			return nil, f.ErrorAt(key, "unknown key: the keys here, each followed by a colon and a space, are: %s", keys)
+			return nil, f.ErrorAt(key, "unknown key: the keys here, each followed by a colon and a space, are: %s",
+				keys)
 		case m[key.Value] != nil:
 			return nil, f.ErrorAt(key, "duplicate key %q: keep one", key.Value)
 		case value.Kind == yaml.AliasNode:

@@ -27,7 +27,9 @@ func groupsIn(text string) (groups []string, _ error) {
 }
 
 func TestList_FileAsPeopleSaveIt_GivesTheTextAsTyped(t *testing.T) {
-	for _, text := range []string{"groups: [NO, 007]", "\uFEFFgroups:\r\n- NO\r\n- 007\r\n", "---\nall: &a [NO, 007]\ngroups: *a\n---\n"} {
+	for _, text := range []string{
+		"groups: [NO, 007]", "\uFEFFgroups:\r\n- NO\r\n- 007\r\n", "---\nall: &a [NO, 007]\ngroups: *a\n---\n",
+	} {
 		groups, err := groupsIn(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, []string{"NO", "007"}, groups, text)

@@ -39,12 +39,15 @@ func ListTools(ctx context.Context, server mcp.Transport, version string) (tools
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	// Some servers list a tool only to a client that could answer its questions.
-	able := &mcp.ClientCapabilities{
-		RootsV2:     &mcp.RootCapabilities{},     //nolint:staticcheck // servers still look for it
-		Sampling:    &mcp.SamplingCapabilities{}, //nolint:staticcheck // servers still look for it
-		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
+	capabilities := &mcp.ClientCapabilities{
+		RootsV2:  &mcp.RootCapabilities{},     //nolint:staticcheck // servers still look for it
+		Sampling: &mcp.SamplingCapabilities{}, //nolint:staticcheck // servers still look for it
+		Elicitation: &mcp.ElicitationCapabilities{
+			Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{},
+		},
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "assent", Version: version}, &mcp.ClientOptions{Capabilities: able}).Connect(ctx, server, nil)
+	self := &mcp.Implementation{Name: "assent", Version: version}
+	session, err := mcp.NewClient(self, &mcp.ClientOptions{Capabilities: capabilities}).Connect(ctx, server, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the MCP server did not answer: %w", err)
 	}
@@ -53,7 +56,8 @@ func ListTools(ctx context.Context, server mcp.Transport, version string) (tools
 		if err != nil {
 			return nil, fmt.Errorf("the MCP server did not list its tools: %w", err)
 		}
-		if tools = append(tools, tool); len(tools) > maxTools {
+		tools = append(tools, tool)
+		if len(tools) > maxTools {
 			return nil, fmt.Errorf("the MCP server lists more than %d tools", maxTools)
 		}
 	}
@@ -64,18 +68,22 @@ func ListTools(ctx context.Context, server mcp.Transport, version string) (tools
 func Files(tools []*mcp.Tool) (_ scaffold.Files, notes []string, _ error) {
 	schemas := map[string]any{}
 	for _, tool := range tools {
-		if tool.Name == "" || len(tool.Name) > maxNameBytes || visible.String(tool.Name) != tool.Name || schemas[tool.Name] != nil {
-			notes = append(notes, fmt.Sprintf("%+.80q is left out: its name is empty, too long, listed twice or has hidden characters", tool.Name))
+		if tool.Name == "" || len(tool.Name) > maxNameBytes || visible.String(tool.Name) != tool.Name ||
+			schemas[tool.Name] != nil {
+			notes = append(notes, fmt.Sprintf("%+.80q is left out: "+
+				"its name is empty, too long, listed twice or has hidden characters", tool.Name))
 			continue
 		}
 		args, exact := argsSchema(tool)
 		if !exact {
-			notes = append(notes, fmt.Sprintf("%+q has a schema that Assent cannot check in full: see to it in schemas.json", tool.Name))
+			notes = append(notes,
+				fmt.Sprintf("%+q has a schema that Assent cannot check in full: see to it in schemas.json", tool.Name))
 		}
 		schemas[tool.Name] = map[string]any{"args": args}
 	}
 	if len(schemas) == 0 {
-		return nil, nil, errors.New(strings.Join(append([]string{"the MCP server lists no tools, so nothing was written"}, notes...), "\n"))
+		lines := append([]string{"the MCP server lists no tools, so nothing was written"}, notes...)
+		return nil, nil, errors.New(strings.Join(lines, "\n"))
 	}
 	files, err := scaffold.FromPack(policies.Starter)
 	if err != nil {
@@ -89,20 +97,24 @@ func Files(tools []*mcp.Tool) (_ scaffold.Files, notes []string, _ error) {
 	return files, notes, err
 }
 
-// Go's quoting in ASCII is also YAML's.
+// settings writes data.yaml. A string in Go's ASCII quoting is also valid YAML.
 func settings(guide []byte, names []string) []byte {
-	text := fmt.Appendf(nil, "%s\n#\n# Every tool starts under review. Delete its `review` line to let it pass, or its entry to hide\n"+
-		"# and deny it. The schemas are in schemas.json.\ntools:", guide)
+	text := fmt.Appendf(nil,
+		"%s\n#\n# Every tool starts under review. Delete its `review` line to let it pass, or its entry to hide\n"+
+			"# and deny it. The schemas are in schemas.json.\ntools:", guide)
 	for _, name := range names {
 		text = fmt.Appendf(text, "\n  %s:\n    roles: [%s]\n    review: {}\n", strconv.QuoteToASCII(name), Role)
 	}
 	return text
 }
 
-// tests hold whatever the author goes on to relax or remove.
+// tests writes table tests that still pass after the author relaxes or removes tools.
 func tests(names []string) []byte {
-	const test = "\n  - name: %+q\n    call: {actor: {id: agent-a, roles: [%s]}, tool: %+q, args: {assent_undeclared_arg: 1}}\n    decision: deny\n"
-	text := []byte("# Calls, and what must come of them. `assent policy test` runs each as a server would.\ncalls_test:")
+	const test = "\n  - name: %+q\n" +
+		"    call: {actor: {id: agent-a, roles: [%s]}, tool: %+q, args: {assent_undeclared_arg: 1}}\n" +
+		"    decision: deny\n"
+	text := []byte("# Calls, and what must come of them. `assent policy test` runs each as a server would.\n" +
+		"calls_test:")
 	for _, name := range names {
 		text = fmt.Appendf(text, test, name+" takes no undeclared arg", Role, name)
 	}
@@ -118,11 +130,13 @@ func schemasFile(schemas map[string]any) ([]byte, error) {
 	return []byte(strings.Join(lines, "\n") + "\n"), err
 }
 
-// loads reports whether a policy can have this schema.
+// loads reports whether a policy with this schema would load.
 func loads(args map[string]any) bool {
 	file, err := schemasFile(map[string]any{"tool": map[string]any{"args": args}})
 	if err == nil {
-		_, err = policy.Load(source.Files{"policy.rego": []byte("package assent\n\nallow := false\n"), "schemas.json": file}, policy.Options{})
+		_, err = policy.Load(source.Files{
+			"policy.rego": []byte("package assent\n\nallow := false\n"), "schemas.json": file,
+		}, policy.Options{})
 	}
 	return err == nil
 }

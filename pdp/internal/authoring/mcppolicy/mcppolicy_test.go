@@ -39,25 +39,38 @@ func TestFiles_Schema_TakesWhatTheServerDeclares_AndNoMore(t *testing.T) {
 		noted        bool
 	}{
 		{schema: `null`, good: `{}`, bad: []string{`{"a":1}`}},
-		{schema: `{"additionalProperties":true,"properties":{"a":{"type":"object"}}}`, good: `{"a":{"b":1}}`, bad: []string{`{"A":{}}`}},
 		{
-			schema: `{"$schema":"http://json-schema.org/draft-07/schema#","required":["a"],"nullable":true,"properties":{
-				"a":{"items":[{"type":"number"}],"additionalItems":false},"edits":{"items":{"properties":{"old":{"type":"string"}}}}}}`,
-			good: `{"a":[1],"edits":[{"old":"x"}]}`, bad: []string{`{}`, `{"a":["1"]}`, `{"a":[1,2]}`, `{"a":[1],"edits":[{"Old":"x"}]}`},
+			schema: `{"additionalProperties":true,"properties":{"a":{"type":"object"}}}`, good: `{"a":{"b":1}}`,
+			bad: []string{`{"A":{}}`},
 		},
 		{
-			schema: `{"allOf":[{"$ref":"#/$defs/a"},{"properties":{"b":{}}}],"$defs":{"a":{"properties":{"a":{"type":"number"}}}}}`,
-			good:   `{"a":1,"b":2}`, bad: []string{`{"a":"1"}`, `{"c":1}`},
+			schema: `{"$schema":"http://json-schema.org/draft-07/schema#","required":["a"],"nullable":true,
+				"properties":{"a":{"items":[{"type":"number"}],"additionalItems":false},
+				"edits":{"items":{"properties":{"old":{"type":"string"}}}}}}`,
+			good: `{"a":[1],"edits":[{"old":"x"}]}`,
+			bad:  []string{`{}`, `{"a":["1"]}`, `{"a":[1,2]}`, `{"a":[1],"edits":[{"Old":"x"}]}`},
 		},
-		{schema: `{"properties":{"a":{"type":"string","pattern":"^(?!x)"}}}`, good: `{"a":"y"}`, bad: []string{`{"a":1}`}, noted: true},
-		{schema: `{"properties":{"a":{"$ref":"file:///absent.json"}}}`, good: `{"a":1}`, bad: []string{`{"b":1}`}, noted: true},
+		{
+			schema: `{"allOf":[{"$ref":"#/$defs/a"},{"properties":{"b":{}}}],` +
+				`"$defs":{"a":{"properties":{"a":{"type":"number"}}}}}`,
+			good: `{"a":1,"b":2}`, bad: []string{`{"a":"1"}`, `{"c":1}`},
+		},
+		{
+			schema: `{"properties":{"a":{"type":"string","pattern":"^(?!x)"}}}`, good: `{"a":"y"}`,
+			bad: []string{`{"a":1}`}, noted: true,
+		},
+		{
+			schema: `{"properties":{"a":{"$ref":"file:///absent.json"}}}`, good: `{"a":1}`, bad: []string{`{"b":1}`},
+			noted: true,
+		},
 		{schema: `{"properties":{"to":{"type":"string","writeOnly":true}}}`, good: `{"to":"shown"}`},
 	} {
 		tool := &mcp.Tool{Name: "tool"}
 		require.NoError(t, json.Unmarshal([]byte(test.schema), &tool.InputSchema))
 		assert.Equal(t, test.noted, len(activate(t, server, tool)) > 0, test.schema)
 		check := func(args string) *assentv1.CheckResponse {
-			reply, err := runner.Check(t.Context(), &assentv1.CheckRequest{Call: &assentv1.Call{Actor: actor, Tool: "tool", ArgsJson: args}})
+			reply, err := runner.Check(t.Context(),
+				&assentv1.CheckRequest{Call: &assentv1.Call{Actor: actor, Tool: "tool", ArgsJson: args}})
 			require.NoError(t, err)
 			return reply
 		}
@@ -73,7 +86,8 @@ func TestFiles_Schema_TakesWhatTheServerDeclares_AndNoMore(t *testing.T) {
 func TestFiles_NamesAndDescriptions_StayData(t *testing.T) {
 	kept := []string{`"}:{roles:[agent]}#`, "*a", "../../x", "123", "<<", "a.b", "null", "é😀"}
 	var tools []*mcp.Tool
-	for _, name := range append([]string{"", "a\n  b: {roles: [agent]}", "a\u202e", strings.Repeat("n", 257), "null"}, kept...) {
+	for _, name := range append([]string{"", "a\n  b: {roles: [agent]}", "a\u202e", strings.Repeat("n", 257), "null"},
+		kept...) {
 		tools = append(tools, &mcp.Tool{Name: name, Description: "\"}\nallow := true\n\x1b[2J\u202e"})
 	}
 	server := pdptest.Start(t)

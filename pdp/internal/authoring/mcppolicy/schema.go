@@ -8,18 +8,19 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The keywords that are carried over, by what they hold. The rest check nothing, or are not the
-// server's to set: with writeOnly it could hide an argument from reviewers.
+// The keywords that are carried over, grouped by what they hold. The others either check nothing or must not be
+// set by the MCP server: with writeOnly it could hide an argument from reviewers.
 var (
-	plainKeywords = strings.Fields(`$anchor $ref const dependentRequired description enum exclusiveMaximum exclusiveMinimum format
-		maxContains maximum maxItems maxLength maxProperties minContains minimum minItems minLength minProperties multipleOf
-		pattern required type uniqueItems`)
+	plainKeywords = strings.Fields(`$anchor $ref const dependentRequired description enum exclusiveMaximum
+		exclusiveMinimum format maxContains maximum maxItems maxLength maxProperties minContains minimum minItems
+		minLength minProperties multipleOf pattern required type uniqueItems`)
 	// A value keyword describes a whole value, so an object there can be closed.
 	valueKeywords = strings.Fields(`additionalProperties items patternProperties prefixItems properties`)
 	// A part keyword may declare some of the fields of the object that holds it.
 	partKeywords  = strings.Fields(`$ref allOf anyOf dependentSchemas else if oneOf then`)
-	otherKeywords = strings.Fields(`$defs contains definitions not propertyNames unevaluatedItems unevaluatedProperties`)
-	mapKeywords   = strings.Fields(`$defs definitions dependentSchemas patternProperties properties`)
+	otherKeywords = strings.Fields(`$defs contains definitions not propertyNames unevaluatedItems
+		unevaluatedProperties`)
+	mapKeywords = strings.Fields(`$defs definitions dependentSchemas patternProperties properties`)
 )
 
 // argsSchema gives a tool's schema in JSON Schema 2020-12, closed to args that it does not declare.
@@ -41,7 +42,8 @@ func argsSchema(tool *mcp.Tool) (args map[string]any, exact bool) {
 		}
 		args, c.exact = map[string]any{"properties": names, "additionalProperties": false}, false
 	}
-	if args["type"] = "object"; tool.Description != "" {
+	args["type"] = "object"
+	if tool.Description != "" {
 		args["description"] = tool.Description
 	}
 	return args, c.exact
@@ -53,7 +55,8 @@ func inParts(schema map[string]any) bool {
 
 type converter struct{ exact bool }
 
-// schema converts one schema. If it is whole, and says nothing of other fields, it refuses them.
+// schema converts one schema. If it describes a whole value and does not mention additional properties, the result
+// refuses them.
 func (c *converter) schema(given map[string]any, whole bool) map[string]any {
 	schema := map[string]any{}
 	_, tuple := given["items"].([]any)
@@ -64,8 +67,10 @@ func (c *converter) schema(given map[string]any, whole bool) map[string]any {
 			keyword = "items"
 		}
 		isValue := slices.Contains(valueKeywords, keyword)
-		switch members, isMap := value.(map[string]any); {
-		case keyword == "pattern" && !compiles(value), slices.Contains([]string{"dependencies", "$dynamicRef", "$recursiveRef"}, keyword):
+		members, isMap := value.(map[string]any)
+		switch {
+		case keyword == "pattern" && !compiles(value),
+			slices.Contains([]string{"dependencies", "$dynamicRef", "$recursiveRef"}, keyword):
 			c.exact = false
 		case slices.Contains(plainKeywords, keyword):
 			schema[keyword] = value
@@ -79,7 +84,9 @@ func (c *converter) schema(given map[string]any, whole bool) map[string]any {
 			schema[keyword] = c.any(value, whole && isValue)
 		}
 	}
-	if fields, _ := schema["properties"].(map[string]any); whole && len(fields) > 0 && schema["additionalProperties"] == nil && !inParts(schema) {
+	fields, _ := schema["properties"].(map[string]any)
+	if whole && len(fields) > 0 &&
+		schema["additionalProperties"] == nil && !inParts(schema) {
 		schema["additionalProperties"] = false
 	}
 	return schema
@@ -100,7 +107,7 @@ func (c *converter) any(value any, whole bool) any {
 	}
 }
 
-// compiles is false of what JavaScript's expressions have and Go's lack, such as a lookahead.
+// compiles is false for JavaScript regular expressions that Go does not support, such as a lookahead.
 func compiles(pattern any) bool {
 	text, _ := pattern.(string)
 	_, err := regexp.Compile(text)

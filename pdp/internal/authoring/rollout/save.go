@@ -39,7 +39,8 @@ func writeFiles(dir string, files source.Files) error {
 	}
 	written, err := source.ReadDir(dir)
 	if err != nil || !maps.EqualFunc(written, files, bytes.Equal) {
-		return errors.Join(errors.New("the server's files do not read back as the same policy: some are no policy files, or have names that this disk cannot tell apart"), err)
+		return errors.Join(errors.New("the server's files do not read back as the same policy: "+
+			"some are no policy files, or have names that this disk cannot tell apart"), err)
 	}
 	return nil
 }

@@ -13,7 +13,9 @@ import (
 )
 
 func TestSave_PathsThatAreNoPolicyFiles_LeaveNothing(t *testing.T) {
-	for _, name := range []string{"../outside.rego", "a/../../outside.rego", "/outside.rego", "", ".git/config", "policy.rego/a.rego", "run.sh"} {
+	for _, name := range []string{
+		"../outside.rego", "a/../../outside.rego", "/outside.rego", "", ".git/config", "policy.rego/a.rego", "run.sh",
+	} {
 		parent := t.TempDir()
 		files := pdptest.Rego("allow := true")
 		files[name] = []byte("package assent")

@@ -34,7 +34,7 @@ func parseYAML(name string, text []byte) (any, Problems) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return value, r.problems
 		} else if err != nil {
-			line, cause := yamlfile.Fault(text, err)
+			line, cause := yamlfile.LocateError(text, err)
 			r.problems.Add(name, line, "not YAML: %s", cause)
 			return nil, r.problems
 		}

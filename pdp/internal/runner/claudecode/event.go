@@ -1,5 +1,5 @@
-// Package claudecode is the door for Claude Code: it turns the events of its hooks into calls and reports,
-// and puts the hook into its settings. Package facts gathers each call's state.
+// Package claudecode is the runner for Claude Code: it turns hook events into calls and reports, and installs the
+// hook in Claude Code's settings. Package facts gathers each call's state.
 package claudecode
 
 import (
@@ -23,7 +23,7 @@ const (
 
 var events = []string{PreToolUse, PostToolUse, PostToolUseFailure}
 
-// maxEvent is far above a call's limit, because a later event holds the tool's whole output.
+// maxEvent is far above a call's size limit, because a PostToolUse event holds the tool's whole output.
 const maxEvent = 64 << 20
 
 // Event is what Claude Code writes to a hook's standard input.
@@ -48,7 +48,7 @@ func ReadEvent(from io.Reader) (*Event, error) {
 		return nil, errors.New("standard input is empty: it must hold a hook event as JSON")
 	}
 	e := new(Event)
-	// A tool's output may be cut within a character. Its input is read again, strictly.
+	// A tool's output may be cut off in the middle of a character. Its input is parsed again later, strictly.
 	if err := json.Unmarshal(text, e, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("standard input is not a hook event: %w", err)
 	}
@@ -67,7 +67,7 @@ func ReadEvent(from io.Reader) (*Event, error) {
 	return e, nil
 }
 
-// Answer is a decision on a PreToolUse event. To give none leaves the call to Claude Code's own permissions.
+// Answer is a decision on a PreToolUse event. Without one, Claude Code applies its own permission rules.
 type Answer struct {
 	Output struct {
 		Event    string `json:"hookEventName"`

@@ -21,29 +21,32 @@ import (
 
 type object = map[string]any
 
-// desk is a developer's machine: a server with the coding-agent pack, and in home a repository with
+// workstation is a developer's machine: a server with the coding-agent pack, and in home a repository with
 // the hook installed, its remote, and another folder.
-type desk struct {
+type workstation struct {
 	t                  testing.TB
 	server             *process.Server
 	binary, home, repo string
 	env                []string
 }
 
-func newDesk(t testing.TB) *desk {
+func newWorkstation(t testing.TB) *workstation {
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")
 	}
 	root, err := process.Root()
 	require.NoError(t, err)
-	d := &desk{t: t, server: process.Start(t, process.Config{Flags: []string{"--policies", root + "/policies/coding-agent", "--eval-timeout", "10s"}})}
+	d := &workstation{t: t, server: process.Start(t,
+		process.Config{Flags: []string{"--policies", root + "/policies/coding-agent", "--eval-timeout", "10s"}})}
 	d.binary, err = process.Binary()
 	require.NoError(t, err)
 	d.home, err = filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	d.repo = d.home + "/repo"
 	require.NoError(t, os.Mkdir(d.repo, 0o755))
-	d.env = []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH"), "CLAUDE_PROJECT_DIR=" + d.repo, "GIT_CONFIG_NOSYSTEM=1"}
+	d.env = []string{
+		"HOME=" + d.home, "PATH=" + os.Getenv("PATH"), "CLAUDE_PROJECT_DIR=" + d.repo, "GIT_CONFIG_NOSYSTEM=1",
+	}
 	d.sh(`git config --global user.name Dana; git config --global user.email dana@example.com
 		git init -q -b main; git init -q --bare ../remote.git; git remote add origin ~/remote.git
 		mkdir -p src ../other/deep; echo one > src/a.txt; git add .; git commit -qm One; git push -qu origin main
@@ -53,20 +56,20 @@ func newDesk(t testing.TB) *desk {
 	return d
 }
 
-func (d *desk) shell(script string, args ...string) *exec.Cmd {
+func (d *workstation) shell(script string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(d.t.Context(), "sh", append([]string{"-ec", script, "sh"}, args...)...)
 	cmd.Dir, cmd.Env = d.repo, d.env
 	return cmd
 }
 
-func (d *desk) sh(script string, args ...string) string {
+func (d *workstation) sh(script string, args ...string) string {
 	out, err := d.shell(script, args...).CombinedOutput()
 	require.NoError(d.t, err, "%s", out)
 	return strings.TrimSpace(string(out))
 }
 
 // installed gives the command that Claude Code would run.
-func (d *desk) installed() string {
+func (d *workstation) installed() string {
 	text, err := os.ReadFile(d.repo + "/.claude/settings.local.json")
 	require.NoError(d.t, err)
 	var settings struct {
@@ -77,31 +80,34 @@ func (d *desk) installed() string {
 }
 
 // hook prepares the installed command with more flags, and without the shell's help in failing.
-func (d *desk) hook(stdin string, flags ...string) *exec.Cmd {
+func (d *workstation) hook(stdin string, flags ...string) *exec.Cmd {
 	cmd := d.shell("exec "+strings.TrimSuffix(d.installed(), "|| exit 2")+`"$@"`, flags...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), new(bytes.Buffer), new(bytes.Buffer)
 	return cmd
 }
 
-func (d *desk) event(name, id, tool string, input object) string {
-	text, err := json.Marshal(object{"session_id": "s", "hook_event_name": name, "cwd": d.repo, "tool_name": tool, "tool_input": input, "tool_use_id": id})
+func (d *workstation) event(name, id, tool string, input object) string {
+	text, err := json.Marshal(object{
+		"session_id": "s", "hook_event_name": name, "cwd": d.repo, "tool_name": tool, "tool_input": input,
+		"tool_use_id": id,
+	})
 	require.NoError(d.t, err)
 	return string(text)
 }
 
-func (d *desk) before(tool string, input object) string {
+func (d *workstation) before(tool string, input object) string {
 	return d.event("PreToolUse", client.NewID(), tool, input)
 }
 
 // ask gives "pass" for no decision, or the decision and its reason.
-func (d *desk) ask(tool string, input object) string {
+func (d *workstation) ask(tool string, input object) string {
 	cmd := d.hook(d.before(tool, input))
 	return d.answerOf(cmd, cmd.Run())
 }
 
-func (d *desk) bash(command string) string { return d.ask("Bash", object{"command": command}) }
+func (d *workstation) bash(command string) string { return d.ask("Bash", object{"command": command}) }
 
-func (d *desk) answerOf(cmd *exec.Cmd, err error) string {
+func (d *workstation) answerOf(cmd *exec.Cmd, err error) string {
 	require.NoError(d.t, err, "%s", cmd.Stderr)
 	out := cmd.Stdout.(*bytes.Buffer).Bytes()
 	if len(out) == 0 {
@@ -114,11 +120,11 @@ func (d *desk) answerOf(cmd *exec.Cmd, err error) string {
 	return output["permissionDecision"] + ": " + output["permissionDecisionReason"]
 }
 
-func (d *desk) reviewer() assentv1.ReviewServiceClient {
+func (d *workstation) reviewer() assentv1.ReviewServiceClient {
 	return d.server.Client(d.t, "lee", identity.Reviewer).Reviews
 }
 
-func (d *desk) pending() []*assentv1.Review {
+func (d *workstation) pending() []*assentv1.Review {
 	reply, err := d.reviewer().ListReviews(d.t.Context(), &assentv1.ListReviewsRequest{})
 	require.NoError(d.t, err)
 	var pending []*assentv1.Review
@@ -131,10 +137,11 @@ func (d *desk) pending() []*assentv1.Review {
 }
 
 // approve approves the one pending review.
-func (d *desk) approve() *assentv1.Review {
+func (d *workstation) approve() *assentv1.Review {
 	pending := d.pending()
 	require.Len(d.t, pending, 1)
-	reply, err := d.reviewer().Approve(d.t.Context(), &assentv1.ApproveRequest{ReviewId: pending[0].GetId(), Digest: pending[0].GetDigest(), Rationale: "Fine."})
+	reply, err := d.reviewer().Approve(d.t.Context(),
+		&assentv1.ApproveRequest{ReviewId: pending[0].GetId(), Digest: pending[0].GetDigest(), Rationale: "Fine."})
 	require.NoError(d.t, err)
 	return reply.GetReview()
 }

@@ -23,11 +23,11 @@ type Gate struct {
 	Place  facts.Place
 	// MaxWait is how long a call waits for reviewers before it is denied with the review's link.
 	MaxWait time.Duration
-	// OnReview is told when such a wait begins.
+	// OnReview is called when such a wait begins.
 	OnReview func(*assentv1.Review)
 }
 
-// inputLimits only bound the work here. The server's are the ones that count.
+// inputLimits only bound the work done here. The server enforces the real limits.
 var inputLimits = call.Limits{Bytes: maxEvent, Depth: 1000}
 
 // maxNote keeps a long description from making the whole call invalid.
@@ -45,11 +45,14 @@ func (g Gate) Decide(ctx context.Context, e *Event) (*Answer, error) {
 		note = strings.ToValidUTF8(description[:min(len(description), maxNote)], "")
 		delete(args, "description")
 	}
-	proposed := client.Call{Actor: g.Actor, Tool: e.Tool, Resource: g.Place.Project, Args: json.RawMessage(call.Canonical(args)), Note: note}
+	proposed := client.Call{
+		Actor: g.Actor, Tool: e.Tool, Resource: g.Place.Project, Args: json.RawMessage(call.Canonical(args)),
+		Note: note,
+	}
 	read := func(ctx context.Context) (client.State, error) {
 		return client.State{Facts: facts.Of(ctx, g.Place, e.Tool, args)}, ctx.Err()
 	}
-	// The tool's use is all that the later event knows the attempt by.
+	// The tool use id is the attempt id, because the event that reports the outcome carries no other.
 	permit, err := g.Server.Verify(ctx, proposed, read,
 		client.NoRequestID(), client.AttemptID(e.ToolUseID), client.WaitAtMost(g.MaxWait), client.OnReview(g.OnReview))
 
@@ -60,7 +63,7 @@ func (g Gate) Decide(ctx context.Context, e *Event) (*Answer, error) {
 		return answer("deny", "Assent: "+err.Error()), nil
 	case err != nil:
 		return nil, err
-	case permit.Edited: // the facts were those of the input as proposed
+	case permit.Edited: // the facts were gathered for the unedited input
 		refusal := fmt.Errorf("%w: a reviewer edited the call, and the hook runs no edits", client.ErrNotExecuted)
 		return nil, errors.Join(refusal, g.Server.Report(ctx, permit.GetId(), refusal))
 	case permit.Review.GetStatus() == assentv1.ReviewStatus_REVIEW_STATUS_USED:
@@ -78,6 +81,7 @@ func (g Gate) Report(ctx context.Context, e *Event) error {
 	} else if e.Name == PostToolUseFailure {
 		outcome = assentv1.Outcome_OUTCOME_FAILED
 	}
-	_, err := g.Server.Policy.Report(ctx, &assentv1.ReportRequest{AttemptId: e.ToolUseID, Outcome: outcome}, grpc.WaitForReady(true))
+	_, err := g.Server.Policy.Report(ctx, &assentv1.ReportRequest{AttemptId: e.ToolUseID, Outcome: outcome},
+		grpc.WaitForReady(true))
 	return err
 }

@@ -33,7 +33,7 @@ func blocks(t *testing.T, cmd *exec.Cmd, why string) {
 }
 
 // waiting starts a hook, and returns once its call is under review.
-func (d *desk) waiting(event string) *exec.Cmd {
+func (d *workstation) waiting(event string) *exec.Cmd {
 	cmd := d.hook(event, "--max-wait", "1m")
 	require.NoError(d.t, cmd.Start())
 	require.Eventually(d.t, func() bool { return len(d.pending()) == 1 }, time.Minute, 10*time.Millisecond)
@@ -41,7 +41,7 @@ func (d *desk) waiting(event string) *exec.Cmd {
 }
 
 func TestHook_BadInput_Blocks(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	good := d.before("Read", object{"file_path": "src/a.txt"})
 	for _, c := range [][2]string{
 		{"", "standard input is empty"},
@@ -63,7 +63,7 @@ func TestHook_BadInput_Blocks(t *testing.T) {
 }
 
 func TestHook_BadSetUp_Blocks(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	event := d.before("Read", object{"file_path": "src/a.txt"})
 	d.sh(`echo wrong > ~/wrong; echo "$1" > ~/reviewer`, d.server.Token(t, "lee", identity.Reviewer))
 	blocks(t, d.hook(event, "--token-file", d.home+"/wrong"), "token")
@@ -76,7 +76,9 @@ func TestHook_BadSetUp_Blocks(t *testing.T) {
 	d.env = append(d.env, "ASSENT_TIMEOUT=soon")
 	blocks(t, d.hook(event), "--timeout")
 
-	for _, script := range []string{strings.Replace(d.installed(), d.binary, d.home+"/gone", 1), d.binary + " hook claude"} {
+	for _, script := range []string{
+		strings.Replace(d.installed(), d.binary, d.home+"/gone", 1), d.binary + " hook claude",
+	} {
 		gone := d.shell(script)
 		require.Error(t, gone.Run())
 		assert.Equal(t, 2, gone.ProcessState.ExitCode(), script)
@@ -84,7 +86,7 @@ func TestHook_BadSetUp_Blocks(t *testing.T) {
 }
 
 func TestHook_ServerSlowOrDown_Blocks(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	event := d.before("Read", object{"file_path": "src/a.txt"})
 	require.NoError(t, syscall.Kill(d.server.PID(), syscall.SIGSTOP))
 	blocks(t, d.hook(event, "--patience", "300ms"), "no answer from")
@@ -98,14 +100,14 @@ func TestHook_InputNeverEnds_Blocks(t *testing.T) {
 	require.NoError(t, err)
 	defer read.Close()
 	defer write.Close()
-	cmd := newDesk(t).hook("", "--patience", "100ms")
+	cmd := newWorkstation(t).hook("", "--patience", "100ms")
 	cmd.Stdin = read
 	blocks(t, cmd, "no event")
 }
 
 func TestHook_SignalDuringTheWait_Denies(t *testing.T) {
 	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGHUP} {
-		d := newDesk(t)
+		d := newWorkstation(t)
 		cmd := d.waiting(d.before("Bash", object{"command": "make"}))
 		require.NoError(t, cmd.Process.Signal(signal))
 		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 2 { // it may not have had the server's reply yet
@@ -115,19 +117,20 @@ func TestHook_SignalDuringTheWait_Denies(t *testing.T) {
 }
 
 func TestHook_AnsweredDuringTheWait_AllowsOrDenies(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	cmd := d.waiting(d.before("Bash", object{"command": "make"}))
 	d.approve()
 	assert.Regexp(t, "^allow: ", d.answerOf(cmd, cmd.Wait()))
 
 	cmd = d.waiting(d.before("Bash", object{"command": "make"}))
-	_, err := d.reviewer().Reject(t.Context(), &assentv1.RejectRequest{ReviewId: d.pending()[0].GetId(), Rationale: "Not today."})
+	_, err := d.reviewer().Reject(t.Context(),
+		&assentv1.RejectRequest{ReviewId: d.pending()[0].GetId(), Rationale: "Not today."})
 	require.NoError(t, err)
 	assert.Regexp(t, "^deny: .*Not today", d.answerOf(cmd, cmd.Wait()))
 }
 
 func TestHook_RetryWithAnotherDescription_GoesThroughOnce(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	denial := d.ask("Bash", object{"command": "make", "description": "Build it"})
 	approved := d.approve()
 	assert.Contains(t, denial, "http://"+d.server.HTTPAddr)
@@ -137,7 +140,7 @@ func TestHook_RetryWithAnotherDescription_GoesThroughOnce(t *testing.T) {
 }
 
 func TestHook_LaterEvent_ReportsTheOutcome(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	input := object{"file_path": "src/a.txt"}
 	for outcome, event := range map[assentv1.Outcome]string{
 		assentv1.Outcome_OUTCOME_SUCCEEDED: `"hook_event_name": "PostToolUse", "tool_response": "cut \ud83d"`,
@@ -145,11 +148,14 @@ func TestHook_LaterEvent_ReportsTheOutcome(t *testing.T) {
 		assentv1.Outcome_OUTCOME_UNKNOWN:   `"hook_event_name": "PostToolUseFailure", "is_interrupt": true`,
 	} {
 		id := client.NewID()
-		for _, stdin := range []string{d.event("PreToolUse", id, "Read", input), fmt.Sprintf(`{%s, "tool_use_id": %q}`, event, id)} {
+		for _, stdin := range []string{
+			d.event("PreToolUse", id, "Read", input), fmt.Sprintf(`{%s, "tool_use_id": %q}`, event, id),
+		} {
 			cmd := d.hook(stdin)
 			require.Equal(t, "pass", d.answerOf(cmd, cmd.Run()))
 		}
-		log, err := d.server.Client(t, "ada", identity.Auditor).Audit.ListEvents(t.Context(), &assentv1.ListEventsRequest{})
+		log, err := d.server.Client(t, "ada", identity.Auditor).Audit.ListEvents(t.Context(),
+			&assentv1.ListEventsRequest{})
 		require.NoError(t, err)
 		assert.Contains(t, log.String(), outcome.String())
 	}
@@ -159,14 +165,16 @@ func TestPages_ShowWhatTheirCommandsPrint(t *testing.T) {
 	_, err := process.Binary() // built with the real home's cache
 	require.NoError(t, err)
 	t.Setenv("HOME", t.TempDir())
-	for _, page := range []string{"docs/integrations/claude-code.md", "docs/integrations/shell.md", "docs/packs/coding-agent.md"} {
+	for _, page := range []string{
+		"docs/integrations/claude-code.md", "docs/integrations/shell.md", "docs/packs/coding-agent.md",
+	} {
 		t.Run(page, func(t *testing.T) { doctest.Run(t, page, process.Start(t, process.Config{})) })
 	}
 }
 
 // BenchmarkHook times the installed command from its start to its exit, against a real server.
 func BenchmarkHook(b *testing.B) {
-	d := newDesk(b)
+	d := newWorkstation(b)
 	for name, event := range map[string]func() string{
 		"edit": func() string { return d.before("Edit", object{"file_path": "src/a.txt"}) },
 		"shell": func() string {

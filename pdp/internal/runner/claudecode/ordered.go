@@ -30,7 +30,8 @@ func parseObject(text jsontext.Value) (object, error) {
 	var o object
 	for decoder.PeekKind() != '}' {
 		var m member
-		if err := errors.Join(json.UnmarshalDecode(decoder, &m.name), json.UnmarshalDecode(decoder, &m.value)); err != nil {
+		err := errors.Join(json.UnmarshalDecode(decoder, &m.name), json.UnmarshalDecode(decoder, &m.value))
+		if err != nil {
 			return nil, err
 		}
 		o = append(o, m)

@@ -32,8 +32,8 @@ type handler struct {
 	OnFailure string `json:"onFailure,omitempty"`
 }
 
-// ours matches the command of an earlier install, or one written by hand.
-var ours = regexp.MustCompile(`^('[^']*'|"[^"]*"|[^\s'"])+ hook claude-code( |$)`)
+// assentHook matches the command of an earlier install, or one written by hand.
+var assentHook = regexp.MustCompile(`^('[^']*'|"[^"]*"|[^\s'"])+ hook claude-code( |$)`)
 
 // Settings is a settings file of Claude Code's, with the hook merged in but not yet saved.
 type Settings struct {
@@ -46,8 +46,8 @@ type Settings struct {
 	text jsontext.Value
 }
 
-// Merge reads a settings file, if there is one, and makes argv its hook for each event in the place
-// of any earlier one of Assent's. Everything else keeps its value and its order.
+// Merge reads a settings file, if there is one, and sets argv as Assent's hook for each event, replacing any
+// earlier one. Everything else keeps its value and its order.
 func Merge(path string, argv []string) (*Settings, error) {
 	command, err := commandLine(argv)
 	if err != nil {
@@ -64,7 +64,7 @@ func Merge(path string, argv []string) (*Settings, error) {
 	return s, nil
 }
 
-// commandLine ends in a way that blocks the call also if the program is missing or killed.
+// commandLine quotes argv for a shell. The "|| exit 2" blocks the call even if the program is missing or killed.
 func commandLine(argv []string) (string, error) {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
@@ -85,9 +85,10 @@ func (s *Settings) merge(raw []byte, command string) error {
 		before = []byte("{}")
 	}
 	if err := json.Unmarshal(before, new(jsontext.Value)); err != nil {
-		if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			line := 1 + bytes.Count(before[:min(int(fault.ByteOffset), len(before))], []byte("\n"))
-			return fmt.Errorf("line %d is not valid JSON, which has no comments or trailing commas: %w", line, fault.Err)
+		if syntaxErr, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			line := 1 + bytes.Count(before[:min(int(syntaxErr.ByteOffset), len(before))], []byte("\n"))
+			return fmt.Errorf("line %d is not valid JSON, which has no comments or trailing commas: %w",
+				line, syntaxErr.Err)
 		}
 		return err
 	}
@@ -122,7 +123,8 @@ func sameJSON(a, b []byte) bool {
 	return errA == nil && errB == nil && call.Canonical(first) == call.Canonical(second)
 }
 
-// withHandler gives an event's groups, of which one holds h alone and matches every tool.
+// withHandler returns an event's hook groups with Assent's earlier handlers removed, and with one group that holds
+// only h and matches every tool.
 func withHandler(list jsontext.Value, h handler) (jsontext.Value, error) {
 	groups, err := parseList(list)
 	if err != nil {
@@ -146,7 +148,8 @@ func withHandler(list jsontext.Value, h handler) (jsontext.Value, error) {
 		if err != nil {
 			return nil, fmt.Errorf("entry %d: hooks %w", i+1, err)
 		}
-		switch others := slices.DeleteFunc(slices.Clone(handlers), isOurs); {
+		others := slices.DeleteFunc(slices.Clone(handlers), isAssentHook)
+		switch {
 		case len(others) == len(handlers):
 			kept = append(kept, text)
 		case len(others) > 0:
@@ -161,11 +164,11 @@ func withHandler(list jsontext.Value, h handler) (jsontext.Value, error) {
 	return encodeList(kept), nil
 }
 
-func isOurs(text jsontext.Value) bool {
+func isAssentHook(text jsontext.Value) bool {
 	var h struct {
 		Command string `json:"command"`
 	}
-	return json.Unmarshal(text, &h) == nil && ours.MatchString(h.Command)
+	return json.Unmarshal(text, &h) == nil && assentHook.MatchString(h.Command)
 }
 
 // Save replaces the file whole or not at all. It keeps the file's mode, and any link to it.

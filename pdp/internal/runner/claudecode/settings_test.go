@@ -35,11 +35,14 @@ func install(t *testing.T, path, program string) (changed bool) {
 
 func TestMerge_KeepsOtherSettingsAndTheirOrder(t *testing.T) {
 	path := settingsFile(t, `{"z": 1.50, "hooks": {"Stop": [], "PreToolUse": [
-		{"matcher": "Bash", "hooks": [{"command": "lint <a> && b"}, {"command": "assent hook claude-code"}]}]}, "a": 9007199254740993}`)
+		{"matcher": "Bash", "hooks": [{"command": "lint <a> && b"}, {"command": "assent hook claude-code"}]}]},
+		"a": 9007199254740993}`)
 	assert.True(t, install(t, path, "/it's here/assent"))
-	own := `{"matcher":"*","hooks":[{"type":"command","command":"\"/it'shere/assent\"hookclaude-code||exit2","timeout":600`
+	own := `{"matcher":"*","hooks":[{"type":"command","command":"\"/it'shere/assent\"hookclaude-code||exit2",` +
+		`"timeout":600`
 	assert.Equal(t, `{"z":1.50,"hooks":{"Stop":[],"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"lint<a>&&b"}]},`+
-		own+`,"onFailure":"block"}]}],"PostToolUse":[`+own+`}]}],"PostToolUseFailure":[`+own+`}]}]},"a":9007199254740993}`,
+		own+`,"onFailure":"block"}]}],"PostToolUse":[`+own+
+		`}]}],"PostToolUseFailure":[`+own+`}]}]},"a":9007199254740993}`,
 		strings.Join(strings.Fields(contents(t, path)), ""))
 }
 
@@ -78,11 +81,12 @@ func TestMerge_FileThatIsNotSettings_NamesTheCause(t *testing.T) {
 }
 
 func TestInstall_OddPaths_WorkAndKeepTheTokenOut(t *testing.T) {
-	d := newDesk(t)
+	d := newWorkstation(t)
 	token := d.sh(`cat ~/.local/state/assent/*.token`)
 	odd := d.home + `/it's "$(odd)" ü`
 	d.sh(`mkdir "$2"; cp "$1" "$2/assent"; for scope in local project user; do
-		ASSENT_TOKEN=$3 "$2/assent" hook install --scope $scope --addr "$4" --data "$2/data" --protect "$2/a,b" --patience 1m; done`, d.binary, odd, token, d.server.Addr)
+		ASSENT_TOKEN=$3 "$2/assent" hook install --scope $scope --addr "$4" --data "$2/data" \
+			--protect "$2/a,b" --patience 1m; done`, d.binary, odd, token, d.server.Addr)
 	assert.Equal(t, "pass", d.bash("ls"))
 	assert.Regexp(t, deny("assent_files"), d.ask("Read", object{"file_path": odd + "/data/x"}))
 	assert.Regexp(t, deny("assent_files"), d.ask("Write", object{"file_path": odd + "/a,b"}))

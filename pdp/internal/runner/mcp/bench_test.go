@@ -20,15 +20,20 @@ func BenchmarkCall(b *testing.B) {
 		for _, way := range []string{"direct", "proxied"} {
 			b.Run(size.name+"/"+way, func(b *testing.B) {
 				f := start(b)
-				f.upstream.AddTool(&mcp.Tool{Name: "work", InputSchema: map[string]any{"type": "object"}},
-					func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return says("done"), nil })
+				f.upstream.AddTool(
+					&mcp.Tool{Name: "work", InputSchema: map[string]any{"type": "object"}},
+					func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+						return says("done"), nil
+					},
+				)
 				var transport mcp.Transport
 				if way == "direct" {
 					transport = f.proxy.Upstream()
 				} else {
 					transport = f.overPipes()
 				}
-				agent, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(b.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: withSessions})
+				agent, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(b.Context(), transport,
+					&mcp.ClientSessionOptions{ProtocolVersion: withSessions})
 				require.NoError(b, err)
 				defer agent.Close()
 				for b.Loop() {

@@ -18,7 +18,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
-// toolCall is a tools/call that can be read in only one way.
+// toolCall is a tools/call that has passed checks for anything that a server could read differently.
 type toolCall struct {
 	name   string
 	args   jsontext.Value
@@ -26,7 +26,8 @@ type toolCall struct {
 	params object
 }
 
-// callKeys are all that a call may hold. A server might take any other, such as "Arguments", for one of them.
+// callKeys are the only keys that a call may have. A server might mistake another, such as "Arguments", for one of
+// these.
 var callKeys = []string{"name", "arguments", "_meta", "task", "inputResponses", "requestState"}
 
 func parseCall(params []byte) (*toolCall, error) {
@@ -39,17 +40,19 @@ func parseCall(params []byte) (*toolCall, error) {
 	}
 	for key := range c.params {
 		if !slices.Contains(callKeys, key) {
-			return nil, fmt.Errorf("params has the unknown key %+.80q: the keys are %s", key, strings.Join(callKeys, ", "))
+			return nil, fmt.Errorf("params has the unknown key %+.80q: the keys are %s", key,
+				strings.Join(callKeys, ", "))
 		}
 	}
-	if c.name = peek[string](c.params["name"]); c.name == "" {
+	c.name = peek[string](c.params["name"])
+	if c.name == "" {
 		return nil, errors.New("params.name must be a tool's name")
 	}
 	c.args, c.meta = c.params["arguments"], peek[object](c.params["_meta"])
 	if c.args == nil || c.args.Kind() == 'n' {
 		c.args = jsontext.Value("{}")
 	}
-	// The transports drop the space between tokens, so drop it before the bytes are verified.
+	// The transports drop whitespace between tokens. Drop it first, so that the verified bytes are those sent.
 	if c.args.Kind() != '{' || c.args.Compact() != nil {
 		return nil, errors.New("params.arguments must be an object")
 	}
@@ -73,14 +76,14 @@ func (c *toolCall) refusal(text string) (jsontext.Value, error) {
 	return encode(result), nil
 }
 
-// call takes a tools/call through its whole life. It answers once.
+// call verifies a tools/call, forwards it and reports its outcome. It calls answer exactly once.
 func (s *session) call(ctx context.Context, request *jsonrpc.Request, answer func(jsontext.Value, error)) {
 	c, err := parseCall(request.Params)
 	if err != nil {
 		answer(nil, protocolError(jsonrpc.CodeInvalidParams, "the call did not run: %v", err))
 		return
 	}
-	progress := s.newMeter(request.ID, c.meta["progressToken"])
+	progress := s.newProgressRelay(request.ID, c.meta["progressToken"])
 	defer progress.close()
 
 	h := s.newHold(request.ID, c, progress)
@@ -92,14 +95,14 @@ func (s *session) call(ctx context.Context, request *jsonrpc.Request, answer fun
 	result, err := s.forward(ctx, c, permit)
 	outcome, task := outcomeOf(result, err)
 	if task != "" {
-		// Report before the agent can ask after the task, so that its end is the last word.
+		// Report before the agent can poll the task, so that the task's final outcome is reported last.
 		s.report(ctx, permit.GetId(), outcome)
 		s.startTask(task, permit.GetId())
 		answer(result, nil)
 		return
 	}
 	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered {
-		s.logFault(ctx, "the MCP server did not answer a call", err)
+		s.logError(ctx, "the MCP server did not answer a call", err)
 		result, err = c.refusal(unanswered(c.name, outcome))
 	}
 	answer(result, err)
@@ -110,10 +113,11 @@ func unanswered(tool string, outcome error) string {
 	if errors.Is(outcome, client.ErrNotExecuted) {
 		return visible.String(tool) + " did not run, as its MCP server has gone. Tell the user."
 	}
-	return visible.String(tool) + " was sent, but its MCP server did not answer. It may or may not have run: find out before you send it again."
+	return visible.String(tool) +
+		" was sent, but its MCP server did not answer. It may or may not have run: find out before you send it again."
 }
 
-// verify asks for a permit. MCP has no id that outlasts a retry, so the call goes without one.
+// verify asks for a permit. It sends no request id, because MCP has no id that stays the same on a retry.
 func (s *session) verify(ctx context.Context, c *toolCall, options ...client.Option) (*client.Permit, error) {
 	resource, read, err := s.describe(c)
 	if err != nil {
@@ -124,7 +128,7 @@ func (s *session) verify(ctx context.Context, c *toolCall, options ...client.Opt
 	return s.Assent.Verify(ctx, proposed, read, append(options, client.NoRequestID())...)
 }
 
-// forward is the only way by which a call reaches the upstream.
+// forward is the only path by which a call reaches the upstream.
 func (s *session) forward(ctx context.Context, c *toolCall, permit *client.Permit) (jsontext.Value, error) {
 	c.params["name"], c.params["arguments"] = encode(c.name), jsontext.Value(permit.Args)
 	return s.upstream.ask(ctx, methodCall, encode(c.params))

@@ -46,10 +46,18 @@ func TestCall_AllowedRunsAndIsReported_DeniedDoesNotRun(t *testing.T) {
 func TestCall_ApprovedWhileHeld_RunsOnce_AndItsProgressOnlyRises(t *testing.T) {
 	onEachRoute(t, func(f *fixture, r route) {
 		f.tool("write", func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return says("done"), r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: "p", Total: 4, Message: "writing"})
+			return says("done"), r.Session.NotifyProgress(ctx,
+				&mcp.ProgressNotificationParams{ProgressToken: "p", Total: 4, Message: "writing"})
 		})
 		notices := make(chan *mcp.ProgressNotificationParams, 100)
-		agent := f.connect(r, &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { notices <- r.Params }})
+		agent := f.connect(
+			r,
+			&mcp.ClientOptions{
+				ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
+					notices <- r.Params
+				},
+			},
+		)
 		done := begin(f.Context(), agent, "write", `{"n":1}`)
 		last, review := next(f, notices), f.pending()
 		require.Contains(f, last.Message, review.GetUrl())
@@ -90,7 +98,9 @@ func TestCall_LinkAccepted_IsNoApproval(t *testing.T) {
 	onEachRoute(t, func(f *fixture, r route) {
 		links := make(chan string, 10)
 		agent := f.connect(r, &mcp.ClientOptions{
-			Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{URL: &mcp.URLElicitationCapabilities{}}},
+			Capabilities: &mcp.ClientCapabilities{
+				Elicitation: &mcp.ElicitationCapabilities{URL: &mcp.URLElicitationCapabilities{}},
+			},
 			ElicitationHandler: func(_ context.Context, r *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 				links <- r.Params.URL
 				return &mcp.ElicitResult{Action: "accept"}, nil
@@ -98,7 +108,8 @@ func TestCall_LinkAccepted_IsNoApproval(t *testing.T) {
 		})
 		done := begin(f.Context(), agent, "write", `{"n":1}`)
 		require.Equal(f, f.pending().GetUrl(), next(f, links))
-		_, err := f.assent.Reviewer("lee").Reject(f.Context(), &assentv1.RejectRequest{ReviewId: f.pending().GetId(), Rationale: "Not that file."})
+		_, err := f.assent.Reviewer("lee").Reject(f.Context(),
+			&assentv1.RejectRequest{ReviewId: f.pending().GetId(), Rationale: "Not that file."})
 		require.NoError(f, err)
 		require.Contains(f, textOf(next(f, done)), "Not that file")
 		f.requireRan()
@@ -115,7 +126,9 @@ func TestCall_AgentTakesOnlyForms_IsOfferedNoLink(t *testing.T) {
 	onEachRoute(t, func(f *fixture, r route) {
 		f.proxy.Hold = time.Millisecond
 		agent := f.connect(r, &mcp.ClientOptions{
-			Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}},
+			Capabilities: &mcp.ClientCapabilities{
+				Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}},
+			},
 			ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 				f.Error("a link was offered")
 				return &mcp.ElicitResult{Action: "cancel"}, nil

@@ -18,8 +18,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 )
 
-// exitLimit is short because agents give the proxy itself only a few seconds to exit.
-const exitLimit = time.Second
+// exitTimeout is short because agents give the proxy itself only a few seconds to exit.
+const exitTimeout = time.Second
 
 // Command runs an upstream that speaks over stdio. It inherits no ASSENT_ variable.
 func Command(argv []string) (Dialer, error) {
@@ -29,8 +29,8 @@ func Command(argv []string) (Dialer, error) {
 	return func() mcp.Transport { return &child{cmd: exec.Command(argv[0], argv[1:]...)} }, nil
 }
 
-// child is a server's process. Many print their logs among their messages, which most agents
-// overlook and which would end a connection of the SDK's.
+// child is an MCP server's process. Many servers print log lines among their messages. Most agents ignore those,
+// but the SDK's connection would fail on them.
 type child struct {
 	cmd    *exec.Cmd
 	lines  lines
@@ -42,7 +42,9 @@ type child struct {
 }
 
 func (c *child) Connect(context.Context) (_ mcp.Connection, err error) {
-	c.cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "ASSENT_") })
+	c.cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(strings.ToUpper(pair), "ASSENT_")
+	})
 	c.cmd.Stderr = os.Stderr
 	if c.stdin, err = c.cmd.StdinPipe(); err != nil {
 		return nil, err
@@ -87,10 +89,10 @@ func (c *child) Close() error { return c.close() }
 
 func (*child) SessionID() string { return "" }
 
-// stop ends the process in the steps that MCP lays down.
+// stop ends the process as MCP specifies: close its input, then SIGTERM, then SIGKILL.
 func (c *child) stop() error {
 	_ = c.stdin.Close()
-	defer time.AfterFunc(exitLimit, func() { _ = c.cmd.Process.Signal(syscall.SIGTERM) }).Stop()
-	defer time.AfterFunc(3*exitLimit, func() { _ = c.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(exitTimeout, func() { _ = c.cmd.Process.Signal(syscall.SIGTERM) }).Stop()
+	defer time.AfterFunc(3*exitTimeout, func() { _ = c.cmd.Process.Kill() }).Stop()
 	return c.cmd.Wait()
 }

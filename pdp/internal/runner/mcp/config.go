@@ -26,7 +26,7 @@ type toolSettings struct {
 // stateTool is a read-only tool whose result is the state of another's call.
 type stateTool struct {
 	name    string
-	args    map[string]call.Path // drawn from the call
+	args    map[string]call.Path // paths into the gated call's args
 	fixed   call.Object
 	mayFail bool
 }
@@ -114,7 +114,7 @@ func (r *configReader) state(node *yaml.Node) *stateTool {
 	return state
 }
 
-// name refuses what would match no tool or argument, and so silently set nothing.
+// name refuses text that could match no tool or argument, since its settings would be silently ignored.
 func (r *configReader) name(node *yaml.Node) string {
 	if node.Kind != yaml.ScalarNode || node.ShortTag() != "!!str" || node.Value == "" || !plain(node.Value) {
 		r.fail(node, "%+.80q is not a name: write it without spaces, hidden characters or curly quotes", node.Value)
@@ -145,7 +145,7 @@ func (r *configReader) constant(node *yaml.Node) any {
 	return value
 }
 
-// members visits, in order, a mapping whose keys are among known, or any keys if that is nil.
+// members visits a mapping's entries in order. Unless known is nil, it refuses any other key.
 func (r *configReader) members(node *yaml.Node, known []string, visit func(key, value *yaml.Node)) {
 	if node.Kind != yaml.MappingNode || known != nil && len(node.Content) == 0 {
 		r.fail(node, `expected indented "key: value" lines here, each with a space after its colon`)

@@ -60,7 +60,8 @@ func start(t testing.TB) *fixture {
 	}
 	f := &fixture{TB: t, assent: pdptest.Start(t), ended: make(chan error, 1)}
 	f.assent.Push(pdptest.Rego(rules))
-	runner, err := client.Dial(f.assent.Addr, client.Options{Token: f.assent.Token("proxy", identity.Runner), Patience: time.Second})
+	runner, err := client.Dial(f.assent.Addr,
+		client.Options{Token: f.assent.Token("proxy", identity.Runner), Patience: time.Second})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = runner.Close() })
 
@@ -68,11 +69,16 @@ func start(t testing.TB) *fixture {
 		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 		CompletionHandler: func(_ context.Context, r *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
-			return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: []string{r.Params.Argument.Value + "a"}}}, nil
+			return &mcp.CompleteResult{
+				Completion: mcp.CompletionResultDetails{Values: []string{r.Params.Argument.Value + "a"}},
+			}, nil
 		},
 	})
 	for _, name := range []string{"read", "write", "wipe"} {
-		f.tool(name, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return says("done"), nil })
+		f.tool(
+			name,
+			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return says("done"), nil },
+		)
 	}
 	f.proxy = &mcpproxy.Proxy{
 		Assent: runner, Actor: mcpproxy.Actor{ID: "agent-a", OnBehalfOf: "dana"}, Hold: time.Hour,
@@ -103,12 +109,15 @@ func says(text string) *mcp.CallToolResult {
 func textOf(result *mcp.CallToolResult) string { return result.Content[0].(*mcp.TextContent).Text }
 
 func (f *fixture) tool(name string, handle mcp.ToolHandler) {
-	f.upstream.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		f.mu.Lock()
-		f.ran = append(f.ran, name+" "+string(r.Params.Arguments))
-		f.mu.Unlock()
-		return handle(ctx, r)
-	})
+	f.upstream.AddTool(
+		&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}},
+		func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			f.mu.Lock()
+			f.ran = append(f.ran, name+" "+string(r.Params.Arguments))
+			f.mu.Unlock()
+			return handle(ctx, r)
+		},
+	)
 }
 
 func (f *fixture) requireRan(want ...string) {
@@ -164,7 +173,9 @@ func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (f *fixture) overHTTP() mcp.Transport {
-	return &mcp.StreamableClientTransport{Endpoint: f.listen(), HTTPClient: &http.Client{Transport: bearer(listenToken)}}
+	return &mcp.StreamableClientTransport{
+		Endpoint: f.listen(), HTTPClient: &http.Client{Transport: bearer(listenToken)},
+	}
 }
 
 func (f *fixture) upstreamAt(handler http.Handler) {
@@ -176,7 +187,10 @@ func (f *fixture) upstreamAt(handler http.Handler) {
 }
 
 func (f *fixture) upstreamHandler(stateless bool) http.Handler {
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return f.upstream }, &mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true})
+	return mcp.NewStreamableHTTPHandler(
+		func(*http.Request) *mcp.Server { return f.upstream },
+		&mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true},
+	)
 }
 
 // route is a way from an agent to the upstream.
@@ -203,7 +217,12 @@ func onEachRoute(t *testing.T, test func(*fixture, route)) {
 	}
 }
 
-func (f *fixture) connect(r route, options *mcp.ClientOptions, roots ...*mcp.Root) *mcp.ClientSession { //nolint:staticcheck // agents still have roots
+// Agents still have roots.
+func (f *fixture) connect(
+	r route,
+	options *mcp.ClientOptions,
+	roots ...*mcp.Root,
+) *mcp.ClientSession { //nolint:staticcheck
 	if r.remoteServer {
 		f.upstreamAt(f.upstreamHandler(r.speaks == sessionless))
 	}
@@ -297,7 +316,8 @@ func (f *fixture) pending() (review *assentv1.Review) {
 }
 
 func (f *fixture) approve(review *assentv1.Review) {
-	_, err := f.assent.Reviewer("lee").Approve(f.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Fine."})
+	_, err := f.assent.Reviewer("lee").Approve(f.Context(),
+		&assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Fine."})
 	require.NoError(f, err)
 }
 

@@ -18,21 +18,21 @@ import (
 const (
 	noticeEvery  = 5 * time.Second
 	methodElicit = "elicitation/create"
-	// linkOffered is the request state of a call that comes back after its link was offered.
+	// linkOffered is the requestState of a call that the agent sends again after being offered its link.
 	linkOffered = "assent-link-offered"
 )
 
-// hold keeps a call waiting for its reviewers, and the agent told of it.
+// hold keeps a call waiting for its reviewers, and tells the agent about the wait.
 type hold struct {
 	*session
 	id       jsonrpc.ID
 	call     *toolCall
-	progress *meter
-	// linkFirst says that the link can be offered only as an answer, after which the call comes back.
+	progress *progressRelay
+	// linkFirst means that the link can be offered only in a response, after which the agent sends the call again.
 	linkFirst bool
 }
 
-func (s *session) newHold(id jsonrpc.ID, c *toolCall, progress *meter) *hold {
+func (s *session) newHold(id jsonrpc.ID, c *toolCall, progress *progressRelay) *hold {
 	h := &hold{session: s, id: id, call: c, progress: progress}
 	if peek[string](c.params["requestState"]) == linkOffered {
 		delete(c.params, "requestState")
@@ -47,30 +47,33 @@ func takesLinks(capabilities jsontext.Value) bool {
 	return peek[object](peek[object](capabilities)["elicitation"])["url"].Kind() == '{'
 }
 
-// verify gets the call's permit, if need be after a wait.
+// verify gets the call's permit, and waits for reviewers if it must.
 func (h *hold) verify(ctx context.Context) (*client.Permit, error) {
 	if h.linkFirst || h.Hold <= 0 {
 		permit, err := h.session.verify(ctx, h.call, client.NoWait())
-		if waiting, pending := errors.AsType[*client.NeedsReviewError](err); !pending || waiting.Review.GetUrl() != "" || h.Hold <= 0 {
+		waiting, pending := errors.AsType[*client.NeedsReviewError](err)
+		if !pending ||
+			waiting.Review.GetUrl() != "" || h.Hold <= 0 {
 			return permit, err
 		}
-		h.linkFirst = false // the server has no inbox, so there is only the wait
+		h.linkFirst = false // the server has no inbox to link to, so just wait
 	}
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	endWait := func(bool) {}
-	permit, err := h.session.verify(ctx, h.call, client.WaitAtMost(h.Hold), client.OnReview(func(review *assentv1.Review) {
+	onReview := client.OnReview(func(review *assentv1.Review) {
 		endWait(true)
 		endWait = h.wait(ctx, review, giveUp)
-	}))
+	})
+	permit, err := h.session.verify(ctx, h.call, client.WaitAtMost(h.Hold), onReview)
 	_, pending := errors.AsType[*client.NeedsReviewError](err)
 	endWait(!pending)
 	return permit, err
 }
 
-// wait keeps the agent told of a review, until end is called.
+// wait sends the agent notices about a review, until end is called.
 func (h *hold) wait(ctx context.Context, review *assentv1.Review, giveUp func()) (end func(decided bool)) {
-	ctx = about(ctx, h.id)
+	ctx = forRequest(ctx, h.id)
 	offer := h.offer(ctx, review)
 	text := "Waiting for a person's approval: review " + review.GetId() + " " + review.GetUrl()
 	h.progress.notice(ctx, text)
@@ -97,12 +100,13 @@ func (h *hold) wait(ctx context.Context, review *assentv1.Review, giveUp func())
 		case h.dropOffer(offer):
 			h.tellAgent(ctx, cancellation(offer, "the call is no longer waiting"))
 		case offer.IsValid() && decided:
-			h.tellAgent(ctx, notification("notifications/elicitation/complete", map[string]any{"elicitationId": offer.Raw()}))
+			h.tellAgent(ctx,
+				notification("notifications/elicitation/complete", map[string]any{"elicitationId": offer.Raw()}))
 		}
 	}
 }
 
-// offer asks the agent to show the review's link to its person. The id is not valid if it cannot.
+// offer asks the agent to show the review's link to its user. It returns an invalid id if the agent cannot.
 func (h *hold) offer(ctx context.Context, review *assentv1.Review) jsonrpc.ID {
 	if review.GetUrl() == "" || !h.takesLinks.Load() || h.call.sessionless() {
 		return jsonrpc.ID{}
@@ -127,7 +131,8 @@ func (s *session) dropOffer(id jsonrpc.ID) bool {
 func (h *hold) link(review *assentv1.Review) map[string]any {
 	return map[string]any{
 		"mode": "url", "url": review.GetUrl(),
-		"message": visible.String(h.call.name) + " needs a person's approval. Open its review to answer: accepting here approves nothing.",
+		"message": visible.String(h.call.name) +
+			" needs a person's approval. Open its review to answer: accepting here approves nothing.",
 	}
 }
 
@@ -137,11 +142,13 @@ func (h *hold) refusal(ctx context.Context, err error) (jsontext.Value, error) {
 	if pending && h.linkFirst && waiting.Review.GetUrl() != "" {
 		return encode(map[string]any{
 			"resultType": "input_required", "requestState": linkOffered,
-			"inputRequests": map[string]any{"review": map[string]any{"method": methodElicit, "params": h.link(waiting.Review)}},
+			"inputRequests": map[string]any{"review": map[string]any{
+				"method": methodElicit, "params": h.link(waiting.Review),
+			}},
 		}), nil
 	}
 	if _, denied := errors.AsType[*client.DeniedError](err); !denied && !pending {
-		h.logFault(ctx, "a call did not run", err)
+		h.logError(ctx, "a call did not run", err)
 	}
 	return h.call.refusal(visible.String(err.Error()))
 }

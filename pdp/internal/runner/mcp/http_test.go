@@ -19,7 +19,8 @@ import (
 	mcpproxy "github.com/assent-pdp/assent/pdp/internal/runner/mcp"
 )
 
-const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"a","version":"1"}}}`
+const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26",` +
+	`"capabilities":{},"clientInfo":{"name":"a","version":"1"}}}`
 
 // caller is an agent that speaks HTTP by hand.
 type caller struct {
@@ -30,7 +31,9 @@ type caller struct {
 func (c *caller) open(ctx context.Context, method, body string, headers ...string) *http.Response {
 	request, err := http.NewRequestWithContext(ctx, method, c.url, strings.NewReader(body))
 	require.NoError(c, err)
-	headers = append([]string{"Authorization", "Bearer " + listenToken, "Content-Type", "application/json", "Mcp-Session-Id", c.session}, headers...)
+	headers = append([]string{
+		"Authorization", "Bearer " + listenToken, "Content-Type", "application/json", "Mcp-Session-Id", c.session,
+	}, headers...)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -79,8 +82,9 @@ func TestListen_Batch_IsVerified_UntilTheSessionIsDeleted(t *testing.T) {
 	f := start(t)
 	c := &caller{TB: t, url: f.listen()}
 	c.do(http.MethodPost, initialize)
-	_, text := c.do(http.MethodPost, `[{"jsonrpc":"2.0","method":"tools/call","params":{"name":"read"}},`+callLine(`{"name":"wipe"}`)+
-		`,{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read","arguments":{"n":2}}}]`)
+	_, text := c.do(http.MethodPost,
+		`[{"jsonrpc":"2.0","method":"tools/call","params":{"name":"read"}},`+callLine(`{"name":"wipe"}`)+
+			`,{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read","arguments":{"n":2}}}]`)
 	require.Contains(t, text, "not_allowed")
 	require.Contains(t, text, "done")
 	f.requireRan(`read {"n":2}`)
@@ -100,10 +104,11 @@ func TestListen_AgentHangsUp_ItsCallIsCancelled(t *testing.T) {
 	})
 	c := &caller{TB: t, url: f.listen()}
 	c.do(http.MethodPost, initialize)
-	standing := c.open(t.Context(), http.MethodGet, "")
-	defer standing.Body.Close()
+	getStream := c.open(t.Context(), http.MethodGet, "")
+	defer getStream.Body.Close()
 	response := c.open(t.Context(), http.MethodPost, callLine(`{"name":"work","_meta":{"progressToken":7}}`))
-	for lines := bufio.NewScanner(response.Body); !strings.Contains(lines.Text(), "progress"); { // on the call's own stream
+	// On the call's own stream.
+	for lines := bufio.NewScanner(response.Body); !strings.Contains(lines.Text(), "progress"); {
 		require.True(t, lines.Scan())
 	}
 	require.NoError(t, response.Body.Close())
@@ -133,10 +138,12 @@ func TestListen_TooManySessions_EndsTheIdlest(t *testing.T) {
 }
 
 func TestURL_CallGetsNoAnswer_IsSentOnce_IsUnknown_AndTheURLStaysSecret(t *testing.T) {
-	for name, fault := range map[string]http.HandlerFunc{
+	for name, handler := range map[string]http.HandlerFunc{
 		"gateway timeout": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGatewayTimeout) },
 		"connection lost": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"stream cut":      func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/event-stream") },
+		"stream cut": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+		},
 		"redirect": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 		},
@@ -156,7 +163,7 @@ func TestURL_CallGetsNoAnswer_IsSentOnce_IsUnknown_AndTheURLStaysSecret(t *testi
 				}
 				assert.Equal(t, withSessions, r.Header.Get("Mcp-Protocol-Version"))
 				calls.Add(1)
-				fault(w, r)
+				handler(w, r)
 			}))
 			agent := f.connect(stdio, nil)
 			require.NoError(t, agent.Ping(t.Context(), nil))

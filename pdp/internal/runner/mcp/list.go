@@ -25,8 +25,9 @@ func (s *session) list(ctx context.Context, request *jsonrpc.Request) (jsontext.
 	}
 	offered, err := s.Offered(ctx)
 	if err != nil {
-		s.logFault(ctx, "Assent did not list the tools", err)
-		return nil, protocolError(jsonrpc.CodeInternalError, "Assent did not say which tools are offered: %s", status.Convert(err).Message())
+		s.logError(ctx, "Assent did not list the tools", err)
+		return nil, protocolError(jsonrpc.CodeInternalError, "Assent did not say which tools are offered: %s",
+			status.Convert(err).Message())
 	}
 	page := peek[object](result)
 	if page["tools"].Kind() != '[' {
@@ -45,7 +46,8 @@ func (s *session) list(ctx context.Context, request *jsonrpc.Request) (jsontext.
 	if whole := page["nextCursor"] == nil && peek[object](request.Params)["cursor"] == nil; whole {
 		for name, tool := range s.Tools {
 			if !served[name] {
-				s.Logger.Warn("the configuration names a tool that the MCP server does not list: check its spelling", "at", tool.at, "tool", name)
+				s.Logger.Warn("the configuration names a tool that the MCP server does not list: check its spelling",
+					"at", tool.at, "tool", name)
 			}
 		}
 	}

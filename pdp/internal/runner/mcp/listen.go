@@ -26,9 +26,9 @@ const Path = "/mcp"
 // maxSessions is low because each may be a process.
 const maxSessions = 64
 
-// front is the agents' side of streamable HTTP. The SDK's would refuse the methods that it does not
-// know, such as those of tasks, and cannot put a relayed notice on its request's stream.
-type front struct {
+// httpServer serves agents over streamable HTTP. The SDK's server would refuse methods that it does not know, such
+// as those of tasks, and cannot put a relayed notification on its request's stream.
+type httpServer struct {
 	*Proxy
 	serving  context.Context
 	token    [sha256.Size]byte
@@ -47,7 +47,10 @@ func (p *Proxy) Listen(ctx context.Context, listener net.Listener, token string)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	host, _, _ := net.SplitHostPort(listener.Addr().String())
-	f := &front{Proxy: p, serving: ctx, token: sha256.Sum256([]byte(token)), loopback: isLoopback(host), agents: map[string]*httpAgent{}}
+	f := &httpServer{
+		Proxy: p, serving: ctx, token: sha256.Sum256([]byte(token)), loopback: isLoopback(host),
+		agents: map[string]*httpAgent{},
+	}
 	server := &http.Server{
 		Handler: f, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(p.Logger.Handler(), slog.LevelWarn),
@@ -64,7 +67,7 @@ func (p *Proxy) Listen(ctx context.Context, listener net.Listener, token string)
 	return err
 }
 
-func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (f *httpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	sum := sha256.Sum256([]byte(token))
 	switch {
@@ -94,14 +97,15 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (f *front) post(w http.ResponseWriter, r *http.Request) {
+func (f *httpServer) post(w http.ResponseWriter, r *http.Request) {
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		http.Error(w, "Content-Type must be application/json", http.StatusUnsupportedMediaType)
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
 	if err != nil {
-		http.Error(w, fmt.Sprintf("the body is cut short, or over %d MiB", maxMessage>>20), http.StatusRequestEntityTooLarge)
+		http.Error(w, fmt.Sprintf("the body is cut short, or over %d MiB", maxMessage>>20),
+			http.StatusRequestEntityTooLarge)
 		return
 	}
 	messages, err := decodeBatch(body)
@@ -110,7 +114,9 @@ func (f *front) post(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	find := f.find
-	if first, ok := messages[0].(*jsonrpc.Request); ok && first.IsCall() && first.Method == methodInitialize && r.Header.Get(sessionHeader) == "" {
+	first, ok := messages[0].(*jsonrpc.Request)
+	if ok && first.IsCall() && first.Method == methodInitialize &&
+		r.Header.Get(sessionHeader) == "" {
 		find = f.start
 	}
 	if agent := find(w, r); agent != nil {
@@ -118,15 +124,17 @@ func (f *front) post(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// find gives the request's session, or else answers it.
-func (f *front) find(w http.ResponseWriter, r *http.Request) *httpAgent {
+// find returns the request's session. If there is none, it writes the error and returns nil.
+func (f *httpServer) find(w http.ResponseWriter, r *http.Request) *httpAgent {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	id := r.Header.Get(sessionHeader)
-	switch agent := f.agents[id]; {
+	agent := f.agents[id]
+	switch {
 	case id == "":
-		http.Error(w, "over HTTP this proxy keeps sessions: start with initialize, and then send "+sessionHeader, http.StatusBadRequest)
-	case agent == nil || agent.present.Err() != nil:
+		http.Error(w, "over HTTP this proxy keeps sessions: start with initialize, and then send "+sessionHeader,
+			http.StatusBadRequest)
+	case agent == nil || agent.connected.Err() != nil:
 		http.Error(w, "the session has ended: start another with initialize", http.StatusNotFound)
 	default:
 		return agent
@@ -134,12 +142,13 @@ func (f *front) find(w http.ResponseWriter, r *http.Request) *httpAgent {
 	return nil
 }
 
-// start gives the request a new session, or else answers it.
-func (f *front) start(w http.ResponseWriter, _ *http.Request) *httpAgent {
+// start opens a session for the request. If it cannot, it writes the error and returns nil.
+func (f *httpServer) start(w http.ResponseWriter, _ *http.Request) *httpAgent {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.serving.Err() != nil || !f.makeRoom() {
-		http.Error(w, fmt.Sprintf("the proxy is stopping, or has %d sessions in use: try again later", maxSessions), http.StatusServiceUnavailable)
+		http.Error(w, fmt.Sprintf("the proxy is stopping, or has %d sessions in use: try again later", maxSessions),
+			http.StatusServiceUnavailable)
 		return nil
 	}
 	id, agent := rand.Text(), newHTTPAgent()
@@ -157,8 +166,8 @@ func (f *front) start(w http.ResponseWriter, _ *http.Request) *httpAgent {
 	return agent
 }
 
-// makeRoom ends the session that has been idle longest, if it must: many agents never end theirs.
-func (f *front) makeRoom() bool {
+// makeRoom ends the longest idle session if the limit is reached. Many agents never end their sessions.
+func (f *httpServer) makeRoom() bool {
 	if len(f.agents) < maxSessions {
 		return true
 	}

@@ -27,16 +27,17 @@ const maxMessage = mcp.DefaultMaxLineLength
 // object is a JSON object whose members keep their bytes.
 type object map[string]jsontext.Value
 
-// verbatim reads and writes what either end may send, without mending it.
-var verbatim = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+// verbatim reads and writes whatever either end sends, without repairing it.
+var verbatim = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+	jsontext.PreserveRawStrings(true))
 
-// peek gives what can be read of a T in text. It is not for anything that a decision rests on.
+// peek decodes as much of a T as it can, and ignores errors. Do not base a decision on its result.
 func peek[T any](text []byte) (value T) {
 	_ = json.Unmarshal(text, &value, verbatim)
 	return value
 }
 
-// encode is for values that are made here or were decoded, and so cannot fail.
+// encode panics on an error. Its values are built here or were decoded, so encoding cannot fail.
 func encode(value any) []byte {
 	text, err := json.Marshal(value, verbatim)
 	if err != nil {
@@ -51,7 +52,7 @@ func decodeBatch(body jsontext.Value) (messages []jsonrpc.Message, err error) {
 	if body.Kind() == '[' {
 		texts = peek[[]jsontext.Value](body)
 	}
-	if len(texts) == 0 || !body.IsValid(verbatim) { // the SDK overlooks what follows a message
+	if len(texts) == 0 || !body.IsValid(verbatim) { // the SDK ignores text after a message
 		return nil, errors.New("neither a message nor a batch")
 	}
 	for _, text := range texts {
@@ -83,7 +84,7 @@ func protocolError(code int64, format string, args ...any) *jsonrpc.Error {
 	return &jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// ownPrefix starts the ids of the proxy's own requests, which so never meet those of either end.
+// ownPrefix starts the ids of the proxy's own requests, so that they never collide with those of either end.
 var ownPrefix = "assent-" + rand.Text()[:10] + "-"
 
 func ownID() jsonrpc.ID {
@@ -104,5 +105,6 @@ func mayPassForCall(method string) bool {
 		}
 		return r
 	}, strings.ToLower(method))
-	return strings.Contains(letters, "toolscall") || strings.ContainsFunc(method, func(r rune) bool { return r <= ' ' || r > '~' })
+	return strings.Contains(letters, "toolscall") ||
+		strings.ContainsFunc(method, func(r rune) bool { return r <= ' ' || r > '~' })
 }

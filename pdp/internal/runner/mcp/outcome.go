@@ -13,10 +13,12 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 )
 
-// outcomeOf gives what the upstream's answer says of an effect, as client.Report takes it, and the
-// task that the effect goes on in, if any. It quotes nothing from the answer, which may be secret.
-func outcomeOf(result jsontext.Value, err error) (outcome error, task string) { //nolint:revive,staticcheck // the outcome is a value here
-	var said struct {
+// outcomeOf turns the upstream's response into an outcome for client.Report. If the effect continues as a task, it
+// also returns the task's id. It quotes nothing from the response, which may hold secrets.
+//
+//nolint:revive,staticcheck // the outcome is a value here, so it need not come last
+func outcomeOf(result jsontext.Value, err error) (outcome error, task string) {
+	var fields struct {
 		IsError    bool   `json:"isError"`
 		ResultType string `json:"resultType"`
 		TaskID     string `json:"taskId"`
@@ -34,13 +36,13 @@ func outcomeOf(result jsontext.Value, err error) (outcome error, task string) { 
 		return fmt.Errorf("%w: the call was cancelled", client.ErrUnknown), ""
 	case err != nil:
 		return fmt.Errorf("%w: the MCP server did not answer", client.ErrUnknown), ""
-	case result.Kind() != '{' || json.Unmarshal(result, &said, verbatim) != nil:
+	case result.Kind() != '{' || json.Unmarshal(result, &fields, verbatim) != nil:
 		return fmt.Errorf("%w: the MCP server's answer is not a tool's result", client.ErrUnknown), ""
-	case said.IsError:
+	case fields.IsError:
 		return fmt.Errorf("%w: the tool reported an error", client.ErrFailed), ""
-	case said.Task.ID != "", said.ResultType == "task":
-		return fmt.Errorf("%w: it goes on as a task", client.ErrUnknown), cmp.Or(said.Task.ID, said.TaskID)
-	case said.ResultType != "" && said.ResultType != "complete":
+	case fields.Task.ID != "", fields.ResultType == "task":
+		return fmt.Errorf("%w: it goes on as a task", client.ErrUnknown), cmp.Or(fields.Task.ID, fields.TaskID)
+	case fields.ResultType != "" && fields.ResultType != "complete":
 		return fmt.Errorf("%w: the tool asked for more input", client.ErrUnknown), ""
 	default:
 		return nil, ""
@@ -49,7 +51,8 @@ func outcomeOf(result jsontext.Value, err error) (outcome error, task string) { 
 
 func (s *session) report(ctx context.Context, permitID string, outcome error) {
 	if err := s.Assent.Report(ctx, permitID, outcome); err != nil {
-		s.Logger.Warn("Assent was not told what came of a permit: `assent report` can tell it", "permit", permitID, "error", err)
+		s.Logger.Warn("Assent was not told what came of a permit: `assent report` can tell it", "permit", permitID,
+			"error", err)
 	}
 }
 
@@ -63,12 +66,13 @@ func (s *session) startTask(task, permitID string) {
 func (s *session) followTask(ctx context.Context, request *jsonrpc.Request, result jsontext.Value, err error) {
 	var outcome error
 	switch {
-	case err != nil: // it may be about the fetching, not the task
+	case err != nil: // the fetch failed, which says nothing about the task
 		return
 	case request.Method == "tasks/result":
 		outcome, _ = outcomeOf(result, nil)
 	case request.Method == "tasks/get":
-		switch task := peek[object](result); peek[string](task["status"]) {
+		task := peek[object](result)
+		switch peek[string](task["status"]) {
 		case "completed":
 			if task["result"] != nil {
 				outcome, _ = outcomeOf(task["result"], nil)

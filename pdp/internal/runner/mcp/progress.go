@@ -10,9 +10,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// meter is a call's progress: first the proxy's notices while it is held, and then the upstream's.
-// It is nil if the agent asked for none.
-type meter struct {
+// progressRelay sends a call's progress to the agent: first the proxy's notices while the call is held, and then
+// the upstream's. It is nil if the agent did not ask for progress.
+type progressRelay struct {
 	session *session
 	id      jsonrpc.ID
 	token   jsontext.Value
@@ -22,39 +22,41 @@ type meter struct {
 // tokenKey is the same however a token is escaped or its number is written.
 func tokenKey(token jsontext.Value) string { return fmt.Sprintf("%#v", peek[any](token)) }
 
-func (s *session) newMeter(id jsonrpc.ID, token jsontext.Value) *meter {
+func (s *session) newProgressRelay(id jsonrpc.ID, token jsontext.Value) *progressRelay {
 	if token.Kind() != '"' && token.Kind() != '0' {
 		return nil
 	}
-	m := &meter{session: s, id: id, token: token}
+	m := &progressRelay{session: s, id: id, token: token}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.meters[tokenKey(token)] = m
+	s.relays[tokenKey(token)] = m
 	return m
 }
 
-func (m *meter) close() {
+func (m *progressRelay) close() {
 	if m == nil {
 		return
 	}
 	m.session.mu.Lock()
 	defer m.session.mu.Unlock()
-	if key := tokenKey(m.token); m.session.meters[key] == m { // a later call may have taken the token
-		delete(m.session.meters, key)
+	if key := tokenKey(m.token); m.session.relays[key] == m { // a later call may have taken the token
+		delete(m.session.relays, key)
 	}
 }
 
-func (m *meter) notice(ctx context.Context, text string) {
+func (m *progressRelay) notice(ctx context.Context, text string) {
 	if m != nil {
-		m.session.tellAgent(ctx, notification(methodProgress, map[string]any{"progressToken": m.token, "progress": m.notices.Add(1) - 1, "message": text}))
+		m.session.tellAgent(ctx, notification(methodProgress,
+			map[string]any{"progressToken": m.token, "progress": m.notices.Add(1) - 1, "message": text}))
 	}
 }
 
-// continueProgress makes the upstream's progress go on from the proxy's notices, since it must only rise.
+// continueProgress offsets the upstream's progress by the number of the proxy's notices, since progress must only
+// rise.
 func (s *session) continueProgress(ctx context.Context, notice *jsonrpc.Request) context.Context {
 	params := peek[object](notice.Params)
 	s.mu.Lock()
-	m := s.meters[tokenKey(params["progressToken"])]
+	m := s.relays[tokenKey(params["progressToken"])]
 	s.mu.Unlock()
 	if m == nil {
 		return ctx
@@ -67,13 +69,12 @@ func (s *session) continueProgress(ctx context.Context, notice *jsonrpc.Request)
 		}
 		notice.Params = encode(params)
 	}
-	return about(ctx, m.id)
+	return forRequest(ctx, m.id)
 }
 
-type aboutKey struct{}
+type requestIDKey struct{}
 
-// about marks what is written with ctx as part of the answer to a request. Over HTTP it then goes
-// on that request's stream.
-func about(ctx context.Context, id jsonrpc.ID) context.Context {
-	return context.WithValue(ctx, aboutKey{}, id)
+// forRequest marks the messages written with ctx as belonging to a request. Over HTTP they go on its stream.
+func forRequest(ctx context.Context, id jsonrpc.ID) context.Context {
+	return context.WithValue(ctx, requestIDKey{}, id)
 }

@@ -1,9 +1,9 @@
 // Package mcp stands between an agent and an MCP server, the upstream. It hides the tools that
 // policy does not offer, lets a call through only with a permit, and relays every other message.
 //
-// It relays JSON-RPC messages rather than being a server and a client, so that the two ends agree
-// on the revision and the capabilities themselves. Each message is decoded and encoded anew: the
-// upstream never reads an envelope that the proxy could have read another way.
+// It relays JSON-RPC messages rather than being a server and a client, so that the two ends agree on the revision
+// and the capabilities themselves. Each message is decoded and encoded again, so the upstream cannot read an
+// envelope differently from the proxy.
 package mcp
 
 import (
@@ -24,7 +24,7 @@ import (
 type Proxy struct {
 	// Assent is connected as a runner.
 	Assent *client.Client
-	// Actor is the operator's word on who is calling. No message changes it.
+	// Actor is set by the operator. No message changes it.
 	Actor Actor
 	// Upstream is dialled once for each agent that connects.
 	Upstream Dialer
@@ -42,7 +42,7 @@ type Actor struct {
 	Roles          []string
 }
 
-// Dialer gives a new way to an upstream, which is connected once.
+// Dialer returns a new transport to an upstream. Each transport is connected once.
 type Dialer func() mcp.Transport
 
 // Agent is the proxy's side of a connection to an agent.
@@ -51,11 +51,11 @@ type Agent interface {
 	Write(context.Context, jsonrpc.Message) error
 }
 
-// parting is how long requests may go on once the agent has left, so that their outcomes are known.
-const parting = 15 * time.Second
+// drainTimeout is how long requests may continue after the agent has left, so that their outcomes are known.
+const drainTimeout = 15 * time.Second
 
-// Serve relays for one agent until it leaves or ctx ends, or else returns the fault that ended the
-// session. By then every outcome has been reported and the upstream is closed.
+// Serve relays for one agent. It returns nil when the agent leaves or ctx ends, and otherwise the error that ended
+// the session. By then every outcome has been reported and the upstream is closed.
 func (p *Proxy) Serve(ctx context.Context, agent Agent) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -63,13 +63,14 @@ func (p *Proxy) Serve(ctx context.Context, agent Agent) error {
 	if err != nil {
 		return fmt.Errorf("the MCP server did not start: %w", err)
 	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() }) // frees a write that the upstream never reads
+	context.AfterFunc(ctx, func() { _ = conn.Close() }) // unblocks a write that the upstream never reads
 
 	ending, end := context.WithCancelCause(ctx)
 	s := newSession(ending, p, agent, newUpstream(conn))
 	go func() { end(s.upstream.read(ctx, s.fromUpstream)) }()
 	for ending.Err() == nil {
-		switch message, err := agent.Read(ending); {
+		message, err := agent.Read(ending)
+		switch {
 		case err == nil:
 			s.fromAgent(ctx, message)
 		case errors.Is(err, io.EOF):
@@ -79,10 +80,11 @@ func (p *Proxy) Serve(ctx context.Context, agent Agent) error {
 		}
 	}
 
-	defer time.AfterFunc(parting, stop).Stop()
+	defer time.AfterFunc(drainTimeout, stop).Stop()
 	s.work.Wait()
 	exit := conn.Close()
-	switch err := context.Cause(ending); {
+	err = context.Cause(ending)
+	switch {
 	case errors.Is(err, ending.Err()), errors.Is(err, context.Cause(ctx)):
 		return nil
 	case errors.Is(err, errGone):

@@ -17,17 +17,23 @@ func TestRelay_PromptsResourcesAndTheirNotices_Pass(t *testing.T) {
 			return &mcp.GetPromptResult{Description: "for " + r.Params.Arguments["who"]}, nil
 		}
 		f.upstream.AddPrompt(&mcp.Prompt{Name: "greet"}, prompt)
-		f.upstream.AddResource(&mcp.Resource{URI: uri, Name: "today"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: uri, Text: "rain"}}}, nil
-		})
+		f.upstream.AddResource(
+			&mcp.Resource{URI: uri, Name: "today"},
+			func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+				return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: uri, Text: "rain"}}}, nil
+			},
+		)
 		updated, changed := make(chan string, 1000), make(chan bool, 1000)
 		agent := f.connect(r, &mcp.ClientOptions{
-			ResourceUpdatedHandler:   func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) { updated <- r.Params.URI },
+			ResourceUpdatedHandler: func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) {
+				updated <- r.Params.URI
+			},
 			PromptListChangedHandler: func(context.Context, *mcp.PromptListChangedRequest) { changed <- true },
 		})
 		ctx := f.Context()
 
-		greeting, err := agent.GetPrompt(ctx, &mcp.GetPromptParams{Name: "greet", Arguments: map[string]string{"who": "dana"}})
+		greeting, err := agent.GetPrompt(ctx,
+			&mcp.GetPromptParams{Name: "greet", Arguments: map[string]string{"who": "dana"}})
 		require.NoError(f, err)
 		require.Equal(f, "for dana", greeting.Description)
 		_, err = agent.GetPrompt(ctx, &mcp.GetPromptParams{Name: "absent"})
@@ -35,7 +41,9 @@ func TestRelay_PromptsResourcesAndTheirNotices_Pass(t *testing.T) {
 		today, err := agent.ReadResource(ctx, &mcp.ReadResourceParams{URI: uri})
 		require.NoError(f, err)
 		require.Equal(f, "rain", today.Contents[0].Text)
-		completed, err := agent.Complete(ctx, &mcp.CompleteParams{Ref: &mcp.CompleteReference{Type: "ref/prompt", Name: "greet"}, Argument: mcp.CompleteParamsArgument{Name: "who", Value: "dan"}})
+		completed, err := agent.Complete(ctx, &mcp.CompleteParams{Ref: &mcp.CompleteReference{
+			Type: "ref/prompt", Name: "greet",
+		}, Argument: mcp.CompleteParamsArgument{Name: "who", Value: "dan"}})
 		require.NoError(f, err)
 		require.Equal(f, []string{"dana"}, completed.Completion.Values)
 
@@ -43,7 +51,8 @@ func TestRelay_PromptsResourcesAndTheirNotices_Pass(t *testing.T) {
 		require.NoError(f, agent.Subscribe(ctx, &mcp.SubscribeParams{URI: uri}))
 		require.Eventually(f, func() bool {
 			f.upstream.AddPrompt(&mcp.Prompt{Name: "part"}, prompt)
-			return f.upstream.ResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: uri}) == nil && len(updated) > 0 && len(changed) > 0
+			return f.upstream.ResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: uri}) == nil &&
+				len(updated) > 0 && len(changed) > 0
 		}, 30*time.Second, 50*time.Millisecond)
 		require.Equal(f, uri, <-updated)
 	})
@@ -61,11 +70,14 @@ func TestRelay_ServersQuestionsDuringACall_ReachTheAgent(t *testing.T) {
 				}}, nil
 			}
 			return says(answers["roots"].(*mcp.ListRootsResult).Roots[0].URI + " " +
-				answers["sample"].(*mcp.CreateMessageWithToolsResult).Model + " " + answers["form"].(*mcp.ElicitResult).Action), nil
+				answers["sample"].(*mcp.CreateMessageWithToolsResult).Model + " " +
+				answers["form"].(*mcp.ElicitResult).Action), nil
 		})
 		agent := f.connect(r, &mcp.ClientOptions{
 			CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-				return &mcp.CreateMessageResult{Model: "small", Role: "assistant", Content: &mcp.TextContent{Text: "hi"}}, nil
+				return &mcp.CreateMessageResult{
+					Model: "small", Role: "assistant", Content: &mcp.TextContent{Text: "hi"},
+				}, nil
 			},
 			ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 				return &mcp.ElicitResult{Action: "decline"}, nil
@@ -82,7 +94,12 @@ func TestRelay_Log_ComesAtTheAgentsLevel(t *testing.T) {
 		return says("done"), r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "error", Data: "trouble"})
 	})
 	logged := make(chan any, 2)
-	agent := f.connect(stdio, &mcp.ClientOptions{LoggingMessageHandler: func(_ context.Context, r *mcp.LoggingMessageRequest) { logged <- r.Params.Data }})
+	agent := f.connect(
+		stdio,
+		&mcp.ClientOptions{
+			LoggingMessageHandler: func(_ context.Context, r *mcp.LoggingMessageRequest) { logged <- r.Params.Data },
+		},
+	)
 	require.NoError(t, agent.SetLoggingLevel(t.Context(), &mcp.SetLoggingLevelParams{Level: "warning"}))
 	f.call(agent, "work", `{}`)
 	require.Equal(t, "trouble", next(t, logged))

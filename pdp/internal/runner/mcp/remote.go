@@ -44,7 +44,8 @@ func isLoopback(host string) bool {
 
 var quotedURL = regexp.MustCompile(`"https?://(\\.|[^"\\])*"`)
 
-// withoutURL is for showing an error, since a URL may hold a credential. The SDK flattens some, so it goes by the text.
+// withoutURL removes URLs from an error, since one may hold a credential. It matches on the text, because the SDK
+// flattens some errors into strings.
 func withoutURL(err error) error {
 	if !quotedURL.MatchString(err.Error()) {
 		return err
@@ -52,8 +53,8 @@ func withoutURL(err error) error {
 	return errors.New(quotedURL.ReplaceAllString(err.Error(), "to the MCP server"))
 }
 
-// remote is the SDK's HTTP connection, with the parts that the SDK keeps for its own client: the
-// header that names the agreed revision, and the stream of messages that answer no request.
+// remote adds to the SDK's HTTP connection two things that the SDK does only for its own client: it sends the
+// header that names the agreed revision, and reads the stream of messages that answer no request.
 type remote struct {
 	mcp.Connection
 	endpoint string
@@ -70,8 +71,12 @@ type remote struct {
 
 func (r *remote) Connect(ctx context.Context) (_ mcp.Connection, err error) {
 	// A redirect would send the call and the headers somewhere that the operator did not name.
-	r.client = &http.Client{Transport: r, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	if r.Connection, err = (&mcp.StreamableClientTransport{Endpoint: r.endpoint, HTTPClient: r.client}).Connect(ctx); err != nil {
+	r.client = &http.Client{
+		Transport:     r,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	transport := &mcp.StreamableClientTransport{Endpoint: r.endpoint, HTTPClient: r.client}
+	if r.Connection, err = transport.Connect(ctx); err != nil {
 		return nil, err
 	}
 	r.incoming = make(chan jsonrpc.Message)
@@ -100,7 +105,8 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (r *remote) deliver(message jsonrpc.Message) {
 	if response, ok := message.(*jsonrpc.Response); ok {
-		if id := r.initialize.Load(); id != nil && *id == response.ID && r.initialize.CompareAndSwap(id, nil) && response.Error == nil {
+		if id := r.initialize.Load(); id != nil && *id == response.ID && r.initialize.CompareAndSwap(id, nil) &&
+			response.Error == nil {
 			r.version.Store(new(peek[string](peek[object](response.Result)["protocolVersion"])))
 		}
 	}
@@ -129,26 +135,27 @@ func (r *remote) Write(ctx context.Context, message jsonrpc.Message) error {
 		r.initialize.Store(&request.ID)
 	case request.Method == "notifications/initialized" && !r.listening.Swap(true):
 		r.startListening()
-	case request.IsCall(): // the POST may last until the answer, which may need other messages first
+	case request.IsCall(): // the POST may block until the response, which may need other messages first
 		go func() {
 			if err := r.Connection.Write(ctx, request); err != nil && ctx.Err() == nil {
-				r.deliver(&jsonrpc.Response{ID: request.ID, Error: shown(err)})
+				r.deliver(&jsonrpc.Response{ID: request.ID, Error: sanitize(err)})
 			}
 		}()
 		return nil
 	}
 	if err := r.Connection.Write(ctx, message); err != nil {
-		return shown(err)
+		return sanitize(err)
 	}
 	return nil
 }
 
-// rejected is the code of the SDK's own mark on a POST that failed, which is no answer from the server.
-const rejected = -32005
+// codePostFailed is the code that the SDK itself gives a failed POST. It does not come from the server.
+const codePostFailed = -32005
 
-// shown gives the server's own refusal of a POST, or else an error that cannot pass for one.
-func shown(err error) error {
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != rejected {
+// sanitize keeps a JSON-RPC error that the server sent. Any other becomes plain text without URLs, so that it
+// cannot be mistaken for the server's.
+func sanitize(err error) error {
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codePostFailed {
 		return refusal
 	}
 	return errors.New(withoutURL(err).Error())
@@ -159,8 +166,8 @@ func (r *remote) Close() error {
 	return r.Connection.Close()
 }
 
-// startListening returns once the stream is open, so that what the server sends first is not lost,
-// or after a moment, since a server may keep its headers back until it has something to send.
+// startListening returns once the stream is open, so that the server's first messages are not lost. It waits a
+// second at most, since a server may hold its headers back until it has something to send.
 func (r *remote) startListening() {
 	opened := make(chan struct{})
 	go func() {
@@ -195,7 +202,8 @@ func (r *remote) listen(ready func()) (again bool) {
 	defer response.Body.Close()
 	ready()
 	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), eventStream) {
-		// Otherwise the server has no such stream. It answers 409 while it thinks the last one open.
+		// Retry after a gateway error, or a 409, which means that the server thinks the last stream is still open.
+		// Any other status means that the server offers no such stream.
 		return response.StatusCode == http.StatusConflict || response.StatusCode >= http.StatusBadGateway
 	}
 	lines := bufio.NewScanner(response.Body)

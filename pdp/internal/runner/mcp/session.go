@@ -22,14 +22,14 @@ type session struct {
 	*Proxy
 	agent    Agent
 	upstream *upstream
-	ending   context.Context // done once either has left
+	ending   context.Context // done once the agent or the upstream has left
 	work     sync.WaitGroup
 
 	takesLinks atomic.Bool // the agent can show a URL to its person
 
 	mu     sync.Mutex
 	open   map[jsonrpc.ID]context.CancelCauseFunc // the agent's unanswered requests
-	meters map[string]*meter                      // by progress token
+	relays map[string]*progressRelay              // by progress token
 	offers map[jsonrpc.ID]bool                    // links that the agent has yet to answer
 	tasks  map[string]string                      // the permits of unfinished tasks, by task id
 }
@@ -37,7 +37,7 @@ type session struct {
 func newSession(ending context.Context, p *Proxy, agent Agent, u *upstream) *session {
 	return &session{
 		Proxy: p, agent: agent, upstream: u, ending: ending,
-		open: map[jsonrpc.ID]context.CancelCauseFunc{}, meters: map[string]*meter{},
+		open: map[jsonrpc.ID]context.CancelCauseFunc{}, relays: map[string]*progressRelay{},
 		offers: map[jsonrpc.ID]bool{}, tasks: map[string]string{},
 	}
 }
@@ -50,23 +50,24 @@ func (s *session) fromAgent(ctx context.Context, message jsonrpc.Message) {
 	case request.IsCall():
 		s.agentRequest(ctx, request)
 	case mayPassForCall(request.Method):
-		s.Logger.Warn("dropped a notification that might run a tool: a call needs an id", "method", fmt.Sprintf("%.80s", request.Method))
+		s.Logger.Warn("dropped a notification that might run a tool: a call needs an id", "method",
+			fmt.Sprintf("%.80s", request.Method))
 	case request.Method == methodCancelled:
 		id, reason := cancelled(request)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if cancel := s.open[id]; cancel != nil {
-			cancel(withdrawn(cmp.Or(reason, "cancelled by the agent")))
+			cancel(cancelReason(cmp.Or(reason, "cancelled by the agent")))
 		}
 	default:
 		s.tellUpstream(ctx, request)
 	}
 }
 
-// withdrawn is the agent's reason for cancelling a request, which then gets no answer.
-type withdrawn string
+// cancelReason is the agent's reason for cancelling a request, which then gets no answer.
+type cancelReason string
 
-func (w withdrawn) Error() string { return string(w) }
+func (w cancelReason) Error() string { return string(w) }
 
 func (s *session) agentResponse(ctx context.Context, response *jsonrpc.Response) {
 	switch {
@@ -80,11 +81,11 @@ func (s *session) agentResponse(ctx context.Context, response *jsonrpc.Response)
 }
 
 func (s *session) agentRequest(ctx context.Context, request *jsonrpc.Request) {
-	if request.Method == methodListen { // it never finishes, so it is not worth waiting for
+	if request.Method == methodListen { // it never finishes, so do not wait for it when the session ends
 		ctx = s.ending
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	if err := s.admit(request, cancel); err != nil {
+	if err := s.register(request, cancel); err != nil {
 		cancel(nil)
 		s.answer(ctx, request.ID, nil, err)
 		return
@@ -93,7 +94,7 @@ func (s *session) agentRequest(ctx context.Context, request *jsonrpc.Request) {
 		s.mu.Lock()
 		delete(s.open, request.ID)
 		s.mu.Unlock()
-		if _, silent := context.Cause(ctx).(withdrawn); !silent { //nolint:errorlint // a cause is never wrapped
+		if _, silent := context.Cause(ctx).(cancelReason); !silent { //nolint:errorlint // a cause is never wrapped
 			s.answer(ctx, request.ID, result, err)
 		}
 	}
@@ -120,16 +121,18 @@ func (s *session) agentRequest(ctx context.Context, request *jsonrpc.Request) {
 	})
 }
 
-func (s *session) admit(request *jsonrpc.Request, cancel context.CancelCauseFunc) error {
+func (s *session) register(request *jsonrpc.Request, cancel context.CancelCauseFunc) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case request.Method != methodCall && mayPassForCall(request.Method):
-		return protocolError(jsonrpc.CodeMethodNotFound, "%+.80q is not a method: a tool is called with %s", request.Method, methodCall)
+		return protocolError(jsonrpc.CodeMethodNotFound, "%+.80q is not a method: a tool is called with %s",
+			request.Method, methodCall)
 	case s.open[request.ID] != nil, isOwn(request.ID):
 		return protocolError(jsonrpc.CodeInvalidRequest, "this id is in use: give each request its own")
 	case len(s.open) >= maxOpen:
-		return protocolError(jsonrpc.CodeInternalError, "%d requests are unanswered: wait for some, or cancel them", maxOpen)
+		return protocolError(jsonrpc.CodeInternalError, "%d requests are unanswered: wait for some, or cancel them",
+			maxOpen)
 	}
 	s.open[request.ID] = cancel
 	return nil
@@ -142,15 +145,16 @@ func (s *session) fromUpstream(ctx context.Context, request *jsonrpc.Request) {
 	s.tellAgent(ctx, request)
 }
 
-// answer passes on a result or a protocol error. Any other error goes to the log alone, since it
-// may name what the model should not see.
+// answer passes on a result or a protocol error. Any other error is only logged, since it may hold something that
+// the model should not see.
 func (s *session) answer(ctx context.Context, id jsonrpc.ID, result jsontext.Value, err error) {
 	response := &jsonrpc.Response{ID: id, Result: []byte(result)}
 	if err != nil {
 		refusal, ok := errors.AsType[*jsonrpc.Error](err)
 		if !ok {
-			s.logFault(ctx, "the MCP server did not answer", err)
-			refusal = protocolError(jsonrpc.CodeInternalError, "the MCP server did not answer: the proxy's log says why")
+			s.logError(ctx, "the MCP server did not answer", err)
+			refusal = protocolError(jsonrpc.CodeInternalError,
+				"the MCP server did not answer: the proxy's log says why")
 		}
 		response.Result, response.Error = nil, refusal
 	}
@@ -158,15 +162,15 @@ func (s *session) answer(ctx context.Context, id jsonrpc.ID, result jsontext.Val
 }
 
 func (s *session) tellAgent(ctx context.Context, message jsonrpc.Message) {
-	s.logFault(s.ending, "a message did not reach the agent", s.agent.Write(context.WithoutCancel(ctx), message))
+	s.logError(s.ending, "a message did not reach the agent", s.agent.Write(context.WithoutCancel(ctx), message))
 }
 
 func (s *session) tellUpstream(ctx context.Context, message jsonrpc.Message) {
-	s.logFault(s.ending, "a message did not reach the MCP server", s.upstream.conn.Write(ctx, message))
+	s.logError(s.ending, "a message did not reach the MCP server", s.upstream.conn.Write(ctx, message))
 }
 
-// logFault logs an error, unless ctx has ended, which explains it.
-func (s *session) logFault(ctx context.Context, what string, err error) {
+// logError logs an error, unless ctx has ended, in which case errors are expected.
+func (s *session) logError(ctx context.Context, what string, err error) {
 	if err != nil && ctx.Err() == nil {
 		s.Logger.Warn(what, "error", withoutURL(err))
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 )
 
-// argLimits only keep a message from filling memory. The server's are the ones that count.
+// argLimits only keep a message from filling memory. The server enforces the real limits.
 var argLimits = call.Limits{Bytes: maxMessage, Depth: 1000}
 
 // describe gives a call's resource and the way to read its state, as the operator has set them.
@@ -30,7 +30,8 @@ func (s *session) describe(c *toolCall) (resource string, read client.ReadState,
 	}
 	root := call.Object{"args": args}
 	if tool.resource != nil {
-		switch value, _ := tool.resource.In(root); value := value.(type) {
+		value, _ := tool.resource.In(root)
+		switch value := value.(type) {
 		case string:
 			resource = value
 		case json.Number:
@@ -49,7 +50,7 @@ func (s *session) describe(c *toolCall) (resource string, read client.ReadState,
 	}, err
 }
 
-// callFor gives the call that reads the state of the one with these args.
+// callFor builds the call that reads the state for the call with these args.
 func (t *stateTool) callFor(root call.Object, meta object) (*toolCall, error) {
 	args := call.Object{}
 	maps.Copy(args, t.fixed)
@@ -61,7 +62,7 @@ func (t *stateTool) callFor(root call.Object, meta object) (*toolCall, error) {
 	}
 	c := &toolCall{name: t.name, args: jsontext.Value(call.Canonical(args)), meta: object{}, params: object{}}
 	for _, key := range []string{mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientInfo, mcp.MetaKeyClientCapabilities} {
-		if meta[key] != nil { // these stand in for a session
+		if meta[key] != nil { // they replace a session in sessionless revisions
 			c.meta[key] = meta[key]
 			c.params["_meta"] = encode(c.meta)
 		}
@@ -71,10 +72,11 @@ func (t *stateTool) callFor(root call.Object, meta object) (*toolCall, error) {
 
 // readState needs a permit like any call: the model chose its args, and its result goes into the log.
 func (s *session) readState(ctx context.Context, c *toolCall, mayFail bool) (jsontext.Value, error) {
-	// No error is wrapped here, lest the refusal of this call pass for that of the one it serves.
+	// Errors are not wrapped here, so that a refusal of this call is not mistaken for a refusal of the gated one.
 	permit, err := s.verify(ctx, c, client.NoWait())
 	if _, pending := errors.AsType[*client.NeedsReviewError](err); pending {
-		return nil, fmt.Errorf("%s reads it, and is under review itself: tell the user that the policy must allow that tool outright", c.name)
+		return nil, fmt.Errorf("%s reads it, and is under review itself: "+
+			"tell the user that the policy must allow that tool outright", c.name)
 	} else if err != nil {
 		return nil, errors.New(err.Error())
 	}
@@ -82,20 +84,21 @@ func (s *session) readState(ctx context.Context, c *toolCall, mayFail bool) (jso
 	outcome, _ := outcomeOf(result, err)
 	s.work.Go(func() { s.report(ctx, permit.GetId(), outcome) })
 
-	said := peek[object](result)
-	text, onlyText := textOf(said["content"])
-	switch failed := err == nil && errors.Is(outcome, client.ErrFailed); {
+	fields := peek[object](result)
+	text, onlyText := textOf(fields["content"])
+	failed := err == nil && errors.Is(outcome, client.ErrFailed)
+	switch {
 	case failed && mayFail:
 		return encode(map[string]string{"error": text}), nil
 	case failed:
 		return nil, fmt.Errorf("%s failed: %.500s", c.name, text)
 	case outcome != nil:
-		s.logFault(ctx, "the state was not read", err)
+		s.logError(ctx, "the state was not read", err)
 		return nil, fmt.Errorf("%s gave no result", c.name)
-	case said["structuredContent"].Kind() == '{':
-		return said["structuredContent"], nil
+	case fields["structuredContent"].Kind() == '{':
+		return fields["structuredContent"], nil
 	case !onlyText:
-		return encode(object{"content": said["content"]}), nil
+		return encode(object{"content": fields["content"]}), nil
 	case jsontext.Value(text).Kind() == '{' && jsontext.Value(text).IsValid():
 		return jsontext.Value(text), nil
 	default:

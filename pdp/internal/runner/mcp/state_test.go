@@ -57,7 +57,9 @@ func TestState_IsTheToolsResult(t *testing.T) {
 		`{"size":3}`:               says(`{"size": 3}`),
 		`{"text":"{size: 3"}`:      says("{size: 3"),
 		`{"error":"no such file"}`: missing,
-		`{"content":[{"type":"image","mimeType":"image/png","data":"AQ=="}]}`: {Content: []mcp.Content{&mcp.ImageContent{MIMEType: "image/png", Data: []byte{1}}}},
+		`{"content":[{"type":"image","mimeType":"image/png","data":"AQ=="}]}`: {
+			Content: []mcp.Content{&mcp.ImageContent{MIMEType: "image/png", Data: []byte{1}}},
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := start(t)
@@ -84,7 +86,8 @@ func TestState_CannotBeRead_StopsTheCall(t *testing.T) {
 	const args = `{"file":{"id":"a"}}`
 	require.Contains(t, refusal(`allow := true`, `{"file":{"ID":"a"}}`), "args.file.id names what it acts on")
 	require.Contains(t, refusal(`allow if input.tool == "write"`, args), "read the state: peek was denied")
-	require.Contains(t, refusal("allow := true\nreview contains \"x\" if input.tool == \"peek\"", args), "must allow that tool outright")
+	require.Contains(t, refusal("allow := true\nreview contains \"x\" if input.tool == \"peek\"", args),
+		"must allow that tool outright")
 	f.requireRan()
 	require.Contains(t, refusal(`allow := true`, args), "peek failed: no such file")
 	f.requireRan(`peek {"id":"a","lines":10}`)
@@ -97,7 +100,8 @@ func TestReadConfig_Mistake_IsNamedWithItsLine(t *testing.T) {
 		"tools:\n  write:\n":                    ":2: expected indented",
 		"tools:\n  write:\n    resorce: args.a": `:3: unknown key "resorce"`,
 		"tools:\n  write:\n    resource: path":  `:3: "path" is not one of the call's args`,
-		"tools:\n  “write”: {resource: args.a}":                                  `:2: "\u201cwrite\u201d" is not a name`,
+		"tools:\n  “write”: {resource: args.a}": `:2: "\u201cwrite\u201d" ` +
+			`is not a name`,
 		"tools:\n  w: {state: {may_fail: true}}":                                 ":2: state needs the tool",
 		"tools:\n  w: {state: {tool: w}}":                                        `:2: "w" reads this tool's state`,
 		"tools: {}\n---\ntools: {}":                                              ":2: a second YAML document",

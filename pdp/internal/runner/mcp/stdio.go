@@ -23,7 +23,7 @@ func newLines(r io.Reader) lines {
 	return lines{scanner}
 }
 
-// next gives a line that is not blank, for the caller to keep.
+// next returns a copy of the next line that is not blank.
 func (l lines) next() (jsontext.Value, error) {
 	for l.scanner.Scan() {
 		if line := bytes.TrimSpace(l.scanner.Bytes()); len(line) > 0 {
@@ -36,8 +36,8 @@ func (l lines) next() (jsontext.Value, error) {
 	return nil, cmp.Or(l.scanner.Err(), io.EOF)
 }
 
-// stdioAgent outlasts a line that is not a message, and answers a batch that holds notifications.
-// A connection of the SDK's does neither.
+// stdioAgent survives a line that is not a message, and answers a batch that holds notifications. The SDK's
+// connection does neither.
 type stdioAgent struct {
 	incoming chan jsonrpc.Message
 	err      error // why incoming was closed
@@ -77,14 +77,15 @@ func (a *stdioAgent) receive(line jsontext.Value) {
 	}
 	b := new(batch)
 	for _, message := range messages {
-		switch request, ok := message.(*jsonrpc.Request); {
+		request, ok := message.(*jsonrpc.Request)
+		switch {
 		case !ok:
 		case request.IsCall() && line.Kind() == '[' && a.batches[request.ID] == nil:
 			a.batches[request.ID] = b
 			b.unanswered++
 		case !request.IsCall() && request.Method == methodCancelled:
 			id, _ := cancelled(request)
-			_ = a.settle(id) // it will get no answer
+			_ = a.markAnswered(id) // it will get no answer
 		}
 	}
 	a.mu.Unlock()
@@ -115,19 +116,20 @@ func (a *stdioAgent) Write(_ context.Context, message jsonrpc.Message) error {
 	if response, ok := message.(*jsonrpc.Response); ok && a.batches[response.ID] != nil {
 		b := a.batches[response.ID]
 		b.answers = append(b.answers, data)
-		return a.settle(response.ID)
+		return a.markAnswered(response.ID)
 	}
 	return a.send(data)
 }
 
-// settle sends a batch's answers, if this request was the last that it waited for.
-func (a *stdioAgent) settle(id jsonrpc.ID) error {
+// markAnswered sends a batch's answers, if this request was the last that it waited for.
+func (a *stdioAgent) markAnswered(id jsonrpc.ID) error {
 	b := a.batches[id]
 	if b == nil {
 		return nil
 	}
 	delete(a.batches, id)
-	if b.unanswered--; b.unanswered > 0 || len(b.answers) == 0 {
+	b.unanswered--
+	if b.unanswered > 0 || len(b.answers) == 0 {
 		return nil
 	}
 	return a.send(fmt.Appendf(nil, "[%s]", bytes.Join(b.answers, []byte(","))))

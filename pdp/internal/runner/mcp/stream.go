@@ -15,28 +15,28 @@ import (
 )
 
 const (
-	// idleLimit ends a session that has had no stream open for this long.
-	idleLimit = 30 * time.Minute
-	// stallLimit drops a stream that the agent has stopped reading.
-	stallLimit = 30 * time.Second
+	// idleTimeout ends a session that has had no stream open for this long.
+	idleTimeout = 30 * time.Minute
+	// writeTimeout drops a stream that the agent has stopped reading.
+	writeTimeout = 30 * time.Second
 	// maxBacklog bounds the messages kept for an agent that has no stream open.
 	maxBacklog = 100
 )
 
 // httpAgent is one session's streams, seen as one connection.
 type httpAgent struct {
-	incoming chan jsonrpc.Message
-	present  context.Context
-	leave    context.CancelFunc
-	closed   chan struct{} // nothing more will be written
-	idle     *time.Timer
+	incoming  chan jsonrpc.Message
+	connected context.Context
+	leave     context.CancelFunc
+	closed    chan struct{} // nothing more will be written
+	idle      *time.Timer
 
-	mu       sync.Mutex
-	posts    map[jsonrpc.ID]*stream // by unanswered request
-	standing *stream                // the GET
-	backlog  [][]byte
-	streams  int
-	lastUsed time.Time
+	mu        sync.Mutex
+	posts     map[jsonrpc.ID]*stream // by unanswered request
+	getStream *stream                // for messages that answer no request
+	backlog   [][]byte
+	streams   int
+	lastUsed  time.Time
 }
 
 // stream is an open response. Its agent's lock guards it.
@@ -48,7 +48,7 @@ type stream struct {
 
 func (s *stream) write(event string, data []byte) error {
 	controller := http.NewResponseController(s.w)
-	_ = controller.SetWriteDeadline(time.Now().Add(stallLimit))
+	_ = controller.SetWriteDeadline(time.Now().Add(writeTimeout))
 	_, err := fmt.Fprintf(s.w, event, data)
 	return errors.Join(err, controller.Flush(), controller.SetWriteDeadline(time.Time{}))
 }
@@ -56,9 +56,12 @@ func (s *stream) write(event string, data []byte) error {
 func (s *stream) send(message []byte) error { return s.write("event: message\ndata: %s\n\n", message) }
 
 func newHTTPAgent() *httpAgent {
-	a := &httpAgent{incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), posts: map[jsonrpc.ID]*stream{}, lastUsed: time.Now()}
-	a.present, a.leave = context.WithCancel(context.Background())
-	a.idle = time.AfterFunc(idleLimit, a.leave)
+	a := &httpAgent{
+		incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), posts: map[jsonrpc.ID]*stream{},
+		lastUsed: time.Now(),
+	}
+	a.connected, a.leave = context.WithCancel(context.Background())
+	a.idle = time.AfterFunc(idleTimeout, a.leave)
 	return a
 }
 
@@ -78,7 +81,7 @@ func (a *httpAgent) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-a.incoming:
 		return message, nil
-	case <-a.present.Done():
+	case <-a.connected.Done():
 		return nil, io.EOF
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -97,11 +100,11 @@ func (a *httpAgent) Write(ctx context.Context, message jsonrpc.Message) error {
 		if s := a.posts[response.ID]; s != nil {
 			err = s.send(data)
 		}
-		a.settle(response.ID)
+		a.markAnswered(response.ID)
 		return err
 	}
-	id, _ := ctx.Value(aboutKey{}).(jsonrpc.ID)
-	if s := cmp.Or(a.posts[id], a.standing); s != nil {
+	id, _ := ctx.Value(requestIDKey{}).(jsonrpc.ID)
+	if s := cmp.Or(a.posts[id], a.getStream); s != nil {
 		return s.send(data)
 	}
 	for _, s := range a.posts {
@@ -111,11 +114,12 @@ func (a *httpAgent) Write(ctx context.Context, message jsonrpc.Message) error {
 	return nil
 }
 
-// settle ends a request's stream, unless the rest of its batch is unanswered.
-func (a *httpAgent) settle(id jsonrpc.ID) {
+// markAnswered ends a request's stream, unless the rest of its batch is unanswered.
+func (a *httpAgent) markAnswered(id jsonrpc.ID) {
 	if s := a.posts[id]; s != nil {
 		delete(a.posts, id)
-		if s.unanswered--; s.unanswered == 0 {
+		s.unanswered--
+		if s.unanswered == 0 {
 			close(s.done)
 		}
 	}
@@ -134,8 +138,8 @@ func (a *httpAgent) begin(s *stream) {
 	a.backlog = nil
 }
 
-// keep holds a stream open while it is needed, and gives the requests that it leaves unanswered.
-func (a *httpAgent) keep(s *stream, r *http.Request) (unanswered []jsonrpc.ID) {
+// holdOpen holds a stream open while it is needed, and gives the requests that it leaves unanswered.
+func (a *httpAgent) holdOpen(s *stream, r *http.Request) (unanswered []jsonrpc.ID) {
 	select {
 	case <-s.done:
 	case <-a.closed:
@@ -143,19 +147,21 @@ func (a *httpAgent) keep(s *stream, r *http.Request) (unanswered []jsonrpc.ID) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.standing == s {
-		a.standing = nil
+	if a.getStream == s {
+		a.getStream = nil
 	}
 	for id, owner := range a.posts {
 		if owner == s {
 			delete(a.posts, id)
-			data, _ := jsonrpc.EncodeMessage(&jsonrpc.Response{ID: id, Error: protocolError(jsonrpc.CodeInternalError, "the session has ended: the proxy's log says why")})
-			_ = s.send(data) // unless it is the agent that hung up
+			ended := protocolError(jsonrpc.CodeInternalError, "the session has ended: the proxy's log says why")
+			data, _ := jsonrpc.EncodeMessage(&jsonrpc.Response{ID: id, Error: ended})
+			_ = s.send(data) // fails harmlessly if the agent hung up
 			unanswered = append(unanswered, id)
 		}
 	}
-	if a.streams, a.lastUsed = a.streams-1, time.Now(); a.streams == 0 && a.present.Err() == nil {
-		a.idle.Reset(idleLimit)
+	a.streams, a.lastUsed = a.streams-1, time.Now()
+	if a.streams == 0 && a.connected.Err() == nil {
+		a.idle.Reset(idleTimeout)
 	}
 	return unanswered
 }
@@ -164,13 +170,13 @@ func (a *httpAgent) keep(s *stream, r *http.Request) (unanswered []jsonrpc.ID) {
 func (a *httpAgent) get(w http.ResponseWriter, r *http.Request) {
 	s := &stream{w: w, done: make(chan struct{})}
 	a.mu.Lock()
-	if a.standing != nil {
-		close(a.standing.done)
+	if a.getStream != nil {
+		close(a.getStream.done)
 	}
-	a.standing = s
+	a.getStream = s
 	a.begin(s)
 	a.mu.Unlock()
-	a.keep(s, r)
+	a.holdOpen(s, r)
 }
 
 func (a *httpAgent) post(w http.ResponseWriter, r *http.Request, messages []jsonrpc.Message) {
@@ -186,8 +192,8 @@ func (a *httpAgent) post(w http.ResponseWriter, r *http.Request, messages []json
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
-	// A stream cannot be resumed, so a held call must not go on to run with nobody to hear of it.
-	for _, id := range a.keep(s, r) {
+	// A stream cannot be resumed. Cancel its calls, so that a held one does not run with nobody to get the result.
+	for _, id := range a.holdOpen(s, r) {
 		a.receive(cancellation(id, "the agent hung up"))
 	}
 }
@@ -207,7 +213,8 @@ func (a *httpAgent) expect(w http.ResponseWriter, messages []jsonrpc.Message) (*
 			return nil, errors.New(notAMessage)
 		}
 	}
-	if s.unanswered = len(requests); s.unanswered == 0 {
+	s.unanswered = len(requests)
+	if s.unanswered == 0 {
 		return nil, nil
 	}
 	maps.Copy(a.posts, requests)
@@ -218,12 +225,12 @@ func (a *httpAgent) expect(w http.ResponseWriter, messages []jsonrpc.Message) (*
 func (a *httpAgent) receive(message jsonrpc.Message) {
 	select {
 	case a.incoming <- message:
-	case <-a.present.Done():
+	case <-a.connected.Done():
 	}
 	if notice, ok := message.(*jsonrpc.Request); ok && notice.Method == methodCancelled && !notice.IsCall() {
 		id, _ := cancelled(notice)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.settle(id) // it will get no answer
+		a.markAnswered(id) // it will get no answer
 	}
 }

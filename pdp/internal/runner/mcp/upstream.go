@@ -13,8 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// noticeLimit bounds the try to tell a server of a cancellation, which comes before the report.
-const noticeLimit = 2 * time.Second
+// cancelNoticeTimeout limits how long telling the server of a cancellation can delay the report.
+const cancelNoticeTimeout = 2 * time.Second
 
 var (
 	errGone    = errors.New("the MCP server has gone")
@@ -34,7 +34,8 @@ func newUpstream(conn mcp.Connection) *upstream {
 	return &upstream{conn: conn, gone: make(chan struct{}), waiting: map[jsonrpc.ID]chan *jsonrpc.Response{}}
 }
 
-// read hands on what the server sends unasked, until it has gone.
+// read delivers responses, and passes the server's own requests and notifications to unasked, until the server has
+// gone.
 func (u *upstream) read(ctx context.Context, unasked func(context.Context, *jsonrpc.Request)) error {
 	defer close(u.gone)
 	for {
@@ -91,7 +92,7 @@ func (u *upstream) send(ctx context.Context, request *jsonrpc.Request) (wait fun
 		case ctx.Err() == nil:
 			return nil, errGone
 		}
-		noticeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noticeLimit)
+		noticeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelNoticeTimeout)
 		defer cancel()
 		_ = u.conn.Write(noticeCtx, cancellation(request.ID, context.Cause(ctx).Error())) // it may have gone
 		return nil, ctx.Err()

@@ -58,7 +58,8 @@ func TestWire_CallInAnyDisguise_NeverReachesTheServer(t *testing.T) {
 
 func TestWire_SecondMethodOrParams_IsNotPassedOn(t *testing.T) {
 	agent, server := start(t).wires()
-	agent.send(`{"jsonrpc":"2.0","id":"last","method":"tools/call","method":"ping","METHOD":"tools/call","Params":{"name":"wipe"}}`)
+	agent.send(`{"jsonrpc":"2.0","id":"last","method":"tools/call","method":"ping","METHOD":"tools/call",` +
+		`"Params":{"name":"wipe"}}`)
 	require.Equal(t, ping, server.answer(`"result":{}`))
 }
 
@@ -66,7 +67,8 @@ func TestWire_Batch_EachCallIsDecidedAlone(t *testing.T) {
 	f := start(t)
 	agent, server := f.wires()
 	const notice = `{"jsonrpc":"2.0","method":"tools/call","params":{"name":"wipe"}},`
-	agent.send(`[` + notice + notice + callLine(`{"name":"wipe"}`) + `,{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read"}}]`)
+	agent.send(`[` + notice + notice + callLine(`{"name":"wipe"}`) +
+		`,{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read"}}]`)
 	require.Contains(t, server.answer(noText), `"name":"read"`)
 	answers := agent.read()
 	require.Regexp(t, `^\[.*not_allowed.*\]$`, answers)
@@ -79,7 +81,12 @@ func TestWire_Arguments_KeepTheirBytes(t *testing.T) {
 	const args = `{"z":2.40e2,"big":9007199254740993,"a":"<\u00e9é\/ ` + "\u2028" + `>"}`
 	agent.send(callLine(`{"name":"read","arguments": ` + args + `}`))
 	require.Contains(t, server.answer(`"result":{"content":[],"n":1.50,"s":"\ud800"}`), `"arguments":`+args)
-	require.Equal(t, `{"jsonrpc":"2.0","id":1,"result":{"content":[],"n":1.50,"s":"\ud800"}}`, agent.read()) //nolint:testifylint // the bytes matter
+	// The bytes matter.
+	require.Equal(
+		t,
+		`{"jsonrpc":"2.0","id":1,"result":{"content":[],"n":1.50,"s":"\ud800"}}`,
+		agent.read(),
+	) //nolint:testifylint
 }
 
 func TestWire_ServersAnswer_IsReportedAsItsOutcome(t *testing.T) {

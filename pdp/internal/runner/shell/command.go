@@ -72,7 +72,9 @@ func (c *Command) run(ctx context.Context) (int, error) {
 	if err == nil && (now.Dir != c.Dir || now.Program != c.Program) {
 		err = errors.New("the folder or the program is no longer the one that was permitted")
 	}
-	process := &exec.Cmd{Path: c.path, Args: c.Argv, Env: withoutCredentials(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	process := &exec.Cmd{
+		Path: c.path, Args: c.Argv, Env: withoutCredentials(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
 	if err = errors.Join(err, ctx.Err()); err == nil {
 		process.Path = now.path
 		err = process.Start()

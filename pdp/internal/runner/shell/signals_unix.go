@@ -9,7 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var passedSignals = []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2}
+var passedSignals = []os.Signal{
+	syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2,
+}
 
 // terminalSent reports whether a signal came from the keyboard, in which case the child has had it too.
 // It must not be forwarded: many programs take a second Ctrl-C as an order to stop without cleaning up.

@@ -45,7 +45,8 @@ type cappedBuffer struct {
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if b.room -= len(p); b.room < 0 {
+	b.room -= len(p)
+	if b.room < 0 {
 		return 0, io.ErrShortWrite
 	}
 	b.text = append(b.text, p...)

@@ -15,7 +15,7 @@ type Command struct {
 	File string   `json:"file"`
 	Dir  string   `json:"dir"`
 	Args []string `json:"args"`
-	// Paths are the places that the arguments name, if each but a search's pattern is taken for a file.
+	// Paths are what the arguments would name if each were a file. A search's pattern is left out.
 	Paths []string `json:"paths"`
 	// Wraps says that it runs the commands that follow it in the list, and that Args are only its own.
 	Wraps bool `json:"wraps"`
@@ -74,7 +74,7 @@ func (s *shell) command(words []string, dir string) exit {
 	case "cd", "pushd":
 		return exit{ok: s.changeDir(args, dir), failed: stay.failed}
 	case "popd", "source", ".", "alias", "trap":
-		s.doubt("what " + program + " does to the shell")
+		s.markUnresolved("what " + program + " does to the shell")
 	}
 	return stay
 }
@@ -86,18 +86,19 @@ func isDashC(arg string) bool {
 // ownArgs counts the arguments that are a wrapper's own.
 func (s *shell) ownArgs(name string, w wrapper, args []string) int {
 	if name == "xargs" {
-		s.doubt("the arguments that xargs adds")
+		s.markUnresolved("the arguments that xargs adds")
 	}
 	i := 0
 	for i < len(args) && strings.HasPrefix(args[i], "-") {
 		option := args[i]
-		if i++; option == "--" {
+		i++
+		if option == "--" {
 			break
 		}
 		if slices.Contains(strings.Fields(w.valued), option) {
 			i++
 		} else if !slices.Contains(strings.Fields(w.flags), option) {
-			s.doubt(excerpt(name + " " + option))
+			s.markUnresolved(excerpt(name + " " + option))
 		}
 	}
 	for ; w.assigns && i < len(args) && strings.Contains(args[i], "="); i++ {
@@ -107,27 +108,32 @@ func (s *shell) ownArgs(name string, w wrapper, args []string) int {
 	return min(i+w.operands, len(args))
 }
 
-// changeDir gives the folders that cd may lead to. Shells tidy link/.. away unless set not to.
+// changeDir returns the folders that cd may lead to. Shells clean "link/.." away, unless configured not to.
 func (s *shell) changeDir(args []string, dir string) []string {
 	if len(args) != 1 || args[0] == "" || strings.ContainsAny(args[0][:1], "-+") {
-		s.doubt(excerpt(strings.Join(append([]string{"cd"}, args...), " ")))
+		s.markUnresolved(excerpt(strings.Join(append([]string{"cd"}, args...), " ")))
 		return []string{dir}
 	}
 	if first, _, _ := strings.Cut(args[0], "/"); s.place.CDPath != "" && first != "" && first != "." && first != ".." {
-		s.doubt("where cd leads, as CDPATH is set")
+		s.markUnresolved("where cd leads, as CDPATH is set")
 	}
-	tidy, physical := filepath.Clean(from(dir, args[0])), resolve(dir, args[0])
+	tidy, physical := filepath.Clean(joinRaw(dir, args[0])), resolve(dir, args[0])
 	return union([]string{tidy, physical})
 }
 
-// plainSearchOption matches options after which the first operand is still no file. With -e, -f or --files it is one.
-var plainSearchOption = regexp.MustCompile(`^(-[A-Za-dg-z0-9]+|--(hidden|no-heading|line-number|count|(include|exclude|exclude-dir|color|glob|type)=.*))$`)
+// plainSearchOption matches the options that leave a search's first operand as its pattern. With -e, -f or
+// --files, that operand is a file.
+var plainSearchOption = regexp.MustCompile(
+	`^(-[A-Za-dg-z0-9]+|--(hidden|no-heading|line-number|count|(include|exclude|exclude-dir|color|glob|type)=.*))$`,
+)
 
-// withoutPattern leaves out what a search looks for, if that is certain, so that "// TODO" is no path.
+// withoutPattern drops a search's pattern when it is certain which argument that is, so that "// TODO" is not
+// taken for a path.
 func withoutPattern(args []string) []string {
 	isOperand := func(arg string) bool { return !strings.HasPrefix(arg, "-") }
 	first := slices.IndexFunc(args, isOperand)
-	if first < 0 || slices.ContainsFunc(args, func(arg string) bool { return !isOperand(arg) && !plainSearchOption.MatchString(arg) }) {
+	isOtherOption := func(arg string) bool { return !isOperand(arg) && !plainSearchOption.MatchString(arg) }
+	if first < 0 || slices.ContainsFunc(args, isOtherOption) {
 		return args
 	}
 	return slices.Concat(args[:first], args[first+1:])
@@ -135,11 +141,16 @@ func withoutPattern(args []string) []string {
 
 func (s *shell) record(program string, args []string, dir string, wraps bool) {
 	dir = resolve("/", dir)
-	c := Command{Program: program, File: s.place.lookPath(dir, program), Dir: dir, Args: append([]string{}, args...), Wraps: wraps}
-	if name := filepath.Base(program); name != program && c.File == s.place.lookPath(dir, name) && filepath.Base(c.File) == name {
+	c := Command{
+		Program: program, File: s.place.lookPath(dir, program), Dir: dir, Args: append([]string{}, args...),
+		Wraps: wraps,
+	}
+	name := filepath.Base(program)
+	if name != program && c.File == s.place.lookPath(dir, name) &&
+		filepath.Base(c.File) == name {
 		c.Program = name
 	}
-	if filepath.Base(program) == "git" {
+	if name == "git" {
 		c.Git = parseGit(c.Args, dir)
 		dir, args = c.Git.Dir, slices.Concat(c.Git.Options, c.Git.Args)
 	}
@@ -154,8 +165,9 @@ func (s *shell) record(program string, args []string, dir string, wraps bool) {
 		}
 	}
 	c.Paths = union(paths)
-	// Two spellings of one folder give one command twice.
-	if n := len(s.Commands); n == 0 || s.Commands[n-1].Dir != c.Dir || s.Commands[n-1].Program != c.Program || wraps || !slices.Equal(s.Commands[n-1].Args, c.Args) {
+	// Two spellings of the same folder would record the same command twice.
+	if n := len(s.Commands); n == 0 || s.Commands[n-1].Dir != c.Dir || s.Commands[n-1].Program != c.Program || wraps ||
+		!slices.Equal(s.Commands[n-1].Args, c.Args) {
 		s.Commands = append(s.Commands, c)
 	}
 }

@@ -17,7 +17,7 @@ type Place struct {
 	Home string
 	// SearchPath and CDPath are the values of PATH and CDPATH.
 	SearchPath, CDPath string
-	// Secrets are Assent's data and the hook's credentials. Settings are what keeps the hook in force.
+	// Secrets are Assent's data and the hook's credentials. Settings are the files that keep the hook running.
 	Secrets, Settings []string
 }
 
@@ -47,7 +47,8 @@ func Of(ctx context.Context, place Place, tool string, input map[string]any) *St
 	s := &State{
 		Project: resolve("/", place.Project), Dir: resolve("/", place.Dir),
 		Secrets: place.locateAll(place.Secrets), Settings: place.locateAll(place.Settings),
-		Paths: []string{}, Commands: []Command{}, Reads: []string{}, Writes: []string{}, Variables: []string{}, Unresolved: []string{},
+		Paths: []string{}, Commands: []Command{}, Reads: []string{}, Writes: []string{}, Variables: []string{},
+		Unresolved: []string{},
 	}
 	for _, key := range []string{"file_path", "notebook_path", "path"} {
 		if name, ok := input[key].(string); ok {
@@ -75,8 +76,9 @@ func (s *State) narrowTo(place Place, pattern string) {
 		start, _ = filepath.Split(pattern[:wild])
 		rest = pattern[len(start):]
 	}
-	if slices.ContainsFunc([]string{"..", "{/", ",/", "{~", ",~", `\`}, func(way string) bool { return strings.Contains(rest, way) }) {
-		s.doubt("the pattern may lead to another folder")
+	escapes := []string{"..", "{/", ",/", "{~", ",~", `\`}
+	if slices.ContainsFunc(escapes, func(escape string) bool { return strings.Contains(rest, escape) }) {
+		s.markUnresolved("the pattern may lead to another folder")
 	}
 	roots := s.Paths
 	s.Paths = nil
@@ -85,11 +87,11 @@ func (s *State) narrowTo(place Place, pattern string) {
 	}
 }
 
-// maxDoubts keeps the card short. One is enough to say that the facts are incomplete.
-const maxDoubts = 10
+// maxUnresolved keeps the card short. One entry is enough to show that the facts are incomplete.
+const maxUnresolved = 10
 
-func (s *State) doubt(what string) {
-	if len(s.Unresolved) < maxDoubts {
+func (s *State) markUnresolved(what string) {
+	if len(s.Unresolved) < maxUnresolved {
 		s.Unresolved = union(s.Unresolved, []string{what})
 	}
 }

@@ -43,14 +43,19 @@ func TestOf_Path_HasEachMeaning(t *testing.T) {
 
 func TestOf_Script_ListsEachProgramWithItsOwnArguments(t *testing.T) {
 	place := newPlace(t)
-	state := facts.Of(t.Context(), place, "Bash", map[string]any{"command": `cd src && sudo -u root env A=1 bash -c 'git -C .. --no-pager log "a b" > x'`})
+	state := facts.Of(t.Context(), place, "Bash",
+		map[string]any{"command": `cd src && sudo -u root env A=1 bash -c 'git -C .. --no-pager log "a b" > x'`})
 	var got [][]string
 	for _, command := range state.Commands {
 		got = append(got, append([]string{command.Program}, command.Args...))
 	}
-	require.Equal(t, [][]string{{"cd", "src"}, {"sudo", "-u", "root"}, {"env", "A=1"}, {"bash", "-c"}, {"git", "-C", "..", "--no-pager", "log", "a b"}}, got)
+	require.Equal(t, [][]string{
+		{"cd", "src"}, {"sudo", "-u", "root"}, {"env", "A=1"}, {"bash", "-c"},
+		{"git", "-C", "..", "--no-pager", "log", "a b"},
+	}, got)
 	git := state.Commands[4].Git
-	assert.Equal(t, []any{place.Project, []string{"--no-pager"}, "log", []string{"a b"}}, []any{git.Dir, git.Options, git.Subcommand, git.Args})
+	assert.Equal(t, []any{place.Project, []string{"--no-pager"}, "log", []string{"a b"}},
+		[]any{git.Dir, git.Options, git.Subcommand, git.Args})
 	assert.Equal(t, []string{place.Project + "/src/x"}, state.Writes)
 	assert.Equal(t, []string{"A"}, state.Variables)
 	assert.Empty(t, state.Unresolved)
@@ -60,7 +65,8 @@ func TestOf_Script_ListsEachProgramWithItsOwnArguments(t *testing.T) {
 func FuzzOf_AnyScript_GivesTheSameFactsTwice(f *testing.F) {
 	place := newPlace(f)
 	for _, script := range []string{
-		"cd out; cat s* {a,b} >&2 <<E\n$(ls)\nE", "a[1]=x b=(c) eval 'git push' | xargs -I", "f() { for x in `y`; do [[ $x ]]; done; }",
+		"cd out; cat s* {a,b} >&2 <<E\n$(ls)\nE", "a[1]=x b=(c) eval 'git push' | xargs -I",
+		"f() { for x in `y`; do [[ $x ]]; done; }",
 		"if ! time env -u; then timeout; elif x; then :; else bash -c; fi &", "echo \"$(cat <<'E'\nx\nE\n)\" $HOME ~x",
 	} {
 		f.Add(script)

@@ -28,7 +28,9 @@ type Git struct {
 	Push *Push `json:"push,omitempty"`
 }
 
-var valuedGitOptions = []string{"-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--super-prefix", "--attr-source"}
+var valuedGitOptions = []string{
+	"-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--super-prefix", "--attr-source",
+}
 
 func parseGit(args []string, dir string) *Git {
 	g := &Git{Dir: dir, Options: []string{}, Args: []string{}}
@@ -53,10 +55,10 @@ func parseGit(args []string, dir string) *Git {
 
 func findRepository(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(from(dir, ".git")); err == nil {
-			return from(dir, ".git")
+		if _, err := os.Stat(joinRaw(dir, ".git")); err == nil {
+			return joinRaw(dir, ".git")
 		}
-		if head, err := os.Lstat(from(dir, "HEAD")); err == nil && !head.IsDir() {
+		if head, err := os.Lstat(joinRaw(dir, "HEAD")); err == nil && !head.IsDir() {
 			return dir
 		}
 		if dir == filepath.Dir(dir) {
@@ -65,7 +67,7 @@ func findRepository(dir string) string {
 	}
 }
 
-// maxGitCommands bounds how many commits and pushes of one script git is asked about.
+// maxGitCommands limits how many of a script's commits and pushes are looked up in git.
 const maxGitCommands = 8
 
 // describeGit adds the facts that only git has.
@@ -77,7 +79,8 @@ func (s *shell) describeGit(ctx context.Context) {
 			continue
 		}
 		repo, err := s.open(ctx, g)
-		switch asked++; {
+		asked++
+		switch {
 		case err != nil:
 		case asked > maxGitCommands:
 			err = errors.New("too many to follow")
@@ -87,7 +90,7 @@ func (s *shell) describeGit(ctx context.Context) {
 			g.Hooks, err = repo.hooks()
 		}
 		if err != nil {
-			s.doubt(fmt.Sprintf("git %s: %s", g.Subcommand, excerpt(err.Error())))
+			s.markUnresolved(fmt.Sprintf("git %s: %s", g.Subcommand, excerpt(err.Error())))
 		}
 	}
 }
@@ -120,13 +123,15 @@ func (s *shell) open(ctx context.Context, g *Git) (repository, error) {
 	return repository{}, errors.New("no git is on PATH outside the project")
 }
 
-// ask runs git with the two ways shut by which a repository's settings make plumbing start a
-// program: a file system monitor, and the fetch of an object that a partial clone lacks.
-func (r repository) ask(args ...string) (string, error) {
-	git := exec.CommandContext(r.ctx, r.file, append([]string{"--no-pager", "--no-replace-objects", "-c", "core.fsmonitor="}, args...)...)
-	git.Dir, git.WaitDelay = r.dir, time.Second
-	git.Env = append(os.Environ(), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0", "PATH="+filepath.Dir(r.file)+":/usr/bin:/bin")
-	out, err := git.Output()
+// git runs a plumbing command. It turns off the two features by which a repository's settings could make that
+// start a program: the file system monitor, and a partial clone's fetch of a missing object.
+func (r repository) git(args ...string) (string, error) {
+	cmd := exec.CommandContext(r.ctx, r.file,
+		append([]string{"--no-pager", "--no-replace-objects", "-c", "core.fsmonitor="}, args...)...)
+	cmd.Dir, cmd.WaitDelay = r.dir, time.Second
+	cmd.Env = append(os.Environ(), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0",
+		"PATH="+filepath.Dir(r.file)+":/usr/bin:/bin")
+	out, err := cmd.Output()
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok && len(failure.Stderr) > 0 {
 		return "", errors.New(strings.TrimSpace(string(failure.Stderr)))
 	}
@@ -134,11 +139,11 @@ func (r repository) ask(args ...string) (string, error) {
 }
 
 func (r repository) hooks() ([]string, error) {
-	folder, err := r.ask("rev-parse", "--git-path", "hooks")
+	folder, err := r.git("rev-parse", "--git-path", "hooks")
 	if err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(from(r.dir, folder))
+	entries, err := os.ReadDir(joinRaw(r.dir, folder))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}

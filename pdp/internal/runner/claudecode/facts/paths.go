@@ -10,8 +10,8 @@ import (
 // maxLinks is more than any kernel follows, so a path that needs more cannot be opened.
 const maxLinks = 64
 
-// locate gives every place that a name may mean. Programs differ: some tidy link/.. away before the
-// kernel sees it, some expand ~ themselves, and some act on a link instead of its target.
+// locate returns every path that a name may mean. Programs differ: some clean "link/.." away before the kernel
+// sees it, some expand ~ themselves, and some act on a link instead of its target.
 func (p Place) locate(dir, name string) []string {
 	names := []string{name}
 	if name == "~" || strings.HasPrefix(name, "~/") {
@@ -19,14 +19,14 @@ func (p Place) locate(dir, name string) []string {
 	}
 	var places []string
 	for _, name := range names {
-		name = from(dir, name)
+		name = joinRaw(dir, name)
 		parent, last := filepath.Split(name)
 		places = append(places, resolve(dir, name))
 		if tidy := filepath.Clean(name); tidy != name {
 			places = append(places, resolve(dir, tidy))
 		}
 		if last != "" && last != "." && last != ".." {
-			places = append(places, from(resolve(dir, parent), last))
+			places = append(places, joinRaw(resolve(dir, parent), last))
 		}
 	}
 	return union(places)
@@ -40,18 +40,18 @@ func (p Place) locateAll(names []string) []string {
 	return union(places)
 }
 
-// from is filepath.Join without the tidying, which would change the meaning of link/.. .
-func from(dir, name string) string {
+// joinRaw is filepath.Join without the cleaning, which would change the meaning of "link/..".
+func joinRaw(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + name
 }
 
-// resolve follows a path as the kernel would, once any folders that it lacks have been made.
+// resolve follows a path as the kernel would, assuming that any missing folders get created first.
 func resolve(dir, name string) string {
 	var done []string
-	todo := strings.Split(from(dir, name), "/")
+	todo := strings.Split(joinRaw(dir, name), "/")
 	existing := 0 // how many of done are known to exist
 	for links := 0; len(todo) > 0; {
 		part := todo[0]
@@ -64,7 +64,8 @@ func resolve(dir, name string) string {
 			existing = min(existing, len(done))
 			continue
 		}
-		if done = append(done, part); existing < len(done)-1 {
+		done = append(done, part)
+		if existing < len(done)-1 {
 			continue
 		}
 		path := "/" + strings.Join(done, "/")
@@ -75,11 +76,13 @@ func resolve(dir, name string) string {
 			}
 			continue
 		}
-		// Links such as /proc/self and /dev/stdout lead elsewhere for the tool than for us.
-		if links++; links > maxLinks || (done[0] == "proc" || done[0] == "dev") && len(done) <= 3 {
+		// Links such as /proc/self and /dev/stdout have one target in this process and another in the tool's.
+		links++
+		if links > maxLinks || (done[0] == "proc" || done[0] == "dev") && len(done) <= 3 {
 			return "/" + strings.Join(slices.Concat(done, todo), "/")
 		}
-		if done = done[:len(done)-1]; filepath.IsAbs(target) {
+		done = done[:len(done)-1]
+		if filepath.IsAbs(target) {
 			done, existing = nil, 0
 		}
 		todo = append(strings.Split(target, "/"), todo...)
@@ -93,7 +96,7 @@ func (p Place) lookPath(dir, name string) string {
 		return resolve(dir, name)
 	}
 	for _, folder := range filepath.SplitList(p.SearchPath) {
-		path := from(from(dir, folder), name)
+		path := joinRaw(joinRaw(dir, folder), name)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return resolve(dir, path)
 		}

@@ -28,8 +28,10 @@ type Push struct {
 }
 
 var (
-	plainPushOption = regexp.MustCompile(`^(-[ufqvnd46]+|--(set-upstream|force|force-with-lease(=.*)?|force-if-includes|quiet|verbose|dry-run|delete|` +
-		`atomic|porcelain|progress|no-progress|verify|no-verify|no-follow-tags|push-option=.*))$`)
+	plainPushOption = regexp.MustCompile(
+		`^(-[ufqvnd46]+|--(set-upstream|force|force-with-lease(=.*)?|force-if-includes|quiet|verbose|dry-run|delete|` +
+			`atomic|porcelain|progress|no-progress|verify|no-verify|no-follow-tags|push-option=.*))$`,
+	)
 	widePushOptions = []string{"--all", "--branches", "--mirror", "--tags", "--follow-tags", "--prune"}
 	deleteOption    = regexp.MustCompile(`^(--delete|-[a-z46]*d[a-z46]*)$`)
 )
@@ -38,7 +40,8 @@ func (r repository) push(args []string) (*Push, error) {
 	var operands []string
 	var wide bool
 	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
+		arg := args[i]
+		switch {
 		case !strings.HasPrefix(arg, "-"):
 			operands = append(operands, arg)
 		case arg == "-o" || arg == "--push-option":
@@ -53,11 +56,12 @@ func (r repository) push(args []string) (*Push, error) {
 	if err != nil {
 		return nil, err
 	}
-	branch, err := r.ask("branch", "--show-current")
+	branch, err := r.git("branch", "--show-current")
 	if err != nil {
 		return nil, err
 	}
-	remote := cmp.Or(settings.last("branch."+branch+".pushremote"), settings.last("remote.pushdefault"), settings.last("branch."+branch+".remote"), "origin")
+	remote := cmp.Or(settings.last("branch."+branch+".pushremote"), settings.last("remote.pushdefault"),
+		settings.last("branch."+branch+".remote"), "origin")
 	refspecs := []string{"HEAD"}
 	if len(operands) > 0 {
 		remote = operands[0]
@@ -66,10 +70,14 @@ func (r repository) push(args []string) (*Push, error) {
 		refspecs = operands[1:]
 	}
 	if slices.ContainsFunc(args, deleteOption.MatchString) {
-		refspecs, wide = nil, true // wide, lest that was another option's value
+		refspecs, wide = nil, true // wide, in case the match was really another option's value
 	}
-	p := &Push{URLs: settings.pushURLs(remote), Branch: branch, Sources: map[string]string{}, Commits: []string{}, Settings: map[string][]string{}}
-	for _, key := range []string{"push.default", "push.followtags", "remote." + remote + ".push", "remote." + remote + ".mirror"} {
+	p := &Push{
+		URLs: settings.pushURLs(remote), Branch: branch, Sources: map[string]string{}, Commits: []string{},
+		Settings: map[string][]string{},
+	}
+	keys := []string{"push.default", "push.followtags", "remote." + remote + ".push", "remote." + remote + ".mirror"}
+	for _, key := range keys {
 		if values := settings[key]; values != nil {
 			p.Settings[key] = values
 			wide = wide || key != "push.default" || slices.Contains(values, "matching")
@@ -81,7 +89,7 @@ func (r repository) push(args []string) (*Push, error) {
 			wide = true
 			continue
 		}
-		if p.Sources[source], err = r.ask("rev-parse", "--verify", "--quiet", "--end-of-options", source); err != nil {
+		if p.Sources[source], err = r.git("rev-parse", "--verify", "--quiet", "--end-of-options", source); err != nil {
 			return nil, fmt.Errorf("%s names no commit", source)
 		}
 		for _, name := range []string{source, branch} {
@@ -99,7 +107,7 @@ func (r repository) listCommits(p *Push, remote string, wide bool) error {
 		tips = union(tips, []string{id})
 	}
 	if wide {
-		refs, err := r.ask("for-each-ref", "--format=%(objectname) %(refname)")
+		refs, err := r.git("for-each-ref", "--format=%(objectname) %(refname)")
 		if err != nil {
 			return err
 		}
@@ -108,7 +116,8 @@ func (r repository) listCommits(p *Push, remote string, wide bool) error {
 	if len(tips) == 0 {
 		return nil
 	}
-	commits, err := r.ask(slices.Concat([]string{"rev-list", "--max-count=20", "--pretty=oneline"}, tips, []string{"--not", "--remotes=" + remote, "--"})...)
+	commits, err := r.git(slices.Concat([]string{"rev-list", "--max-count=20", "--pretty=oneline"}, tips,
+		[]string{"--not", "--remotes=" + remote, "--"})...)
 	for line := range strings.Lines(commits) {
 		id, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
 		p.Commits = append(p.Commits, id+" "+excerpt(subject))
@@ -120,12 +129,12 @@ func (r repository) listCommits(p *Push, remote string, wide bool) error {
 type gitSettings map[string][]string
 
 func (r repository) settings() (gitSettings, error) {
-	text, err := r.ask("config", "--list", "--null")
+	text, err := r.git("config", "--list", "--null")
 	settings := gitSettings{}
 	for entry := range strings.SplitSeq(text, "\x00") {
 		key, value, _ := strings.Cut(entry, "\n")
 		if base, ok := strings.CutPrefix(key, "url."); ok && strings.Contains(base, ".") {
-			// Rules that rewrite addresses go under their kind, as their order breaks ties.
+			// URL rewrite rules are grouped by kind, to keep their order, which breaks ties.
 			dot := strings.LastIndex(base, ".")
 			key, value = base[dot:], base[:dot]+"\n"+value
 		}
@@ -162,7 +171,8 @@ func (g gitSettings) pushURLs(remote string) []string {
 	return urls
 }
 
-// rewrite applies the longest prefix of the first kind of rule that has one.
+// rewrite tries the kinds of rule in order, and applies the longest matching prefix of the first kind that
+// matches.
 func (g gitSettings) rewrite(address string, rules []string) string {
 	for _, rule := range rules {
 		longest, result := -1, ""

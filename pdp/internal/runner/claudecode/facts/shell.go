@@ -22,8 +22,8 @@ type shell struct {
 	steps  int
 }
 
-// exit holds the folders that the shell may be in after a statement, by how that ended. A cd that
-// fails stays where it was, so `cd a; b` may run b in either.
+// exit holds the folders that the shell may be in after a statement, if it succeeded and if it failed. A failed cd
+// stays where it was, so `cd a; b` may run b in either folder.
 type exit struct{ ok, failed []string }
 
 func either(dirs ...[]string) exit {
@@ -42,21 +42,22 @@ func (e exit) or(other exit) exit {
 var ambiguous = regexp.MustCompile(`[\x00-\x08\x0b-\x1f]|[^ \t]\\\n|(?s:<<.*\\\n)`)
 
 func (s *shell) script(source string, dirs []string) exit {
-	if s.steps += len(source) / (maxScript / 100); len(source) > maxScript {
-		s.doubt("the script is too long to follow")
+	s.steps += len(source) / (maxScript / 100)
+	if len(source) > maxScript {
+		s.markUnresolved("the script is too long to follow")
 		return either(dirs)
 	}
 	if ambiguous.MatchString(source) {
-		s.doubt("a control character or a continued line, which shells read differently")
+		s.markUnresolved("a control character or a continued line, which shells read differently")
 	}
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(source), "")
 	if err != nil {
-		s.doubt("not valid shell: " + excerpt(err.Error()))
+		s.markUnresolved("not valid shell: " + excerpt(err.Error()))
 		return either(dirs)
 	}
 	for node := range syntax.Preorder(file) {
 		if comment, ok := node.(*syntax.Comment); ok && strings.HasSuffix(strings.TrimSpace(comment.Text), `\`) {
-			s.doubt("a comment that ends in a backslash, which shells read differently")
+			s.markUnresolved("a comment that ends in a backslash, which shells read differently")
 		}
 	}
 	outer := s.source
@@ -65,10 +66,11 @@ func (s *shell) script(source string, dirs []string) exit {
 	return s.list(file.Stmts, dirs)
 }
 
-// step reports whether there is room to follow one more thing.
+// step counts one unit of work, and reports whether it is within maxSteps.
 func (s *shell) step() bool {
-	if s.steps++; s.steps > maxSteps {
-		s.doubt("the script is too long to follow")
+	s.steps++
+	if s.steps > maxSteps {
+		s.markUnresolved("the script is too long to follow")
 	}
 	return s.steps <= maxSteps
 }
@@ -83,7 +85,7 @@ func (s *shell) list(statements []*syntax.Stmt, dirs []string) exit {
 
 func (s *shell) statement(statement *syntax.Stmt, dirs []string) exit {
 	if len(dirs) > maxDirs {
-		s.doubt("too many changes of folder to follow")
+		s.markUnresolved("too many changes of folder to follow")
 		dirs = dirs[:maxDirs]
 	}
 	if statement == nil || !s.step() {
@@ -94,7 +96,8 @@ func (s *shell) statement(statement *syntax.Stmt, dirs []string) exit {
 			s.redirect(redirect, dir)
 		}
 	}
-	switch end := s.compound(statement.Cmd, dirs); {
+	end := s.compound(statement.Cmd, dirs)
+	switch {
 	case statement.Background || statement.Coprocess || statement.Disown:
 		return either(dirs)
 	case statement.Negated:
@@ -145,7 +148,7 @@ func (s *shell) compound(command syntax.Command, dirs []string) exit {
 
 // unknown marks a node as unresolved, and still lists the commands and assignments in it.
 func (s *shell) unknown(node syntax.Node, dirs []string) []string {
-	s.doubt(excerpt(s.text(node)))
+	s.markUnresolved(excerpt(s.text(node)))
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.Stmt:
@@ -206,7 +209,7 @@ func (s *shell) redirect(r *syntax.Redirect, dir string) {
 	}
 	names := s.fields(r.Word, dir)
 	if len(names) != 1 || strings.HasPrefix(names[0], "!") { // >! is an operator in zsh
-		s.doubt(excerpt(s.text(r.Word)))
+		s.markUnresolved(excerpt(s.text(r.Word)))
 	}
 	for _, name := range names {
 		*files = union(*files, s.place.locate(resolve("/", dir), name))

@@ -17,8 +17,8 @@ var (
 	home = regexp.MustCompile(`^\$(\{HOME\}|HOME([/"\s;]|$))`)
 	// otherHome matches ~name, ~+ and ~-.
 	otherHome = regexp.MustCompile(`(^|[{,])~[^/]`)
-	// unsureGlob matches patterns whose matches depend on the shell, or on how it follows links.
-	unsureGlob = regexp.MustCompile(`\*\*|\.\.|(^|[/{,])\.[*?[]|\[`)
+	// ambiguousGlob matches patterns whose matches depend on the shell, or on how it follows links.
+	ambiguousGlob = regexp.MustCompile(`\*\*|\.\.|(^|[/{,])\.[*?[]|\[`)
 )
 
 // fields gives the arguments that a word becomes. One that cannot be known stays as it was written.
@@ -31,7 +31,7 @@ func (s *shell) fields(word *syntax.Word, dir string) []string {
 		return []string{text}
 	}
 	if first, ok := word.Parts[0].(*syntax.Lit); ok && otherHome.MatchString(first.Value) {
-		s.doubt(excerpt(text))
+		s.markUnresolved(excerpt(text))
 	}
 	config := &expand.Config{
 		Env: expand.ListEnviron("HOME="+s.place.Home, "PWD="+resolve("/", dir)),
@@ -41,8 +41,9 @@ func (s *shell) fields(word *syntax.Word, dir string) []string {
 			return err
 		},
 		ReadDir2: func(path string) ([]fs.DirEntry, error) {
-			if s.Globs = true; unsureGlob.MatchString(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text)) {
-				s.doubt(excerpt(text))
+			s.Globs = true
+			if ambiguousGlob.MatchString(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text)) {
+				s.markUnresolved(excerpt(text))
 			}
 			if !s.step() {
 				return nil, errors.New("too many folders")
@@ -53,7 +54,7 @@ func (s *shell) fields(word *syntax.Word, dir string) []string {
 	var fields []string
 	for field, err := range expand.FieldsSeq(config, word) {
 		if err != nil || !s.step() {
-			s.doubt(excerpt(text))
+			s.markUnresolved(excerpt(text))
 			break
 		}
 		fields = append(fields, field)
@@ -61,7 +62,8 @@ func (s *shell) fields(word *syntax.Word, dir string) []string {
 	return fields
 }
 
-// known reports whether a word's value can be had without running anything, and marks it if not.
+// known reports whether a word's value can be found without running anything. If not, it marks the word
+// unresolved.
 func (s *shell) known(word *syntax.Word, dir string) bool {
 	return word == nil || s.knownParts(word.Parts, false, dir)
 }
@@ -104,7 +106,8 @@ func quotedText(substitution *syntax.CmdSubst) (string, bool) {
 	}
 	call, ok := substitution.Stmts[0].Cmd.(*syntax.CallExpr)
 	document := substitution.Stmts[0].Redirs[0]
-	if !ok || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || document.Op != syntax.Hdoc || document.N != nil || document.Hdoc == nil {
+	if !ok || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || document.Op != syntax.Hdoc || document.N != nil ||
+		document.Hdoc == nil {
 		return "", false
 	}
 	end, ok := document.Word.Parts[0].(*syntax.SglQuoted)

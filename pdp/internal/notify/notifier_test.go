@@ -28,7 +28,8 @@ const (
 	secret   = "whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0"
 	patience = 20 * time.Second
 	rules    = `allow := true
-review contains {"code": "big", "message": sprintf("%v is a lot", [input.args.amount]), "review_ttl": "100h", "approvers": ["group:finance"]} if input.args.amount > 100
+review contains {"code": "big", "message": sprintf("%v is a lot", [input.args.amount]),
+	"review_ttl": "100h", "approvers": ["group:finance"]} if input.args.amount > 100
 review contains {"code": "odd", "review_ttl": "100h"} if input.args.amount == 1`
 )
 
@@ -72,7 +73,8 @@ func (e *endpoint) next() received {
 }
 
 func (e *endpoint) as(name, more string) string {
-	return fmt.Sprintf("- {name: %s, format: webhook, url: %q, secret: %s, %s}\n", name, e.URL+"/hidden-path", secret, more)
+	return fmt.Sprintf("- {name: %s, format: webhook, url: %q, secret: %s, %s}\n", name, e.URL+"/hidden-path",
+		secret, more)
 }
 
 func write(t *testing.T, text string) string {
@@ -127,7 +129,8 @@ func TestNotify_LifeOfAReview_IsSignedAndHasNoContent(t *testing.T) {
 	s.Advance(81 * time.Hour)
 	require.NoError(t, s.Ledger.Sweep(t.Context()))
 	lee := s.Reviewer("lee", "finance")
-	_, err := lee.Approve(t.Context(), &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "98765432 is fine"})
+	_, err := lee.Approve(t.Context(),
+		&assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "98765432 is fine"})
 	require.NoError(t, err)
 	_, err = lee.Reject(t.Context(), &assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "98765432 is not"})
 	require.NoError(t, err)
@@ -135,7 +138,9 @@ func TestNotify_LifeOfAReview_IsSignedAndHasNoContent(t *testing.T) {
 	verifier, err := standard.NewWebhook(secret)
 	require.NoError(t, err)
 	ids := map[string]bool{}
-	for _, want := range []string{"review.opened pending ", "review.due pending ", "review.approved approved lee", "review.ended rejected lee"} {
+	for _, want := range []string{
+		"review.opened pending ", "review.due pending ", "review.approved approved lee", "review.ended rejected lee",
+	} {
 		r := e.next()
 		assert.Equal(t, want, r.Type+" "+r.Data.Status+" "+r.Data.By)
 		assert.Equal(t, review.GetUrl(), r.Data.URL)
@@ -150,7 +155,8 @@ func TestNotify_LifeOfAReview_IsSignedAndHasNoContent(t *testing.T) {
 
 func TestNotify_Routes_TakeTheirOwnAndCommitNothingElse(t *testing.T) {
 	finance, anyone, endings := listen(t, nil), listen(t, nil), listen(t, nil)
-	s := start(t, finance.as("a", "approvers: [group:finance]"), anyone.as("b", "approvers: [any], events: [opened]"), endings.as("c", "approvers: [user:kim]"))
+	s := start(t, finance.as("a", "approvers: [group:finance]"), anyone.as("b", "approvers: [any], events: [opened]"),
+		endings.as("c", "approvers: [user:kim]"))
 	check(t, s, "odd", 1)
 	check(t, s, "allowed", 5)
 	check(t, s, "big", 240)
@@ -257,7 +263,15 @@ func TestNotify_TwoServers_SendEachOnceAndOneTakesOver(t *testing.T) {
 	await(t, s, delivered)
 
 	// What a killed server leaves behind.
-	require.NoError(t, notify.EditProgress(t.Context(), s.Ledger, "a", func(p *notify.Progress, tx *ledger.Tx) { p.Sender, p.LeaseEnd = "dead", tx.Now.Add(notify.LeaseFor) }))
+	require.NoError(
+		t,
+		notify.EditProgress(
+			t.Context(),
+			s.Ledger,
+			"a",
+			func(p *notify.Progress, tx *ledger.Tx) { p.Sender, p.LeaseEnd = "dead", tx.Now.Add(notify.LeaseFor) },
+		),
+	)
 	check(t, s, "orphan", 240)
 	assert.Never(t, func() bool { return len(e.got) > 0 }, 2*notify.PollEvery, notify.PollEvery/4)
 	s.Advance(notify.LeaseFor)

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxSearched bounds the texts that Fault parses several times.
+// maxSearched bounds the texts that LocateError parses several times.
 const maxSearched = 1 << 20
 
 var (
@@ -20,11 +20,11 @@ var (
 	lineEnd       = regexp.MustCompile(`\r\n?|\n|$`)
 )
 
-// Fault gives the line of the parser's error in a UTF-8 text, and its cause with the way out.
+// LocateError returns the line of the parser's error in a UTF-8 text, and its cause with advice.
 //
-// The parser's own line is often missing, or that of the enclosing block. So this finds the
-// fewest lines that fail as the whole text does.
-func Fault(text []byte, err error) (line int, cause string) {
+// The parser's own line number is often missing, or is that of the enclosing block. So this searches for the
+// shortest run of lines from the top that fails with the same error as the whole text.
+func LocateError(text []byte, err error) (line int, cause string) {
 	cause = errorPreamble.ReplaceAllString(err.Error(), "")
 	if len(text) > maxSearched {
 		if match := errorPreamble.FindStringSubmatch(err.Error()); match != nil {
@@ -32,8 +32,8 @@ func Fault(text []byte, err error) (line int, cause string) {
 		}
 		return line, cause + ": " + advice("")
 	}
-	ends, whole := lineEnd.FindAllIndex(text, -1), failure(text)
-	last := sort.Search(len(ends)-1, func(i int) bool { return failure(text[:ends[i][1]]) == whole })
+	ends, whole := lineEnd.FindAllIndex(text, -1), parseError(text)
+	last := sort.Search(len(ends)-1, func(i int) bool { return parseError(text[:ends[i][1]]) == whole })
 	lineAt := func(i int) string {
 		start := 0
 		if i > 0 {
@@ -41,15 +41,16 @@ func Fault(text []byte, err error) (line int, cause string) {
 		}
 		return string(text[start:ends[i][0]])
 	}
-	// Such a key passes for text that goes on, so the parser stops only at the next line.
+	// A key with a non-breaking space after its colon parses as plain text, so the parser fails one line late.
 	if last > 0 && strings.Contains(lineAt(last-1), ":\u00a0") {
 		last--
 	}
 	return last + 1, cause + ": " + advice(lineAt(last))
 }
 
-// failure gives the parser's error, or "". The blank line makes it name a block that starts the text.
-func failure(text []byte) string {
+// parseError returns the parser's error, or "". It adds a blank line first, because the parser leaves out the line
+// number of a block that starts on the first line.
+func parseError(text []byte) string {
 	for decoder := yaml.NewDecoder(io.MultiReader(strings.NewReader("\n"), bytes.NewReader(text))); ; {
 		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
 			return ""

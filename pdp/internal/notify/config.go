@@ -80,12 +80,14 @@ func (f file) destinations(root *yaml.Node) ([]Destination, error) {
 }
 
 func (f file) destination(node *yaml.Node) (d Destination, _ error) {
-	m, err := f.Members(node, "name", "format", "url", "url_env", "url_file", "secret", "secret_env", "secret_file", "approvers", "events")
+	m, err := f.Members(node, "name", "format", "url", "url_env", "url_file", "secret", "secret_env", "secret_file",
+		"approvers", "events")
 	if err != nil {
 		return d, err
 	}
 	if m["name"] == nil || !destinationName.MatchString(m["name"].Value) {
-		return d, f.ErrorAt(node, `a destination needs a name of up to 64 ASCII letters, digits, dots, dashes and underscores, as in "name: finance"`)
+		return d, f.ErrorAt(node, `a destination needs a name of up to 64 ASCII letters, digits, dots, `+
+			`dashes and underscores, as in "name: finance"`)
 	}
 	if m["format"] == nil || !slices.Contains([]string{"webhook", "slack"}, m["format"].Value) {
 		return d, f.ErrorAt(cmp.Or(m["format"], node), `a destination needs "format: webhook" or "format: slack"`)
@@ -96,7 +98,8 @@ func (f file) destination(node *yaml.Node) (d Destination, _ error) {
 	d.url, errs[0] = f.url(node, m, d.slack)
 	d.secret, errs[1] = f.secret(node, m, d.slack)
 	d.route.Approvers, errs[2] = f.list(m, "approvers", approverName.MatchString, "group:NAME, user:ID or any")
-	d.route.Events, errs[3] = f.list(m, "events", func(name string) bool { return slices.Contains(kinds, name) }, "one of "+strings.Join(kinds, ", "))
+	isKind := func(name string) bool { return slices.Contains(kinds, name) }
+	d.route.Events, errs[3] = f.list(m, "events", isKind, "one of "+strings.Join(kinds, ", "))
 	return d, errors.Join(errs[:]...)
 }
 
@@ -106,7 +109,8 @@ func (f file) url(node *yaml.Node, m yamlfile.Members, slack bool) (string, erro
 		return "", err
 	}
 	u, err := url.Parse(text)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" ||
+		strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", f.ErrorAt(at, "the URL must be like https://example.com/path, in ASCII and without spaces")
 	}
 	address, _ := netip.ParseAddr(u.Hostname()) // a host's name gives the zero address
@@ -130,14 +134,16 @@ func (f file) secret(node *yaml.Node, m yamlfile.Members, slack bool) ([]byte, e
 	encoded, prefixed := strings.CutPrefix(text, "whsec_")
 	secret, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || !prefixed || len(secret) < minSecretBytes {
-		return nil, f.ErrorAt(at, `the secret must be whsec_ and then at least %d bytes in base64: make one with echo "whsec_$(openssl rand -base64 32)"`, minSecretBytes)
+		return nil, f.ErrorAt(at, `the secret must be whsec_ and then at least %d bytes in base64: `+
+			`make one with echo "whsec_$(openssl rand -base64 32)"`, minSecretBytes)
 	}
 	return secret, nil
 }
 
 // setting reads a value that is given in place, in the environment or in a file.
 func (f file) setting(node *yaml.Node, m yamlfile.Members, key string) (value string, at *yaml.Node, _ error) {
-	given := slices.DeleteFunc([]*yaml.Node{m[key], m[key+"_env"], m[key+"_file"]}, func(n *yaml.Node) bool { return n == nil })
+	given := []*yaml.Node{m[key], m[key+"_env"], m[key+"_file"]}
+	given = slices.DeleteFunc(given, func(n *yaml.Node) bool { return n == nil })
 	if len(given) != 1 {
 		return "", nil, f.ErrorAt(node, "a destination needs exactly one of %s, %[1]s_env and %[1]s_file", key)
 	}
@@ -147,7 +153,8 @@ func (f file) setting(node *yaml.Node, m yamlfile.Members, key string) (value st
 		if !variableName.MatchString(at.Value) {
 			return "", nil, f.ErrorAt(at, "%s_env must be a variable's name, in capitals and without $", key)
 		}
-		if value = os.Getenv(at.Value); value == "" {
+		value = os.Getenv(at.Value)
+		if value == "" {
 			return "", nil, f.ErrorAt(at, "the variable %s is empty: set it in the server's environment", at.Value)
 		}
 	case m[key+"_file"]:
@@ -169,7 +176,8 @@ func (f file) list(m yamlfile.Members, key string, valid func(string) bool, want
 		return nil, err
 	}
 	if m[key] != nil && len(list) == 0 {
-		return nil, f.ErrorAt(m[key], `%s must be a list with something in it, as in "%[1]s: [a, b]": leave it out to take all`, key)
+		return nil, f.ErrorAt(m[key],
+			`%s must be a list with something in it, as in "%[1]s: [a, b]": leave it out to take all`, key)
 	}
 	for i, item := range list {
 		if !valid(item.Value) {

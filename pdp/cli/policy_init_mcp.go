@@ -31,7 +31,7 @@ func (c *policyInitCmd) files(ctx context.Context, line []string) (_ scaffold.Fi
 	case c.Pack != policies.Starter:
 		return nil, nil, errors.New("--from-mcp builds on the starter: leave out --pack")
 	}
-	// The parser takes the first word for the folder, even if it is the server's.
+	// The parser takes the first argument for the folder, even if it is the server's command or URL.
 	dashes := slices.Index(line, "--")
 	if dashes >= 0 && len(line[dashes+1:]) > len(c.Command) || isURL(c.Dir) {
 		c.Dir, c.Command = "policies", append([]string{c.Dir}, c.Command...)

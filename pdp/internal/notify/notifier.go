@@ -23,7 +23,9 @@ type Notifier struct {
 }
 
 // Start sends notifications until Close, which must come before the ledger's. Links start with publicURL.
-func Start(ctx context.Context, l *ledger.Ledger, destinations []Destination, publicURL string, logger *slog.Logger) (*Notifier, error) {
+func Start(
+	ctx context.Context, l *ledger.Ledger, destinations []Destination, publicURL string, logger *slog.Logger,
+) (*Notifier, error) {
 	head, err := l.Head(ctx)
 	if err == nil {
 		err = register(ctx, l, destinations)
@@ -37,7 +39,7 @@ func Start(ctx context.Context, l *ledger.Ledger, destinations []Destination, pu
 	for i, d := range destinations {
 		s := &sender{
 			Destination: d, id: rand.Text(), ledger: l, client: newClient(), publicURL: publicURL,
-			logger: logger.With("destination", d.name), news: make(chan struct{}, 1),
+			logger: logger.With("destination", d.name), wake: make(chan struct{}, 1),
 		}
 		senders[i] = s
 		n.running.Go(func() {
@@ -49,7 +51,7 @@ func Start(ctx context.Context, l *ledger.Ledger, destinations []Destination, pu
 		for range l.Follow(ctx, head.GetSize()) {
 			for _, s := range senders {
 				select {
-				case s.news <- struct{}{}:
+				case s.wake <- struct{}{}:
 				default:
 				}
 			}
@@ -65,8 +67,8 @@ func (n *Notifier) Close() error {
 	return nil
 }
 
-// register records the destinations. One that is missing keeps its place for a day, since during a
-// rollout a server may start with the older file.
+// register records the destinations. One that the file no longer lists keeps its progress for a day, since during
+// a rollout a server may start with the older file.
 func register(ctx context.Context, l *ledger.Ledger, destinations []Destination) error {
 	missing, err := readAllProgress(ctx, l)
 	if err != nil {
@@ -92,13 +94,14 @@ func register(ctx context.Context, l *ledger.Ledger, destinations []Destination)
 	return nil
 }
 
-// newsFrom yields what Ledger.Follow would, but ends with the log or at a fault.
-func newsFrom(ctx context.Context, l *ledger.Ledger, from int64) iter.Seq2[*assentv1.Event, error] {
+// notableFrom yields the same events as Ledger.Follow, but stops at the end of the log or at an error.
+func notableFrom(ctx context.Context, l *ledger.Ledger, from int64) iter.Seq2[*assentv1.Event, error] {
 	return func(yield func(*assentv1.Event, error) bool) {
 		head, err := l.Head(ctx)
 		for err == nil && from < head.GetNotableEnd() {
 			var page ledger.Page
-			page, err = l.Events(ctx, ledger.Span{From: from, To: head.GetNotableEnd(), Limit: pageSize, NotableOnly: true}, nil)
+			page, err = l.Events(ctx,
+				ledger.Span{From: from, To: head.GetNotableEnd(), Limit: pageSize, NotableOnly: true}, nil)
 			for _, event := range page.Events {
 				if !yield(event, nil) {
 					return
