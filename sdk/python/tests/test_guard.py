@@ -71,7 +71,7 @@ def test_same_call_after_approval_runs_once(client: Client) -> None:
         pay(memo)
 
 
-def test_approval_outlasts_a_cancelled_wait_and_a_fault(client: Client) -> None:
+def test_approval_outlasts_a_cancelled_wait_and_an_error(client: Client) -> None:
     reviews, states = [], iter([State({}), None, State({})])
 
     def cancel(review: Review) -> None:

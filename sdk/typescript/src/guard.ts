@@ -114,7 +114,7 @@ export function guard<A extends object, Rest extends unknown[], T>(
       }
       return value;
     } catch (error) {
-      // A fault leaves the review as it was, so the next call must find it too.
+      // An error leaves the review as it was, so the next call must find it too.
       if (reviewed && !(error instanceof Denied || error instanceof EffectError)) {
         pending.set(key, requestId);
         if (pending.size > MOST_PENDING) pending.delete(pending.keys().next().value ?? "");

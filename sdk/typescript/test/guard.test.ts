@@ -42,7 +42,7 @@ test("the same call after approval runs once", async () => {
   await refusal(NeedsReview, pay(args));
 });
 
-test("an approval outlasts a fault", async () => {
+test("an approval outlasts an error", async () => {
   const states = [{ facts: {} }, undefined as never, { facts: {} }];
   const state = () => states.shift() as State;
   const pay = client.guard((_: object) => currentPermit().requestId, { tool: "pay", actor, state, waitMs: 0 });

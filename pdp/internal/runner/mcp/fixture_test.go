@@ -217,12 +217,8 @@ func onEachRoute(t *testing.T, test func(*fixture, route)) {
 	}
 }
 
-// Agents still have roots.
-func (f *fixture) connect(
-	r route,
-	options *mcp.ClientOptions,
-	roots ...*mcp.Root,
-) *mcp.ClientSession { //nolint:staticcheck
+//nolint:staticcheck // agents still have roots
+func (f *fixture) connect(r route, options *mcp.ClientOptions, roots ...*mcp.Root) *mcp.ClientSession {
 	if r.remoteServer {
 		f.upstreamAt(f.upstreamHandler(r.speaks == sessionless))
 	}

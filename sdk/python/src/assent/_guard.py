@@ -146,7 +146,7 @@ class Guard:
         try:
             result = await Request(io, call, read, self.wait, on_review).run(effect)
         except BaseException as error:
-            # A fault or a cancellation leaves the review as it was, so the next call must find it too.
+            # An error or a cancellation leaves the review as it was, so the next call must find it too.
             if reviewed and not isinstance(error, Denied | EffectError):
                 self._remember(key, call.request_id)
             raise
