@@ -45,7 +45,8 @@ func read(t *testing.T, pattern string) (pages map[string]string) {
 func TestAPIPage_NamesEveryRPCReasonAndError(t *testing.T) {
 	page := slices.Collect(maps.Values(read(t, "docs/api.md")))[0]
 	names := regexp.MustCompile(`rpc (\w+)\(|Code\w+ += "(\w+)"|Cause += "(\w+)"|codes\.\w+, "([A-Z_]+)"`)
-	for _, pattern := range []string{"proto/assent/v1/*.proto", "pdp/*.go", "pdp/internal/approval/*.go"} {
+	patterns := []string{"proto/assent/v1/*.proto", "pdp/internal/service/*.go", "pdp/internal/approval/*.go"}
+	for _, pattern := range patterns {
 		for file, text := range read(t, pattern) {
 			for _, match := range names.FindAllStringSubmatch(text, -1) {
 				name := strings.Join(match[1:], "")
