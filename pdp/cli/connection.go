@@ -118,7 +118,8 @@ func (c *connection) explain(err error, role identity.Role) error {
 	}
 	rpcStatus := failed.GRPCStatus()
 	message := visible.String(rpcStatus.Message())
-	switch code, reason := rpcStatus.Code(), client.ErrorReason(err); {
+	code, reason := rpcStatus.Code(), client.ErrorReason(err)
+	switch {
 	case code == codes.Unauthenticated:
 		return fmt.Errorf("%s: %s\ncheck ASSENT_TOKEN, and that `assent token add` was given "+
 			"this server's --data folder", c.Addr, message)

@@ -67,7 +67,8 @@ func (c *reviewListCmd) fetch(
 		if c.Limit > 0 && uint(len(reviews)) > c.Limit {
 			return reviews[:c.Limit], true, nil
 		}
-		if request.PageToken = reply.GetNextPageToken(); request.PageToken == "" {
+		request.PageToken = reply.GetNextPageToken()
+		if request.PageToken == "" {
 			return reviews, false, nil
 		}
 	}

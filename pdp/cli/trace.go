@@ -66,7 +66,8 @@ func wholeTrace(
 			return nil, err
 		}
 		pages = append(pages, reply.GetEvents())
-		if request.PageToken = reply.GetNextPageToken(); request.PageToken == "" {
+		request.PageToken = reply.GetNextPageToken()
+		if request.PageToken == "" {
 			slices.Reverse(pages)
 			return slices.Concat(pages...), nil
 		}

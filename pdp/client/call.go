@@ -88,7 +88,8 @@ func (a Actor) proto() (*assentv1.Actor, error) {
 		return nil, err
 	}
 	var exact bool
-	if actor.Attributes, exact = call.ToStruct(attributes); !exact {
+	actor.Attributes, exact = call.ToStruct(attributes)
+	if !exact {
 		return nil, fmt.Errorf("actor.attributes of %q: a number would lose digits: pass it as a string", a.ID)
 	}
 	return actor, nil

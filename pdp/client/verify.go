@@ -158,7 +158,8 @@ func (r *request) attempt(ctx context.Context) (*Permit, error) {
 			_, err = r.adoptEdits(review)
 		case denied.Has("approved_with_edits"):
 			var adopted bool
-			if adopted, err = r.adoptEdits(review); err == nil && !adopted {
+			adopted, err = r.adoptEdits(review)
+			if err == nil && !adopted {
 				err = denied
 			}
 		default:

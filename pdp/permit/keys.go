@@ -136,7 +136,8 @@ func (r *remoteKeys) after(seen *fetch) *fetch {
 	time.AfterFunc(wait, func() {
 		defer close(f.done)
 		f.began = time.Now()
-		if f.keys, f.err = r.get(); f.err == nil {
+		f.keys, f.err = r.get()
+		if f.err == nil {
 			r.good.Store(f)
 		}
 	})

@@ -52,7 +52,8 @@ func fill(ctx context.Context, t trial) (err error) {
 	for done := 0; done < t.lab.past && err == nil; done += step {
 		n, began := min(step, t.lab.past-done), time.Now()
 		stepCtx, cancel := withLocalTimeout(ctx, 5*patience)
-		if err = repeat(stepCtx, op, 256, n); err == nil {
+		err = repeat(stepCtx, op, 256, n)
+		if err == nil {
 			log.Printf("%s past requests, at %s/s",
 				count(float64(done+n)), count(float64(n)/time.Since(began).Seconds()))
 		}

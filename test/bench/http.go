@@ -59,7 +59,8 @@ func (r *httpReply) answer() (a answer) {
 	case string:
 		a.decision = assentv1.Decision(assentv1.Decision_value[decision])
 	case bool:
-		if a, r = notAllowed, r.Context; decision {
+		a, r = notAllowed, r.Context
+		if decision {
 			a = allowed
 		}
 	}

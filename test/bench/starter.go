@@ -26,7 +26,8 @@ func reviewed() *workload { return newWorkload(nil, variety, largeRefund) }
 
 func everyday(r *rand.Rand) sample {
 	s := refund(r, float64(1+r.IntN(maxRefund*100))/100)
-	switch n := r.IntN(100); {
+	n := r.IntN(100)
+	switch {
 	case n < 20:
 		s.tool, s.args, s.state = "get_invoice", nil, nil
 	case n < 24:

@@ -73,7 +73,8 @@ func run(ctx context.Context, page, dir string, env []string) error {
 	parts := strings.Split(string(output), endOfStep)
 	for i, s := range steps {
 		printed := parts[2*i]
-		switch showsStatus := i+1 < len(steps) && steps[i+1].command == "echo $?"; {
+		showsStatus := i+1 < len(steps) && steps[i+1].command == "echo $?"
+		switch {
 		case 2*i+2 >= len(parts):
 			return fmt.Errorf("%d: %s\nended the shell:\n%s", s.line, s.command, printed)
 		case parts[2*i+1] != "0" && !showsStatus:

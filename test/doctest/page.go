@@ -54,7 +54,8 @@ func commands(line int, block string) (steps []step) {
 	var last *step
 	for text := range strings.Lines(block) {
 		line, text = line+1, strings.TrimSuffix(text, "\n")
-		switch command, isCommand := strings.CutPrefix(text, "$ "); {
+		command, isCommand := strings.CutPrefix(text, "$ ")
+		switch {
 		case isCommand:
 			steps = append(steps, step{line: line, command: command})
 			last = &steps[len(steps)-1]

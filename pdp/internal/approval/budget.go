@@ -88,7 +88,8 @@ func (s *State) tally(key string, budget *ledgerv1.Budget, window time.Duration)
 func (s *State) sumCharges(key string, from, to int64) (total *apd.Decimal, next int64) {
 	total = new(apd.Decimal)
 	for at, charge := range s.Charges.Scan(key+Ordinal(from), After(key)) {
-		if next = parseOrdinal(at[len(key):]); next >= to {
+		next = parseOrdinal(at[len(key):])
+		if next >= to {
 			return total, next
 		}
 		total = sum(total, decimal(charge.GetAmount()))

@@ -29,7 +29,8 @@ func debitsOf(charges []Charge) (debits []debit, ok bool) {
 			i, byKey[key], debits = len(debits), len(debits), append(debits, debit{key: key, amount: charge.Amount})
 		}
 		if !slices.ContainsFunc(debits[i].limits, charge.sameLimit) {
-			if limits++; limits > maxLimits {
+			limits++
+			if limits > maxLimits {
 				return nil, false
 			}
 			debits[i].limits = append(debits[i].limits, charge)

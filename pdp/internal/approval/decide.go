@@ -281,7 +281,8 @@ func (d *decision) logAnswer(answer *Answer) {
 		Budgets:       d.budgets,
 	}
 	var reasons []*assentv1.Reason
-	switch decided.PolicyDecision, reasons = d.verdict.answer(); decided.GetPolicyDecision() {
+	decided.PolicyDecision, reasons = d.verdict.answer()
+	switch decided.GetPolicyDecision() {
 	case Deny:
 		decided.PolicyReasons = reasons
 	case NeedsReview:

@@ -49,7 +49,8 @@ func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 	if len(v.Faults) == 0 {
 		p.facts = p.bind()
 		var ok bool
-		if p.debits, ok = debitsOf(v.Charges); !ok {
+		p.debits, ok = debitsOf(v.Charges)
+		if !ok {
 			p.Fail(because(CodePolicyError, "the policy holds this call against more than %d budgets", maxLimits))
 		}
 	}

@@ -66,7 +66,8 @@ func (r *Review) changesIn(p *Proposal) []*assentv1.Change {
 	named, seen := map[string]bool{}, 0 // one bound path may lie under another
 	collect := func(root call.Path, before, after any) {
 		for change := range call.Diff(root, before, after) {
-			if seen++; seen > maxChanges {
+			seen++
+			if seen > maxChanges {
 				return
 			}
 			if field := change.Path.Short(); !named[field] {

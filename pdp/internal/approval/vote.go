@@ -98,7 +98,8 @@ func (s *State) count(r *Review, b *Ballot) {
 			requirement.ApprovedBy = append(requirement.ApprovedBy, who.ID)
 		}
 	}
-	if r.Shown.VotesNeeded = votesNeeded(requirements); r.Shown.GetVotesNeeded() == 0 {
+	r.Shown.VotesNeeded = votesNeeded(requirements)
+	if r.Shown.GetVotesNeeded() == 0 {
 		s.countPending(r, -1)
 		r.Shown.Status, r.RemindAt = Approved, 0
 		r.Shown.ExpiresAt = timestamppb.New(s.Now.Add(shortest(requirements, approvalTTL)))

@@ -34,7 +34,8 @@ func (d *download) stopped() bool { return d.checker.failed() && d.export == nil
 func (d *download) run(ctx context.Context) (*Report, error) {
 	checkpoint, err := d.checkpoint(ctx)
 	for err == nil {
-		if err = d.readTo(ctx, checkpoint); err != nil || d.checker.failed() || d.next < checkpoint.GetSize() {
+		err = d.readTo(ctx, checkpoint)
+		if err != nil || d.checker.failed() || d.next < checkpoint.GetSize() {
 			break
 		}
 		if checkpoint, err = d.checkpoint(ctx); err != nil {

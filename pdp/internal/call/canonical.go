@@ -73,7 +73,8 @@ func appendObject(b []byte, object Object) []byte {
 	members := slices.Grow(make([]member, 0, 8), len(object)) // most fit on the stack
 	compare := func(a, b member) int { return strings.Compare(a.key, b.key) }
 	for key, value := range object {
-		if members = append(members, member{key, value}); !isASCII(key) {
+		members = append(members, member{key, value})
+		if !isASCII(key) {
 			compare = func(a, b member) int { return compareUTF16(a.key, b.key) }
 		}
 	}

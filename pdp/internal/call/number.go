@@ -39,7 +39,8 @@ func Number(text string) (json.Number, error) {
 		return "", fmt.Errorf("a number has %d significant digits, over the limit of %d", len(digits), MaxDigits)
 	}
 	exponent, err := strconv.ParseInt(exponentText, 10, 32)
-	if point += int(exponent); err != nil || point-1 > MaxExponent || point-1 < -MaxExponent {
+	point += int(exponent)
+	if err != nil || point-1 > MaxExponent || point-1 < -MaxExponent {
 		return "", fmt.Errorf("a number's exponent is beyond the limit of ±%d", MaxExponent)
 	}
 	if negative {

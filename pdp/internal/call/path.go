@@ -91,7 +91,8 @@ func (p Path) In(root any) (value any, present bool) {
 	for _, key := range p {
 		switch parent := value.(type) {
 		case Object:
-			if value, present = parent[key]; !present {
+			value, present = parent[key]
+			if !present {
 				return nil, false
 			}
 		case []any:

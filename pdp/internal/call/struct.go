@@ -84,7 +84,8 @@ func (r *reading) fromValue(in *structpb.Value, depthLeft int) (any, *structFaul
 		array := make([]any, len(kind.ListValue.GetValues()))
 		for i, item := range kind.ListValue.GetValues() {
 			var fault *structFault
-			if array[i], fault = r.fromValue(item, depthLeft-1); fault != nil {
+			array[i], fault = r.fromValue(item, depthLeft-1)
+			if fault != nil {
 				return nil, fault.at(strconv.Itoa(i))
 			}
 		}
@@ -98,7 +99,8 @@ func (r *reading) fromValue(in *structpb.Value, depthLeft int) (any, *structFaul
 func ToStruct(object Object) (_ *structpb.Struct, exact bool) {
 	fields := make(map[string]*structpb.Value, len(object))
 	for key, value := range object {
-		if fields[key], exact = toValue(value); !exact {
+		fields[key], exact = toValue(value)
+		if !exact {
 			return nil, false
 		}
 	}
@@ -116,7 +118,8 @@ func toValue(value any) (_ *structpb.Value, exact bool) {
 	case []any:
 		items := make([]*structpb.Value, len(value))
 		for i, item := range value {
-			if items[i], exact = toValue(item); !exact {
+			items[i], exact = toValue(item)
+			if !exact {
 				return nil, false
 			}
 		}

@@ -102,7 +102,10 @@ func (s *stage) propose(ctx context.Context, call client.Call, answers ...answer
 	_, err := s.runner.Run(waiting, call, t.read, t.effect, client.OnReview(func(review *assentv1.Review) {
 		if len(answers) == 0 {
 			stop()
-		} else if failed, answers = answers[0](ctx, review), answers[1:]; failed != nil {
+			return
+		}
+		failed, answers = answers[0](ctx, review), answers[1:]
+		if failed != nil {
 			stop()
 		}
 	}))

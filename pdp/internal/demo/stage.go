@@ -75,7 +75,8 @@ func setStage(ctx context.Context, dir string, out io.Writer, clock func() time.
 			assent.Addr,
 			client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.printRPC)}},
 		)
-		if err = errors.Join(err, addErr, dialErr); dialErr == nil {
+		err = errors.Join(err, addErr, dialErr)
+		if dialErr == nil {
 			s.closers = append(s.closers, c.Close)
 		}
 		return c

@@ -202,7 +202,8 @@ func (s *stage) refusedVote(ctx context.Context, call client.Call, vote answer, 
 	if err != nil {
 		return err
 	}
-	if err = vote(ctx, review); status.Code(err) != want {
+	err = vote(ctx, review)
+	if status.Code(err) != want {
 		return unexpected("the vote to be refused", err)
 	}
 	s.say("assent", red, "refuses the vote: %s", status.Convert(err).Message())

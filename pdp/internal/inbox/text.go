@@ -51,7 +51,8 @@ func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 func clip(text string, width int) string {
 	for i := range text {
-		if width--; width < 0 {
+		width--
+		if width < 0 {
 			return text[:i] + "…"
 		}
 	}

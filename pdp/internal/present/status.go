@@ -60,7 +60,8 @@ func (s Signal) Series(status *assentv1.Status, maxPoints int) (points []int64, 
 
 // Period names the hours that a status covers.
 func Period(status *assentv1.Status) string {
-	switch hours := int64(len(status.GetHours())); {
+	hours := int64(len(status.GetHours()))
+	switch {
 	case hours == 1:
 		return "this hour"
 	case hours > 24 && hours%24 == 0:

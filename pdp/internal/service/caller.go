@@ -33,7 +33,8 @@ var errNoCredential = newError(codes.Unauthenticated, "NO_CREDENTIAL",
 // Authenticate says whose Authorization header this is.
 func (s *Service) Authenticate(ctx context.Context, authorization string) (*identity.Principal, error) {
 	scheme, token, _ := strings.Cut(authorization, " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return nil, errNoCredential
 	}
 	if who, known := s.config.Directory.Authenticate(token); known {

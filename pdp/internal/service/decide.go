@@ -69,7 +69,8 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 		}
 		calls = calls[slices.IndexFunc(calls, func(c *pendingCall) bool { return c.answer == nil }):]
 		c := calls[0]
-		switch c.rounds++; {
+		c.rounds++
+		switch {
 		case refusal != nil && asked > 1:
 			refusal.Message = fmt.Sprintf("calls[%d]: %s; the calls before it were decided", asked-len(calls),
 				refusal.Message)
@@ -113,7 +114,8 @@ func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) {
 			check.Lost = append(check.Lost, vote.GetReviewer())
 			continue
 		}
-		switch reasons := c.policy.Ineligible(c.masked, who.ID, who.Groups, s.ledger.Now()); {
+		reasons := c.policy.Ineligible(c.masked, who.ID, who.Groups, s.ledger.Now())
+		switch {
 		case len(reasons) == 0:
 		case reasons[0].GetCode() == approval.CodePolicyError:
 			c.proposal.Fail(reasons) // which denies, and keeps the approval

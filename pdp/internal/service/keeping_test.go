@@ -279,8 +279,8 @@ type unluckyWriter struct {
 
 func (s *unlucky) Writer() ledger.Writer { return unluckyWriter{s.Store.Writer(), s} }
 
-func (w unluckyWriter) Commit(ctx context.Context, head []byte, news bool) error {
-	err := w.Writer.Commit(ctx, head, news)
+func (w unluckyWriter) Commit(ctx context.Context, head []byte, notable bool) error {
+	err := w.Writer.Commit(ctx, head, notable)
 	if w.store.n--; err == nil && w.store.n == 0 {
 		return w.store.reply()
 	}

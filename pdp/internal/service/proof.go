@@ -52,7 +52,8 @@ func (s *Service) GetProof(
 		return nil, err
 	}
 	var proof []tlog.Hash
-	switch size := req.GetSize(); {
+	size := req.GetSize()
+	switch {
 	case size > head.GetSize():
 		err = BadRequest(fmt.Errorf("the log has %d entries, not %d", head.GetSize(), size))
 	case req.GetIndex() >= size || req.GetEarlierSize() > size:

@@ -94,7 +94,8 @@ func (s *Service) withholdOthers(ctx context.Context, who approval.Reviewer, eve
 			if err != nil {
 				return err
 			}
-			if theirs[id] = nil; who.MayAnswer(r.Shown) {
+			theirs[id] = nil
+			if who.MayAnswer(r.Shown) {
 				theirs[id] = r.Shown
 			}
 		}

@@ -107,7 +107,8 @@ var ErrWrongKey = errors.New(
 func (s *Service) claimLedger(ctx context.Context) error {
 	public := s.config.Key.Public()
 	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
-		switch known := tx.Head.GetPublicKey(); {
+		known := tx.Head.GetPublicKey()
+		switch {
 		case len(known) == 0:
 			head := tx.EditHead()
 			head.PublicKey, head.Origin = public, s.config.Key.Name()+"/"+tx.NewID("")

@@ -115,7 +115,8 @@ func (w *waiters) add(id string) (<-chan struct{}, func()) {
 	return group.changed, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if group.count--; group.count == 0 && w.byReview[id] == group {
+		group.count--
+		if group.count == 0 && w.byReview[id] == group {
 			delete(w.byReview, id)
 		}
 	}

@@ -43,7 +43,8 @@ type Stop struct {
 // Call explains a call. The rules come in the order of their files.
 func Call(ctx context.Context, p *policy.Policy, c call.Masked, now time.Time) ([]Rule, error) {
 	compiler := ast.NewCompiler()
-	if compiler.Compile(p.Modules()); compiler.Failed() {
+	compiler.Compile(p.Modules())
+	if compiler.Failed() {
 		return nil, compiler.Errors
 	}
 	input, err := ast.InterfaceToValue(policy.Input(c))

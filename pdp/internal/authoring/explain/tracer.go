@@ -104,7 +104,8 @@ func (t *tracer) describe(p *progress, failed *ast.Expr, event *topdown.Event) *
 					path[i] = locals[name]
 				}
 			}
-			if path = path.GroundPrefix(); !path.HasPrefix(ast.InputRootRef) {
+			path = path.GroundPrefix()
+			if !path.HasPrefix(ast.InputRootRef) {
 				break
 			}
 			if found, err := t.input.Find(path[1:]); err == nil {
@@ -134,7 +135,8 @@ func (t *tracer) locals(rule *ast.Rule, event *topdown.Event) map[ast.Var]*ast.T
 
 func show(value ast.Value) string {
 	text := value.String()
-	switch _, isText := value.(ast.String); {
+	_, isText := value.(ast.String)
+	switch {
 	case !strings.Contains(text, call.MaskPrefix):
 	case isText:
 		return "(secret)"

@@ -33,7 +33,8 @@ type tally struct {
 func (j *judge) page(ctx context.Context, entries []*assentv1.LogEntry) *tally {
 	t := &tally{groups: grouping{}, next: entries[len(entries)-1].GetIndex() + 1}
 	for _, entry := range entries {
-		if t.err = ctx.Err(); t.err != nil {
+		t.err = ctx.Err()
+		if t.err != nil {
 			break
 		}
 		if err := j.entry(t, entry); err != nil {
@@ -117,7 +118,8 @@ func evaluate(p *policy.Policy, c call.Masked, at time.Time) answer {
 			hasBudgets:   true,
 			verdict:      &verdict,
 		}
-		if a.decision, a.reasons = verdict.DryRun(masked); !a.failed() || try == tries {
+		a.decision, a.reasons = verdict.DryRun(masked)
+		if !a.failed() || try == tries {
 			return a
 		}
 	}

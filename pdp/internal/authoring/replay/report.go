@@ -112,7 +112,8 @@ func (t *tally) note(found []difference, earlier bool, entry *assentv1.LogEntry,
 		group := t.groups.of(
 			Kind{Looser: d.looser, Tool: c.Tool, Change: d.change, Reason: cut(d.reason), Earlier: earlier},
 		)
-		if group.Count++; group.Count <= 2*maxExamples { // a Check and its Verify make one example
+		group.Count++
+		if group.Count <= 2*maxExamples { // a Check and its Verify make one example
 			group.offer(Example{
 				Index: entry.GetIndex(), Time: time.UnixMicro(entry.GetTimeMicros()).UTC(), RequestID: c.RequestID,
 				Actor: c.Actor.ID, Resource: cut(c.Resource), Args: cut(call.Canonical(c.Args)), Detail: cut(d.detail),

@@ -39,13 +39,15 @@ func (v *Voided) list(ctx context.Context, audit assentv1.AuditServiceClient) er
 			if approved {
 				count = &v.Approved
 			}
-			if *count++; *count <= maxListed {
+			*count++
+			if *count <= maxListed {
 				c := review.GetCall()
 				v.Reviews = append(v.Reviews,
 					LiveReview{review.GetId(), approved, c.GetTool(), cut(c.GetResource()), c.GetActor().GetId()})
 			}
 		}
-		if request.PageToken = reply.GetNextPageToken(); request.GetPageToken() == "" {
+		request.PageToken = reply.GetNextPageToken()
+		if request.GetPageToken() == "" {
 			return nil
 		}
 	}

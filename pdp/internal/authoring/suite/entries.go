@@ -76,7 +76,8 @@ func matchAll(wanted, got []call.Object) bool {
 			if tried[i] || !matches(entry, got[i]) {
 				continue
 			}
-			if tried[i] = true; partner[i] == nil || pair(partner[i], tried) {
+			tried[i] = true
+			if partner[i] == nil || pair(partner[i], tried) {
 				partner[i] = entry
 				return true
 			}

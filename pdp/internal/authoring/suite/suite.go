@@ -129,7 +129,8 @@ func coverageOf(covered *cover.Cover, rules map[string]*ast.Module) Coverage {
 				missed = append(missed, line)
 			}
 		}
-		if slices.Sort(missed); len(missed) > 0 {
+		slices.Sort(missed)
+		if len(missed) > 0 {
 			coverage.Missed[name] = slices.Compact(missed)
 		}
 	}

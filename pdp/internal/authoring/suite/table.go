@@ -93,7 +93,8 @@ func (r *reader) readSetting(c *tableCase, n node) {
 		amount := n.child("spent").child(code)
 		number, _ := amount.value.(json.Number)
 		var err error
-		if c.spent[code], _, err = apd.NewFromString(number.String()); err != nil || c.spent[code].Negative {
+		c.spent[code], _, err = apd.NewFromString(number.String())
+		if err != nil || c.spent[code].Negative {
 			r.refuse(amount, "%s must be a number, zero or more", amount.name())
 		}
 	}

@@ -19,7 +19,8 @@ func Number(r *rand.Rand) any {
 
 // Value gives a JSON value, whose objects have some of these keys.
 func Value(r *rand.Rand, depth int, keys ...string) any {
-	switch kind := r.IntN(5); {
+	kind := r.IntN(5)
+	switch {
 	case kind == 0 && depth > 0:
 		return []any{Value(r, depth-1, keys...), Value(r, depth-1, keys...)}[:r.IntN(3)]
 	case kind == 1 && depth > 0:

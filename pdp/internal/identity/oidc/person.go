@@ -57,7 +57,8 @@ func texts(claim any) (_ []string, ok bool) {
 	}
 	names := make([]string, len(items))
 	for i, item := range items {
-		if names[i], ok = item.(string); !ok {
+		names[i], ok = item.(string)
+		if !ok {
 			return nil, false
 		}
 	}

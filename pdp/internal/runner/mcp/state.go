@@ -56,7 +56,8 @@ func (t *stateTool) callFor(root call.Object, meta object) (*toolCall, error) {
 	maps.Copy(args, t.fixed)
 	for name, path := range t.args {
 		var present bool
-		if args[name], present = path.In(root); !present {
+		args[name], present = path.In(root)
+		if !present {
 			return nil, fmt.Errorf("%s is missing, and its state cannot be read without it", path)
 		}
 	}

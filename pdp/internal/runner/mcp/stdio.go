@@ -59,7 +59,8 @@ func Stdio(in io.Reader, out io.Writer) Agent {
 		defer close(a.incoming)
 		for lines := newLines(in); a.err == nil; {
 			var line jsontext.Value
-			if line, a.err = lines.next(); a.err == nil {
+			line, a.err = lines.next()
+			if a.err == nil {
 				a.receive(line)
 			}
 		}

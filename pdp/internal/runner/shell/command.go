@@ -75,7 +75,8 @@ func (c *Command) run(ctx context.Context) (int, error) {
 	process := &exec.Cmd{
 		Path: c.path, Args: c.Argv, Env: withoutCredentials(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
-	if err = errors.Join(err, ctx.Err()); err == nil {
+	err = errors.Join(err, ctx.Err())
+	if err == nil {
 		process.Path = now.path
 		err = process.Start()
 	}
