@@ -112,12 +112,8 @@ func describeOptions(field string, options []string) string {
 }
 
 func describeEnding(ending *assentv1.Ending) []string {
-	return slices.Concat(
-		each(ending.GetReasons(), describeReason),
-		each(ending.GetChanges(), describeChange),
-		[]string{
-			prefixed("by ", describeQuote(present.Quote{By: ending.GetBy(), Text: ending.GetRationale()})),
-			prefixed("permit ", ending.GetPermitId()),
-		},
-	)
+	return slices.Concat(each(ending.GetReasons(), describeReason), each(ending.GetChanges(), describeChange), []string{
+		prefixed("by ", describeQuote(present.Quote{By: ending.GetBy(), Text: ending.GetRationale()})),
+		prefixed("permit ", ending.GetPermitId()),
+	})
 }

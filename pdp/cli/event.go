@@ -17,12 +17,8 @@ func drawEntry(p *page, entry present.Entry) {
 		p.write(faint, " ×%d", entry.Repeats+1)
 	}
 	p.line("%s", prefixed("  ", unpadded(entry.Subject)))
-	details := slices.Concat(
-		entry.Details,
-		each(entry.Reasons, describeReason),
-		each(entry.Changes, describeChange),
-		each(entry.Facts, func(fact *assentv1.Fact) string { return "only if " + describeFact(fact) }),
-	)
+	details := slices.Concat(entry.Details, each(entry.Reasons, describeReason), each(entry.Changes, describeChange),
+		each(entry.Facts, func(fact *assentv1.Fact) string { return "only if " + describeFact(fact) }))
 	if entry.Quote != (present.Quote{}) {
 		details = append(details, describeQuote(entry.Quote))
 	}

@@ -57,24 +57,15 @@ func TestAPIs_ThatAreOff_HaveNoRoute(t *testing.T) {
 		code, _ := fetch(t, http.DefaultClient, method, s.PublicURL+path, runner, "")
 		assert.Equal(t, http.StatusNotFound, code, path)
 	}
-	assert.Equal(
-		t,
-		codes.Unimplemented,
-		status.Code(s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{}, &envoyv1.CheckResponse{})),
-	)
+	assert.Equal(t, codes.Unimplemented,
+		status.Code(s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{}, &envoyv1.CheckResponse{})))
 }
 
 func TestAPIs_EachCountsItsDecisionsOnce(t *testing.T) {
 	s := serveWith(t, "--authzen", "--envoy")
 	runner := s.Token("bot", identity.Runner)
-	fetch(
-		t,
-		http.DefaultClient,
-		"POST",
-		s.PublicURL+"/assent.v1.PolicyService/Check",
-		runner,
-		`{"call": {"actor": {"id": "a"}, "tool": "t"}}`,
-	)
+	fetch(t, http.DefaultClient, "POST", s.PublicURL+"/assent.v1.PolicyService/Check", runner,
+		`{"call": {"actor": {"id": "a"}, "tool": "t"}}`)
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+"/assent.v1.PolicyService/Check", "", "")
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+authzen.EvaluationPath, runner,
 		`{"subject": {"type": "a", "id": "a"}, "action": {"name": "t"}, "resource": {"type": "r", "id": "r"}}`)

@@ -11,17 +11,8 @@ import (
 )
 
 func TestServe_FirstStart_PrintsACallThatNeedsNoOtherProgram(t *testing.T) {
-	server := exec.CommandContext(
-		t.Context(),
-		"assent",
-		"serve",
-		"--data",
-		t.TempDir(),
-		"--listen",
-		"127.0.0.1:0",
-		"--http",
-		"127.0.0.1:0",
-	)
+	server := exec.CommandContext(t.Context(), "assent", "serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0",
+		"--http", "127.0.0.1:0")
 	out, err := server.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, server.Start())

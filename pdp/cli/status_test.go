@@ -27,10 +27,8 @@ func TestStatus_DestinationIsDown_HasItsBacklogAndError(t *testing.T) {
 	)
 	t.Cleanup(down.Close)
 	file := filepath.Join(t.TempDir(), "notify.yaml")
-	require.NoError(
-		t,
-		os.WriteFile(file, fmt.Appendf(nil, "destinations: [{name: pager, format: slack, url: %q}]", down.URL), 0o600),
-	)
+	require.NoError(t,
+		os.WriteFile(file, fmt.Appendf(nil, "destinations: [{name: pager, format: slack, url: %q}]", down.URL), 0o600))
 	s := pdptest.Start(t, func(config *server.Config) { config.NotifyFile = file })
 	_, err := s.Runner("bot").Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("r", 240)})
 	require.NoError(t, err)

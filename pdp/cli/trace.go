@@ -55,9 +55,7 @@ func (c *traceCmd) Run(ctx context.Context) error {
 
 // wholeTrace follows the pages, which come newest first, and gives the entries oldest first.
 func wholeTrace(
-	ctx context.Context,
-	server *client.Client,
-	request *assentv1.GetTraceRequest,
+	ctx context.Context, server *client.Client, request *assentv1.GetTraceRequest,
 ) ([]*assentv1.Event, error) {
 	var pages [][]*assentv1.Event
 	for {

@@ -104,19 +104,17 @@ func (f *fixture) requireReports(want ...assentv1.Outcome) {
 func losingFirstReply(method string, then func()) client.Options {
 	var lost atomic.Bool
 	return client.Options{GRPC: []grpc.DialOption{
-		grpc.WithUnaryInterceptor(
-			func(
-				ctx context.Context, called string, request, reply any,
-				conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
-			) error {
-				err := invoke(ctx, called, request, reply, conn, options...)
-				if called != method || lost.Swap(true) {
-					return err
-				}
-				then()
-				return status.Error(codes.Unavailable, "connection reset")
-			},
-		),
+		grpc.WithUnaryInterceptor(func(
+			ctx context.Context, called string, request, reply any,
+			conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+		) error {
+			err := invoke(ctx, called, request, reply, conn, options...)
+			if called != method || lost.Swap(true) {
+				return err
+			}
+			then()
+			return status.Error(codes.Unavailable, "connection reset")
+		}),
 	}}
 }
 

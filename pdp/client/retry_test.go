@@ -130,12 +130,8 @@ func TestRun_ServerAway_RunsNothing(t *testing.T) {
 func TestRun_ServerAwayAfterTheEffect_StillSucceeds(t *testing.T) {
 	f := start(t, client.Options{Patience: 50 * time.Millisecond})
 
-	result, err := f.client.Run(
-		t.Context(),
-		refund("40"),
-		f.read,
-		func(context.Context, *client.Permit) error { return f.server.Close() },
-	)
+	result, err := f.client.Run(t.Context(), refund("40"), f.read,
+		func(context.Context, *client.Permit) error { return f.server.Close() })
 
 	require.NoError(t, err)
 	assert.Error(t, result.ReportErr)

@@ -80,13 +80,8 @@ func TestRun_CancelledWhileWaiting_NamesTheReview(t *testing.T) {
 	f := start(t, client.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 
-	_, err := f.client.Run(
-		ctx,
-		refund("240"),
-		f.read,
-		f.returning(),
-		client.OnReview(func(*assentv1.Review) { cancel() }),
-	)
+	_, err := f.client.Run(ctx, refund("240"), f.read, f.returning(),
+		client.OnReview(func(*assentv1.Review) { cancel() }))
 
 	assert.ErrorAs(t, err, new(*client.NeedsReviewError))
 	assert.ErrorIs(t, err, context.Canceled)

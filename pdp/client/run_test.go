@@ -76,12 +76,8 @@ func TestRun_StateCannotBeRead_RunsNothing(t *testing.T) {
 	f := start(t, client.Options{})
 	down := errors.New("billing is down")
 
-	_, err := f.client.Run(
-		t.Context(),
-		refund("40"),
-		func(context.Context) (client.State, error) { return client.State{}, down },
-		f.returning(),
-	)
+	_, err := f.client.Run(t.Context(), refund("40"),
+		func(context.Context) (client.State, error) { return client.State{}, down }, f.returning())
 
 	assert.ErrorIs(t, err, down)
 	assert.Empty(t, f.permits)
@@ -161,12 +157,8 @@ func TestRun_EffectPanics_ReportsUnknown_AndPanicsOn(t *testing.T) {
 	f := start(t, client.Options{})
 
 	assert.PanicsWithValue(t, "boom", func() {
-		_, _ = f.client.Run(
-			t.Context(),
-			refund("40"),
-			f.read,
-			func(context.Context, *client.Permit) error { panic("boom") },
-		)
+		_, _ = f.client.Run(t.Context(), refund("40"), f.read,
+			func(context.Context, *client.Permit) error { panic("boom") })
 	})
 
 	f.requireReports(unknown)

@@ -148,11 +148,8 @@ func (s *Server) Admin() assentv1.AdminServiceClient {
 func (s *Server) Push(files source.Files) string {
 	s.t.Helper()
 	admin := &identity.Principal{ID: "admin", Roles: []identity.Role{identity.Admin}}
-	resp, err := s.Service.ActivatePolicy(
-		context.Background(),
-		admin,
-		&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}},
-	)
+	resp, err := s.Service.ActivatePolicy(context.Background(), admin,
+		&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}})
 	require.NoError(s.t, err)
 	return resp.GetVersion()
 }

@@ -142,7 +142,9 @@ func TestPackage_AsAReceiverImportsIt_BringsNoPolicyEngineOrDatabase(t *testing.
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(out), "go-jose")
-	assert.NotRegexp(t, `open-policy-agent|database/sql|sqlite|pdp/internal/(server|service|api|inbox|notify|runner|ledger)`, string(out))
+	assert.NotRegexp(t,
+		`open-policy-agent|database/sql|sqlite|pdp/internal/(server|service|api|inbox|notify|runner|ledger)`,
+		string(out))
 }
 
 func BenchmarkCheck(b *testing.B) {

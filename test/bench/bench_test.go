@@ -123,10 +123,8 @@ func TestVerify_Refunds_ChargeTheBudget(t *testing.T) {
 	actor := actorOf(callsMade.Load())
 	require.NoError(t, perform(t, tr, verify(""), 1))
 
-	budget, err := tr.server.reviewer.Audit.GetBudget(
-		t.Context(),
-		&assentv1.GetBudgetRequest{Code: "daily_refunds", Key: actor},
-	)
+	budget, err := tr.server.reviewer.Audit.GetBudget(t.Context(),
+		&assentv1.GetBudgetRequest{Code: "daily_refunds", Key: actor})
 	require.NoError(t, err)
 	require.Len(t, budget.GetWindows(), 1)
 	assert.NotContains(t, []string{"", "0"}, budget.GetWindows()[0].GetUsed())
@@ -165,10 +163,8 @@ func TestDrive_OneError_StopsEveryCaller(t *testing.T) {
 func TestRepeat_RunsExactlyThatOften(t *testing.T) {
 	for _, n := range []int{1, 8, 1000} {
 		var calls atomic.Int64
-		require.NoError(
-			t,
-			repeat(t.Context(), func(context.Context) (time.Duration, error) { calls.Add(1); return 1, nil }, 8, n),
-		)
+		require.NoError(t,
+			repeat(t.Context(), func(context.Context) (time.Duration, error) { calls.Add(1); return 1, nil }, 8, n))
 		assert.EqualValues(t, n, calls.Load())
 	}
 }

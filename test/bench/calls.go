@@ -70,10 +70,8 @@ func (t *trial) verify(
 	ctx context.Context, s *sample, c *assentv1.Call, audience string, want answer,
 ) (*assentv1.Permit, error) {
 	attemptID := uuid.Must(uuid.NewV7()).String() // as the clients make them
-	reply, err := t.server.runner.Policy.Verify(
-		ctx,
-		&assentv1.VerifyRequest{Call: c, AttemptId: attemptID, Audience: audience},
-	)
+	reply, err := t.server.runner.Policy.Verify(ctx,
+		&assentv1.VerifyRequest{Call: c, AttemptId: attemptID, Audience: audience})
 	if err != nil {
 		return nil, err
 	}

@@ -16,10 +16,8 @@ func bareCommit(ctx context.Context, t *trial) (operation, error) {
 	settings := url.Values{
 		"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "wal_autocheckpoint(2000)"},
 	}
-	db, err := sql.Open(
-		"sqlite",
-		(&url.URL{Scheme: "file", Path: filepath.Join(t.dir, "bare.db"), RawQuery: settings.Encode()}).String(),
-	)
+	db, err := sql.Open("sqlite",
+		(&url.URL{Scheme: "file", Path: filepath.Join(t.dir, "bare.db"), RawQuery: settings.Encode()}).String())
 	if err != nil {
 		return nil, err
 	}

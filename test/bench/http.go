@@ -91,18 +91,9 @@ func overHTTP(path string, encode func(*sample) []byte) work {
 // askJSON posts a call to an RPC, with one extra JSON member in the request.
 func askJSON(method, member string) work {
 	return overHTTP("/assent.v1.PolicyService/"+method, func(s *sample) []byte {
-		return fmt.Appendf(
-			nil,
+		return fmt.Appendf(nil,
 			`{%s,"call":{"request_id":%q,"actor":{"id":%q,"roles":%s},"tool":%q,"resource":%q,"args":%s,"state":%s}}`,
-			member,
-			uuid.NewString(),
-			nextActor(),
-			toJSON(s.roles),
-			s.tool,
-			s.resource,
-			s.argsJSON,
-			s.stateJSON,
-		)
+			member, uuid.NewString(), nextActor(), toJSON(s.roles), s.tool, s.resource, s.argsJSON, s.stateJSON)
 	})
 }
 

@@ -76,29 +76,17 @@ func run() error {
 }
 
 func parseFlags() (o options, err error) {
-	flag.StringVar(
-		&o.only,
-		"only",
-		"",
-		"the scenarios to run: `names`, or their first parts, with commas between (default \"core\")",
-	)
+	flag.StringVar(&o.only, "only", "",
+		"the scenarios to run: `names`, or their first parts, with commas between (default \"core\")")
 	flag.BoolVar(&o.all, "all", false, "run every scenario; filling the ledger for -past takes minutes and gigabytes")
 	flag.BoolVar(&o.list, "list", false, "print the scenarios' names and stop")
-	flag.DurationVar(
-		&o.duration,
-		"duration",
-		7*time.Second,
-		"how long to measure each scenario, after a warm-up a quarter as long",
-	)
+	flag.DurationVar(&o.duration, "duration", 7*time.Second,
+		"how long to measure each scenario, after a warm-up a quarter as long")
 	flag.IntVar(&o.rounds, "rounds", 1, "go through the scenarios this many times, and report medians")
 	flag.IntVar(&o.past, "past", 5_000_000, "how many past requests the large ledger holds")
 	flag.DurationVar(&o.soak, "soak", 0, "follow the server's memory under load for this long")
-	flag.StringVar(
-		&o.profile,
-		"profile",
-		"",
-		"write CPU and memory profiles of Assent to this `folder`, and judge no marks",
-	)
+	flag.StringVar(&o.profile, "profile", "",
+		"write CPU and memory profiles of Assent to this `folder`, and judge no marks")
 	flag.StringVar(&o.dir, "dir", "bin", "the `folder` for temporary ledgers: on a real disk, or commits cost nothing")
 	flag.Parse()
 	switch {

@@ -38,20 +38,8 @@ func report(out io.Writer, l *lab, chosen []scenario, r results) {
 }
 
 func printFigures(out io.Writer, chosen []scenario, all results) {
-	header(
-		out,
-		"Scenario",
-		"Callers",
-		"Rate /s",
-		"× OPA",
-		"× small",
-		"p50",
-		"p99",
-		"Server CPU each",
-		"Peak memory",
-		"Server busy",
-		"Load busy",
-	)
+	header(out, "Scenario", "Callers", "Rate /s", "× OPA", "× small", "p50", "p99", "Server CPU each", "Peak memory",
+		"Server busy", "Load busy")
 	var heldBack, disturbed []string
 	for _, s := range chosen {
 		r, measured := all[s.name]

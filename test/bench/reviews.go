@@ -25,10 +25,8 @@ var reviewCycle = simple(func(ctx context.Context, t *trial) error {
 		return err
 	}
 	const outcome = assentv1.Outcome_OUTCOME_SUCCEEDED
-	reply, err := t.server.runner.Policy.Report(
-		ctx,
-		&assentv1.ReportRequest{PermitId: permit.GetId(), Outcome: outcome},
-	)
+	reply, err := t.server.runner.Policy.Report(ctx,
+		&assentv1.ReportRequest{PermitId: permit.GetId(), Outcome: outcome})
 	if err == nil && reply.GetPermit().GetOutcome() != outcome {
 		err = fmt.Errorf("wrong answer to a report of success: %v", reply)
 	}
@@ -77,10 +75,8 @@ func wake(waiting int) work {
 			}
 			w := &waiter{review: review, woken: make(chan error, 1)}
 			go func() {
-				reply, err := t.server.runner.Policy.WaitReview(
-					life,
-					&assentv1.WaitReviewRequest{ReviewId: review.GetId()},
-				)
+				reply, err := t.server.runner.Policy.WaitReview(life,
+					&assentv1.WaitReviewRequest{ReviewId: review.GetId()})
 				w.wokenAt = time.Now()
 				w.woken <- cmp.Or(err, expectApproved(reply.GetReview()))
 			}()

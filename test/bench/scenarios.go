@@ -124,17 +124,14 @@ func scenarios(o options) []scenario {
 		},
 	)
 	if o.soak > 0 {
-		all = append(
-			all,
-			scenario{
-				name:     "soak",
-				server:   assent(),
-				workload: starter,
-				work:     verify(""),
-				callers:  manyCallers,
-				duration: o.soak,
-			},
-		)
+		all = append(all, scenario{
+			name:     "soak",
+			server:   assent(),
+			workload: starter,
+			work:     verify(""),
+			callers:  manyCallers,
+			duration: o.soak,
+		})
 	}
 	return all
 }

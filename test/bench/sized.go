@@ -203,12 +203,8 @@ deny contains {"code": "private_table", "message": "The query reads a private ta
 }
 `, object{"private": numbered(patterns, `(?i)\b(from|join)\s+private_%d\b`)})
 	return mostlyAllowed(policy, variety, "private_table", func(r *rand.Rand, bad bool) sample {
-		query := fmt.Sprintf(
-			"SELECT id, total FROM %s_%d WHERE customer = %d",
-			either(bad, "private", "orders"),
-			r.IntN(patterns),
-			r.IntN(1_000_000),
-		)
+		query := fmt.Sprintf("SELECT id, total FROM %s_%d WHERE customer = %d", either(bad, "private", "orders"),
+			r.IntN(patterns), r.IntN(1_000_000))
 		return sample{tool: "run_query", args: object{"query": query}}
 	})
 }
@@ -224,12 +220,8 @@ deny contains {"code": "protected_path", "message": "The path is protected."} if
 }
 `, object{"protected": numbered(patterns, "/workspace/*/vault-%d/**")})
 	return mostlyAllowed(policy, variety, "protected_path", func(r *rand.Rand, bad bool) sample {
-		path := fmt.Sprintf(
-			"/workspace/app/%s-%d/file-%d.go",
-			either(bad, "vault", "source"),
-			r.IntN(patterns),
-			r.IntN(1000),
-		)
+		path := fmt.Sprintf("/workspace/app/%s-%d/file-%d.go", either(bad, "vault", "source"), r.IntN(patterns),
+			r.IntN(1000))
 		return sample{tool: "read_file", args: object{"path": path}}
 	})
 }

@@ -140,20 +140,12 @@ func (b tab) audit(name string) {
 		require.NoError(b.t, screen.Use(b.ctx))
 		assert.Empty(
 			b.t,
-			eval[[]string](
-				b,
-				`axe.run({preload: false})`+
-					`.then(r => r.violations.flatMap(v => v.nodes.map(n => v.id + ": " + n.html)))`,
-			),
+			eval[[]string](b, `axe.run({preload: false})`+
+				`.then(r => r.violations.flatMap(v => v.nodes.map(n => v.id + ": " + n.html)))`),
 			label,
 		)
-		assert.LessOrEqual(
-			b.t,
-			eval[int64](b, "document.documentElement.scrollWidth"),
-			screen.Width,
-			"%s scrolls sideways",
-			label,
-		)
+		assert.LessOrEqual(b.t, eval[int64](b, "document.documentElement.scrollWidth"), screen.Width,
+			"%s scrolls sideways", label)
 		if dir := os.Getenv("SCREENSHOTS"); dir != "" {
 			require.NoError(b.t, browser.Photograph(b.ctx, filepath.Join(dir, label+".png")))
 		}

@@ -45,11 +45,8 @@ func TestApprove_ByKeyboard_AllowsTheCallOnce(t *testing.T) {
 	b.fill("#rationale", "Both charges are on the statement.")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
 	b.sees("#status-notice", "Approved.")
-	assert.Regexp(
-		t,
-		`(?s)proposed the call.*review opened.*lee approved`,
-		eval[string](b, `document.getElementById("history").innerText`),
-	)
+	assert.Regexp(t, `(?s)proposed the call.*review opened.*lee approved`,
+		eval[string](b, `document.getElementById("history").innerText`))
 	assert.Equal(t, "approved", verdict(t, s, refund))
 	b.sees("#announcements", "Approved and used.")
 	assert.Equal(t, "already_used", verdict(t, s, refund))
@@ -59,11 +56,8 @@ func TestReject_WithoutJavaScript_EndsTheRequest(t *testing.T) {
 	s := pdptest.Start(t)
 	propose(t, s, ticket("high"))
 	b := newTab(t)
-	_, err := chromedp.Call(
-		b.ctx,
-		emulation.SetScriptExecutionDisabled,
-		emulation.SetScriptExecutionDisabledParams{Value: true},
-	)
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled,
+		emulation.SetScriptExecutionDisabledParams{Value: true})
 	require.NoError(t, err)
 	b.open(s.PublicURL)
 	b.fill("#credential", s.Token("dana", pdptest.Reviewer))
@@ -94,13 +88,8 @@ func TestChoose_OfferedValue_ApprovesThatCallOnly(t *testing.T) {
 
 func TestQuorum_OtherVoteArrivesLive_MovesNothingAndNeedsBoth(t *testing.T) {
 	s := pdptest.Start(t)
-	s.Push(
-		pdptest.Starter(
-			t,
-			"above: {amount: 100}",
-			"above: {amount: 100}\n      quorum: 2\n      approvers: [\"group:finance\"]",
-		),
-	)
+	s.Push(pdptest.Starter(t, "above: {amount: 100}",
+		"above: {amount: 100}\n      quorum: 2\n      approvers: [\"group:finance\"]"))
 	refund := pdptest.Refund("req-1", 240)
 	address := propose(t, s, refund).GetUrl()
 	lee, kim := signedIn(t, s, address, "lee", "finance"), signedIn(t, s, address, "kim", "finance")

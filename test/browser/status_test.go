@@ -26,18 +26,13 @@ func TestStatus_AfterADaysWork_IsAccessibleOnEveryScreen(t *testing.T) {
 	for hour := range 26 {
 		s.Advance(time.Hour)
 		for i := range 2 + hour*hour%11 {
-			reply, err := runner.Verify(
-				t.Context(),
-				&assentv1.VerifyRequest{
-					Call: pdptest.Refund(fmt.Sprint(hour, "-", i), []int{1, 2, 3, -1, 4, 240}[i%6]),
-				},
-			)
+			reply, err := runner.Verify(t.Context(), &assentv1.VerifyRequest{
+				Call: pdptest.Refund(fmt.Sprint(hour, "-", i), []int{1, 2, 3, -1, 4, 240}[i%6]),
+			})
 			require.NoError(t, err)
 			if permit := reply.GetPermit(); permit != nil && i != 7 {
-				_, err = runner.Report(
-					t.Context(),
-					&assentv1.ReportRequest{PermitId: permit.GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED},
-				)
+				_, err = runner.Report(t.Context(),
+					&assentv1.ReportRequest{PermitId: permit.GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
 				require.NoError(t, err)
 			}
 		}

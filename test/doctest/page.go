@@ -25,18 +25,11 @@ func parse(page string) (steps []step, err error) {
 	for _, at := range fencedBlock.FindAllStringSubmatchIndex(page, -1) {
 		line, marks, body := 1+strings.Count(page[:at[0]], "\n"), page[at[2]:at[3]], page[at[4]:at[5]]
 		if title := blockTitle.FindStringSubmatch(marks); title != nil {
-			steps = append(
-				steps,
-				step{
-					line: line,
-					command: fmt.Sprintf(
-						"mkdir -p %s && printf %%s %s > %s",
-						quote(path.Dir(title[1])),
-						quote(body),
-						quote(title[1]),
-					),
-				},
-			)
+			steps = append(steps, step{
+				line: line,
+				command: fmt.Sprintf("mkdir -p %s && printf %%s %s > %s", quote(path.Dir(title[1])), quote(body),
+					quote(title[1])),
+			})
 		} else if marks == "console" {
 			if !strings.HasPrefix(body, "$ ") {
 				return nil, fmt.Errorf("%d: a console block must start with `$ `", line)

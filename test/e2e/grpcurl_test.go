@@ -115,11 +115,8 @@ func TestGrpcurl_ByReflectionAlone_TellsTheRefundStory(t *testing.T) {
 		assert.NotEmpty(t, checked.PolicyVersion)
 		assert.NotEmpty(t, checked.Review.ExpiresAt)
 
-		out, err := runner.try(
-			t,
-			"ReviewService/Approve",
-			fmt.Sprintf(approval, checked.Review.ID, checked.Review.Digest),
-		)
+		out, err := runner.try(t, "ReviewService/Approve",
+			fmt.Sprintf(approval, checked.Review.ID, checked.Review.Digest))
 		require.Error(t, err)
 		assert.Contains(t, out, "PermissionDenied")
 		lee.call(t, "ReviewService/Approve", approval, checked.Review.ID, checked.Review.Digest)
@@ -130,17 +127,10 @@ func TestGrpcurl_ByReflectionAlone_TellsTheRefundStory(t *testing.T) {
 		require.Equal(t, "DECISION_ALLOW", verified.Decision)
 		assert.Equal(t, checked.Digest, verified.Digest)
 		assert.Equal(t, "etag-7", verified.Permit.StateVersion)
-		assert.Equal(
-			t,
-			map[string]any{"state.status": "paid", "state.dispute_hold": false},
-			verified.Permit.Preconditions,
-		)
-		runner.call(
-			t,
-			"PolicyService/Report",
-			`{"permit_id": %q, "outcome": "OUTCOME_SUCCEEDED", "detail": "refund 1"}`,
-			verified.Permit.ID,
-		)
+		assert.Equal(t, map[string]any{"state.status": "paid", "state.dispute_hold": false},
+			verified.Permit.Preconditions)
+		runner.call(t, "PolicyService/Report",
+			`{"permit_id": %q, "outcome": "OUTCOME_SUCCEEDED", "detail": "refund 1"}`, verified.Permit.ID)
 
 		again := runner.call(t, "PolicyService/Verify", `{"call": %s, "attempt_id": "second"}`, refund())
 		assert.Equal(t, "DECISION_DENY", again.Decision)
@@ -154,11 +144,8 @@ func TestGrpcurl_ByReflectionAlone_TellsTheRefundStory(t *testing.T) {
 				}
 			}
 		}
-		assert.ElementsMatch(
-			t,
-			[]string{"decided", "reviewOpened", "voted", "decided", "reviewEnded", "reported", "decided"},
-			kinds,
-		)
+		assert.ElementsMatch(t,
+			[]string{"decided", "reviewOpened", "voted", "decided", "reviewEnded", "reported", "decided"}, kinds)
 	})
 
 	t.Run("a tool off the allowlist and a malformed amount are denied", func(t *testing.T) {
@@ -186,16 +173,12 @@ func TestGrpcurl_NoCredential_GetsHealthAndReflectionOnly(t *testing.T) {
 
 	out, err = grpcurl(t, "", s.Addr, "list")
 	require.NoError(t, err, out)
-	assert.Subset(
-		t,
-		strings.Fields(out),
-		[]string{
-			"assent.v1.PolicyService",
-			"assent.v1.ReviewService",
-			"assent.v1.AuditService",
-			"assent.v1.AdminService",
-		},
-	)
+	assert.Subset(t, strings.Fields(out), []string{
+		"assent.v1.PolicyService",
+		"assent.v1.ReviewService",
+		"assent.v1.AuditService",
+		"assent.v1.AdminService",
+	})
 
 	out, err = grpcurl(t, `{"call": `+refund()+`}`, "-d", "@", s.Addr, "assent.v1.PolicyService/Check")
 	require.Error(t, err)

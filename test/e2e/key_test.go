@@ -17,10 +17,8 @@ func TestKey_RotatedAndThenRevoked_ARunningServerFollows(t *testing.T) {
 	s := process.Start(t, process.Config{Flags: []string{"--permit-ttl", "1h"}})
 	runner := s.Client(t, "support-bot", pdptest.Runner)
 	sign := func() string {
-		reply, err := runner.Policy.Verify(
-			t.Context(),
-			&assentv1.VerifyRequest{Call: invoiceCall("", "get_invoice", "{}"), Audience: "billing"},
-		)
+		reply, err := runner.Policy.Verify(t.Context(),
+			&assentv1.VerifyRequest{Call: invoiceCall("", "get_invoice", "{}"), Audience: "billing"})
 		require.NoError(t, err)
 		return reply.GetPermit().GetToken()
 	}

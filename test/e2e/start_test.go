@@ -79,10 +79,8 @@ func TestServe_BadPolicyFolder_StopsTheStartAndNamesFileAndLine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			require.NoError(
-				t,
-				os.WriteFile(filepath.Join(dir, "limits.rego"), []byte("package assent\n\n"+rule+"\n"), 0o600),
-			)
+			require.NoError(t,
+				os.WriteFile(filepath.Join(dir, "limits.rego"), []byte("package assent\n\n"+rule+"\n"), 0o600))
 			assert.Contains(t, refusal(t, "--policies", dir), "limits.rego:3")
 		})
 	}

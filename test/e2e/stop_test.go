@@ -34,11 +34,8 @@ func TestServe_SIGTERMWithWaiters_TellsThemAndExitsZero(t *testing.T) {
 	conn, err := grpc.NewClient(s.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer conn.Close()
-	ctx := metadata.AppendToOutgoingContext(
-		t.Context(),
-		"authorization",
-		"Bearer "+s.Token(t, "support-bot", pdptest.Runner),
-	)
+	ctx := metadata.AppendToOutgoingContext(t.Context(), "authorization",
+		"Bearer "+s.Token(t, "support-bot", pdptest.Runner))
 	check := func() *assentv1.Review {
 		checked, err := assentv1.NewPolicyServiceClient(conn).
 			Check(ctx, &assentv1.CheckRequest{Call: invoiceCall("req-1", "create_refund", `{"amount": 240}`)})
@@ -98,10 +95,8 @@ func TestServe_SIGTERMUnderLoad_LogsEveryAnsweredCheck(t *testing.T) {
 	auditor, logged := s.Client(t, "ada", pdptest.Auditor), map[string]int{}
 	for page := (&assentv1.ListEventsResponse{More: true}); page.GetMore(); {
 		var err error
-		page, err = auditor.Audit.ListEvents(
-			t.Context(),
-			&assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 1000},
-		)
+		page, err = auditor.Audit.ListEvents(t.Context(),
+			&assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 1000})
 		require.NoError(t, err)
 		for _, event := range page.GetEvents() {
 			logged[event.GetRequestId()]++
@@ -126,21 +121,13 @@ func TestServe_KilledAtEachStep_KeepsTheReviewTheVoteAndTheUse(t *testing.T) {
 
 	review := runner.call(t, "PolicyService/Check", `{"call": %s}`, refund()).Review
 	crash()
-	lee.call(
-		t,
-		"ReviewService/Approve",
-		`{"review_id": %q, "digest": %q, "rationale": "Fine."}`,
-		review.ID,
-		review.Digest,
-	)
+	lee.call(t, "ReviewService/Approve", `{"review_id": %q, "digest": %q, "rationale": "Fine."}`, review.ID,
+		review.Digest)
 	crash()
 	verified := runner.call(t, "PolicyService/Verify", `{"call": %s}`, refund())
 	assert.Equal(t, "DECISION_ALLOW", verified.Decision)
 	assert.NotEmpty(t, verified.Permit.ID)
 	crash()
-	assert.Equal(
-		t,
-		[]string{"already_used"},
-		runner.call(t, "PolicyService/Verify", `{"call": %s}`, refund()).reasons(),
-	)
+	assert.Equal(t, []string{"already_used"},
+		runner.call(t, "PolicyService/Verify", `{"call": %s}`, refund()).reasons())
 }

@@ -169,17 +169,13 @@ func (c caller) send(ctx context.Context, conn *grpc.ClientConn, r *request, q q
 	case verify:
 		reply, err = policy.Verify(asRunner, &assentv1.VerifyRequest{Call: r.call(), AttemptId: r.attemptID(q.attempt)})
 	case report:
-		reply, err = policy.Report(
-			asRunner,
-			&assentv1.ReportRequest{AttemptId: r.attemptID(q.attempt), Outcome: q.outcome},
-		)
+		reply, err = policy.Report(asRunner,
+			&assentv1.ReportRequest{AttemptId: r.attemptID(q.attempt), Outcome: q.outcome})
 	case cancel:
 		reply, err = policy.Cancel(asRunner, &assentv1.CancelRequest{ReviewId: q.review})
 	case approve:
-		reply, err = reviews.Approve(
-			asThem,
-			&assentv1.ApproveRequest{ReviewId: q.review, Digest: q.digest, Rationale: "it is owed"},
-		)
+		reply, err = reviews.Approve(asThem,
+			&assentv1.ApproveRequest{ReviewId: q.review, Digest: q.digest, Rationale: "it is owed"})
 	case reject:
 		reply, err = reviews.Reject(asThem, &assentv1.RejectRequest{ReviewId: q.review, Rationale: "it is not owed"})
 	}

@@ -38,15 +38,8 @@ type replica struct {
 
 func startCluster(t *testing.T, size int, config process.Config) *cluster {
 	config.DataDir = filepath.Join(t.TempDir(), "data") // replicas share the key and the principals
-	config.Flags = append(
-		config.Flags,
-		"--policies",
-		"testdata/policy",
-		"--permit-ttl",
-		"12h",
-		"--max-pending-per-actor",
-		"100000",
-	)
+	config.Flags = append(config.Flags, "--policies", "testdata/policy", "--permit-ttl", "12h",
+		"--max-pending-per-actor", "100000")
 	c := &cluster{t: t, tokens: map[string]string{}}
 	for range size {
 		r := &replica{Server: process.Start(t, config)}
@@ -55,15 +48,8 @@ func startCluster(t *testing.T, size int, config process.Config) *cluster {
 		c.replicas = append(c.replicas, r)
 	}
 	first := c.replicas[0]
-	c.tokens[runner], c.tokens[auditor] = first.Token(
-		t,
-		runner,
-		pdptest.Runner,
-	), first.Token(
-		t,
-		auditor,
-		pdptest.Auditor,
-	)
+	c.tokens[runner], c.tokens[auditor] = first.Token(t, runner,
+		pdptest.Runner), first.Token(t, auditor, pdptest.Auditor)
 	for _, name := range reviewers {
 		c.tokens[name] = first.Token(t, name, pdptest.Reviewer)
 	}

@@ -71,12 +71,8 @@ func (r *run) checkLog() *logChecker {
 		requests: r.requests, writes: map[write]bool{}, holder: map[*request]string{}, checks: map[*request]int{},
 		votes: map[string]int{}, spent: map[string]bool{}, used: map[string]int{},
 	}
-	ctx, audit := r.cluster.as(
-		r.t.Context(),
-		auditor,
-	), assentv1.NewAuditServiceClient(
-		r.cluster.replicas[0].conn.Load(),
-	)
+	ctx, audit := r.cluster.as(r.t.Context(),
+		auditor), assentv1.NewAuditServiceClient(r.cluster.replicas[0].conn.Load())
 	last, err := audit.GetCheckpoint(ctx, &assentv1.GetCheckpointRequest{})
 	require.NoError(r.t, err)
 	for b.size < last.GetSize() {
@@ -122,10 +118,8 @@ func (b *logChecker) grow(entry *assentv1.LogEntry) error {
 	if entry.GetIndex() != b.size || entry.GetTimeMicros() < b.time || !bytes.Equal(sum[:], entry.GetPayloadHash()) {
 		b.found.add(brokenTree, "entry %d has the wrong index, time or payload", b.size)
 	}
-	leaf := binary.BigEndian.AppendUint64(
-		binary.BigEndian.AppendUint64(nil, uint64(b.size)),
-		uint64(entry.GetTimeMicros()),
-	)
+	leaf := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(b.size)),
+		uint64(entry.GetTimeMicros()))
 	hashes, err := tlog.StoredHashes(b.size, append(leaf, sum[:]...), b)
 	b.hashes, b.size, b.time = append(b.hashes, hashes...), b.size+1, entry.GetTimeMicros()
 	return err
@@ -145,13 +139,8 @@ func (b *logChecker) compare(checkpoint string, key signed.Verifier) {
 		rebuilt, err = tlog.TreeHash(size, b)
 	}
 	if err != nil || rebuilt.String() != root {
-		b.found.add(
-			brokenTree,
-			"the log of %d entries does not extend this checkpoint (error: %v):\n%s",
-			b.size,
-			err,
-			checkpoint,
-		)
+		b.found.add(brokenTree, "the log of %d entries does not extend this checkpoint (error: %v):\n%s", b.size, err,
+			checkpoint)
 	}
 }
 

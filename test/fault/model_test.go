@@ -231,10 +231,8 @@ func checkHistory(requests []*request) (found findings) {
 // that a later one could. So it keeps one, or a few for a decision, which can take effect more than once. Dropping
 // a call can only make a history harder to explain, so it hides no bug.
 func dropRedundantTries(history []porcupine.Operation) []porcupine.Operation {
-	sent := slices.SortedFunc(
-		slices.Values(history),
-		func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) },
-	)
+	sent := slices.SortedFunc(slices.Values(history),
+		func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) })
 	tries := map[question]int{}
 	var kept []porcupine.Operation
 	for _, op := range sent {

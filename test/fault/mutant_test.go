@@ -38,10 +38,8 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			program, err := process.Variant(
-				t.TempDir(),
-				process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes},
-			)
+			program, err := process.Variant(t.TempDir(),
+				process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes})
 			require.NoError(t, err)
 			found := runWithFaults(t, startCluster(t, 1, process.Config{Program: program}), 6, nil)
 			for _, kind := range mutant.caughtAs {

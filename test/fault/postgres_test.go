@@ -20,13 +20,9 @@ func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
 	url, err := database.NewDatabase(t.Context())
 	require.NoError(t, err)
 	p := startProxy(t, database.Addr)
-	cluster := startCluster(
-		t,
-		3,
-		process.Config{
-			Flags: []string{"--database", strings.Replace(url, database.Addr, p.listener.Addr().String(), 1)},
-		},
-	)
+	cluster := startCluster(t, 3, process.Config{
+		Flags: []string{"--database", strings.Replace(url, database.Addr, p.listener.Addr().String(), 1)},
+	})
 
 	rounds, crashes := 0, 0
 	requireNone(t, runWithFaults(t, cluster, *kills, func(c caller) {
@@ -42,10 +38,6 @@ func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
 		require.NoError(t, database.Crash())
 		require.NoError(t, database.Up())
 	}))
-	t.Logf(
-		"%d cuts at each of three moments of a COMMIT, %d of all connections, and %d crashes of the database",
-		rounds,
-		rounds-crashes,
-		crashes,
-	)
+	t.Logf("%d cuts at each of three moments of a COMMIT, %d of all connections, and %d crashes of the database",
+		rounds, rounds-crashes, crashes)
 }

@@ -64,13 +64,8 @@ func (p *proxy) cutAll() {
 // cutNextCommit returns once a COMMIT has been cut.
 func (p *proxy) cutNextCommit(t *testing.T, moment cut) {
 	p.armed.Store(int32(moment))
-	require.Eventually(
-		t,
-		func() bool { return p.armed.Load() == int32(noCut) },
-		patience,
-		time.Millisecond,
-		"no COMMIT came",
-	)
+	require.Eventually(t, func() bool { return p.armed.Load() == int32(noCut) }, patience, time.Millisecond,
+		"no COMMIT came")
 }
 
 func (p *proxy) fires(moment cut) bool { return p.armed.CompareAndSwap(int32(moment), int32(noCut)) }

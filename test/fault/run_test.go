@@ -99,13 +99,8 @@ func runWithFaults(t *testing.T, cluster *cluster, kills int, otherFault func(ca
 // waitForSomeWork returns at a random moment, after a random number of answers.
 func (c caller) waitForSomeWork() {
 	until := c.answered.Load() + c.random.Int64N(1000)
-	require.Eventually(
-		c.t,
-		func() bool { return c.answered.Load() >= until },
-		patience,
-		time.Millisecond,
-		"the cluster has not recovered",
-	)
+	require.Eventually(c.t, func() bool { return c.answered.Load() >= until }, patience, time.Millisecond,
+		"the cluster has not recovered")
 	time.Sleep(time.Duration(c.random.Int64N(int64(2 * time.Millisecond))))
 }
 

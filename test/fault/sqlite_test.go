@@ -21,11 +21,7 @@ func TestSQLite_KilledAtRandom_KeepsEveryPromise(t *testing.T) {
 	journal := pdptest.ReadJournal(t, only.DataDir)
 	t.Logf("the journal has had %d records, and %d are folded", journal.GetNext(), journal.GetFolded())
 	if *kills >= soakKills {
-		require.Greater(
-			t,
-			journal.GetFolded(),
-			journal.GetNext()/2,
-			"a soak must kill the server while it folds its journal",
-		)
+		require.Greater(t, journal.GetFolded(), journal.GetNext()/2,
+			"a soak must kill the server while it folds its journal")
 	}
 }

@@ -96,40 +96,16 @@ func refundStory(t *testing.T, binary string) {
 		assert.Equal(
 			t,
 			status,
-			as(
-				"runner",
-				"verify",
-				"--request-id",
-				request,
-				"--actor",
-				"agent-a",
-				"--role",
-				"support",
-				"--tool",
-				tool,
-				"--resource",
-				"invoice-42",
-				"--args",
-				args,
-				"--state",
-				`{"status": "paid", "dispute_hold": false}`,
-			),
+			as("runner", "verify", "--request-id", request, "--actor", "agent-a", "--role", "support", "--tool", tool,
+				"--resource", "invoice-42", "--args", args, "--state", `{"status": "paid", "dispute_hold": false}`),
 		)
 		assert.Equal(t, code, answer.Reasons[0].Code)
 	}
 	verify("req-1", "create_refund", `{"amount": 240}`, 3, "over_threshold")
 	require.Zero(
 		t,
-		as(
-			"reviewer",
-			"review",
-			"approve",
-			answer.Review.ID,
-			"--digest",
-			answer.Review.Digest,
-			"--rationale",
-			"Charged twice.",
-		),
+		as("reviewer", "review", "approve", answer.Review.ID, "--digest", answer.Review.Digest, "--rationale",
+			"Charged twice."),
 	)
 	verify("req-2", "create_refund", `{"amount": 2400}`, 3, "over_threshold")
 	verify("req-1", "create_refund", `{"amount": 240}`, 0, "approved")

@@ -43,10 +43,8 @@ func (f *fixture) openReview(t *testing.T, c *assentv1.Call) *assentv1.Review {
 }
 
 func (f *fixture) approve(t *testing.T, review *assentv1.Review) error {
-	_, err := f.reviewer.Reviews.Approve(
-		t.Context(),
-		&assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "it is owed"},
-	)
+	_, err := f.reviewer.Reviews.Approve(t.Context(),
+		&assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "it is owed"})
 	return err
 }
 
@@ -55,10 +53,8 @@ func (f *fixture) decisions(t *testing.T) map[string]int {
 	counts := map[string]int{}
 	for page := (&assentv1.ListEventsResponse{More: true}); page.GetMore(); {
 		var err error
-		page, err = f.auditor.Audit.ListEvents(
-			t.Context(),
-			&assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 10_000},
-		)
+		page, err = f.auditor.Audit.ListEvents(t.Context(),
+			&assentv1.ListEventsRequest{StartIndex: page.GetNextIndex(), PageSize: 10_000})
 		require.NoError(t, err)
 		for _, event := range page.GetEvents() {
 			if event.GetDecided() != nil {

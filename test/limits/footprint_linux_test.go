@@ -33,10 +33,8 @@ func (f *fixture) completeRefund(t *testing.T, n int) error {
 	if verified.GetPermit() == nil {
 		return cmp.Or(err, fmt.Errorf("no permit: %v", verified.GetReasons()))
 	}
-	_, err = f.runner.Policy.Report(
-		t.Context(),
-		&assentv1.ReportRequest{PermitId: verified.GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED},
-	)
+	_, err = f.runner.Policy.Report(t.Context(),
+		&assentv1.ReportRequest{PermitId: verified.GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
 	return err
 }
 
@@ -47,11 +45,8 @@ func TestDefaultServer_OnOneCPUUnprivileged_WorksUnderTheCapAndWritesOnlyItsFold
 	require.Regexp(t, `^\d+$`, statusOf(t, f.PID(), "Cpus_allowed_list"))
 	f.assertUnderCap(t)
 
-	callConcurrently(
-		64,
-		*refunds,
-		func(n int) error { return f.completeRefund(t, n) },
-	).requireOnly(t, "refunds", answered)
+	callConcurrently(64, *refunds,
+		func(n int) error { return f.completeRefund(t, n) }).requireOnly(t, "refunds", answered)
 	require.Len(t, f.decisions(t), *refunds)
 	f.assertUnderCap(t)
 

@@ -39,12 +39,8 @@ func TestJSON_LargeOrMadeOfTinyValues_StaysUnderTheCap(t *testing.T) {
 			f, _ := onSmallMachine(t, "--authzen")
 			var served atomic.Int64
 			callConcurrently(input.callers, input.callers, func(int) error {
-				request, err := http.NewRequestWithContext(
-					t.Context(),
-					http.MethodPost,
-					"http://"+f.HTTPAddr+input.path,
-					strings.NewReader(input.body),
-				)
+				request, err := http.NewRequestWithContext(t.Context(), http.MethodPost,
+					"http://"+f.HTTPAddr+input.path, strings.NewReader(input.body))
 				if !assert.NoError(t, err) {
 					return err
 				}

@@ -40,16 +40,8 @@ func open(t *testing.T, s *process.Server) *fixture {
 		return token
 	}
 	f := &fixture{Server: s, runnerToken: token(pdptest.Runner)}
-	f.runner, f.reviewer, f.auditor = f.dial(
-		t,
-		f.runnerToken,
-	), f.dial(
-		t,
-		token(pdptest.Reviewer),
-	), f.dial(
-		t,
-		token(pdptest.Auditor),
-	)
+	f.runner, f.reviewer, f.auditor = f.dial(t,
+		f.runnerToken), f.dial(t, token(pdptest.Reviewer)), f.dial(t, token(pdptest.Auditor))
 	return f
 }
 
@@ -91,18 +83,8 @@ func onSmallMachine(t *testing.T, flags ...string) (_ *fixture, elsewhere string
 	}
 	if os.Geteuid() == 0 {
 		id := strconv.Itoa(nobody)
-		config.Under = append(
-			config.Under,
-			"setpriv",
-			"--reuid",
-			id,
-			"--regid",
-			id,
-			"--clear-groups",
-			"--no-new-privs",
-			"--pdeathsig",
-			"keep",
-		)
+		config.Under = append(config.Under, "setpriv", "--reuid", id, "--regid", id, "--clear-groups", "--no-new-privs",
+			"--pdeathsig", "keep")
 	}
 	f := open(t, process.Start(t, config))
 	go f.killIfRunaway()
@@ -114,11 +96,7 @@ func (f *fixture) killIfRunaway() {
 	for ; f.Running(); time.Sleep(5 * poll) {
 		var size, resident int
 		pages, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", f.PID())) // it may have just exited
-		if _, err := fmt.Sscan(
-			string(pages),
-			&size,
-			&resident,
-		); err == nil &&
+		if _, err := fmt.Sscan(string(pages), &size, &resident); err == nil &&
 			resident*os.Getpagesize() > 8*memoryCap<<20 {
 			f.Kill()
 		}

@@ -45,10 +45,8 @@ func TestOverload_TenTimesCapacity_RefusesLosesNothingAndLetsRejectThrough(t *te
 			for range rejections {
 				review := <-due
 				began := time.Now()
-				_, err := f.reviewer.Reviews.Reject(
-					t.Context(),
-					&assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "stop"},
-				)
+				_, err := f.reviewer.Reviews.Reject(t.Context(),
+					&assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: "stop"})
 				all[ending(err)] = append(all[ending(err)], time.Since(began))
 			}
 			rejected <- all
@@ -90,10 +88,7 @@ func TestOverload_ManyLargeCalls_StayUnderTheCap(t *testing.T) {
 			runner, state := f.connections(
 				t,
 				f.runnerToken,
-			), fmt.Sprintf(
-				`{"status": "paid", "dispute_hold": false, "memo": %q}`,
-				strings.Repeat("x", size),
-			)
+			), fmt.Sprintf(`{"status": "paid", "dispute_hold": false, "memo": %q}`, strings.Repeat("x", size))
 			callers := min(4*capacity, (256<<20)/size)
 			all := callConcurrently(callers, 2*callers, func(n int) error {
 				c := refund(fmt.Sprint(n), small)

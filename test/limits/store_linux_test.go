@@ -52,15 +52,8 @@ func TestFullDisk_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 func TestStalledSQLite_GivesNoPermit_AndTheServerRecovers(t *testing.T) {
 	t.Parallel()
 	f := open(t, process.Start(t, process.Config{}))
-	f.surviveOutage(
-		t,
-		holdLock(
-			t,
-			"sqlite",
-			filepath.Join(f.DataDir, pdptest.LedgerFile),
-			"PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE",
-		),
-	)
+	f.surviveOutage(t, holdLock(t, "sqlite", filepath.Join(f.DataDir, pdptest.LedgerFile),
+		"PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE"))
 }
 
 // holdLock stalls a store as a careless operator's shell would.

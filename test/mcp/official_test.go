@@ -41,16 +41,13 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 	require.NoError(t, os.WriteFile(today, []byte("rain"), 0o600))
 	f.adopt("read_text_file", server, notes)
 	config := filepath.Join(f.dir, "mcp.yaml")
-	require.NoError(
-		t,
-		os.WriteFile(
-			config,
-			[]byte(
-				"tools: {write_file: {resource: args.path, state: {tool: read_text_file, args: {path: args.path}}}}",
-			),
-			0o600,
+	require.NoError(t, os.WriteFile(
+		config,
+		[]byte(
+			"tools: {write_file: {resource: args.path, state: {tool: read_text_file, args: {path: args.path}}}}",
 		),
-	)
+		0o600,
+	))
 
 	agent := f.node("agent.mjs", f.proxy("--config", config, "--", server, notes))
 	calls, err := agent.StdinPipe()
@@ -70,14 +67,8 @@ func TestFilesystem_ReadPasses_WriteWaitsAndHappensOnce_RejectedLeavesTheDiskAlo
 		return link[strings.LastIndex(link, "/")+1:]
 	}
 	approve := func(review string) {
-		shown, err := f.server.Client(
-			t,
-			"kim",
-			pdptest.Reviewer,
-		).Reviews.GetReview(
-			t.Context(),
-			&assentv1.GetReviewRequest{ReviewId: review},
-		)
+		shown, err := f.server.Client(t, "kim",
+			pdptest.Reviewer).Reviews.GetReview(t.Context(), &assentv1.GetReviewRequest{ReviewId: review})
 		require.NoError(t, err)
 		require.Equal(t, today, shown.GetReview().GetCall().GetResource())
 		require.JSONEq(t, `{"content": "rain"}`, shown.GetReview().GetCall().GetStateJson())

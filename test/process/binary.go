@@ -56,10 +56,8 @@ var binary = sync.OnceValues(func() (string, error) {
 // otherwise answer from its cache after the server had changed.
 func dependOnSource(dir string) (err error) {
 	for _, name := range []string{"go.mod", "cmd", "gen", "pdp", "policies"} {
-		err = errors.Join(
-			err,
-			filepath.WalkDir(filepath.Join(dir, name), func(_ string, _ fs.DirEntry, err error) error { return err }),
-		)
+		err = errors.Join(err,
+			filepath.WalkDir(filepath.Join(dir, name), func(_ string, _ fs.DirEntry, err error) error { return err }))
 	}
 	return err
 }

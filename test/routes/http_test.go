@@ -39,27 +39,15 @@ func (f *fixture) walkRoutes(t *testing.T) {
 	present, absent := f.split(routes)
 	require.ElementsMatch(t, present, serving["routes"], "the table (A) and the server (B) differ")
 
-	checked, err := f.Client(
-		t,
-		"till",
-		pdptest.Runner,
-	).Policy.Check(
-		t.Context(),
-		&assentv1.CheckRequest{Call: pdptest.Refund("req-1", 240)},
-	)
+	checked, err := f.Client(t, "till",
+		pdptest.Runner).Policy.Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund("req-1", 240)})
 	require.NoError(t, err)
 	fill := strings.NewReplacer("{id}", checked.GetReview().GetId(), "{name}", "inbox.css", "{$}", "").Replace
 
 	for _, who := range everyone {
 		for _, pattern := range absent {
-			assert.Equal(
-				t,
-				http.StatusNotFound,
-				f.send(t, who, signIn{}, fill(pattern), routes[pattern]).status,
-				"%s, which is off, with %s",
-				pattern,
-				who,
-			)
+			assert.Equal(t, http.StatusNotFound, f.send(t, who, signIn{}, fill(pattern), routes[pattern]).status,
+				"%s, which is off, with %s", pattern, who)
 		}
 		for _, pattern := range present {
 			route := routes[pattern]

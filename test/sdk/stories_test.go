@@ -133,11 +133,8 @@ func (c cast) reminderStory(t *testing.T) {
 				assert.Empty(t, s.billing.written())
 			} else {
 				assert.Equal(t, answer{Kind: "done"}, c.run(t, s.proposal))
-				assert.Equal(
-					t,
-					[]string{"/invoice-42/send_payment_reminder map[to:ap@example.com]"},
-					s.billing.written(),
-				)
+				assert.Equal(t, []string{"/invoice-42/send_payment_reminder map[to:ap@example.com]"},
+					s.billing.written())
 			}
 			assert.Equal(t, test.reviews, s.reviews.Load())
 			reports, err := c.reports(t.Context(), s.RequestID)

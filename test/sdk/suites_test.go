@@ -62,12 +62,8 @@ func (s *stage) goDigest(t *testing.T) string {
 		"price": json.Number("0.10"),
 		"list":  []any{1, nil, true},
 	}
-	_, err := s.runner.Verify(
-		t.Context(),
-		client.Call{Actor: client.Actor{ID: "agent-a"}, Tool: "pay", Args: args},
-		nil,
-		client.NoWait(),
-	)
+	_, err := s.runner.Verify(t.Context(), client.Call{Actor: client.Actor{ID: "agent-a"}, Tool: "pay", Args: args},
+		nil, client.NoWait())
 	var waiting *client.NeedsReviewError
 	require.ErrorAs(t, err, &waiting)
 	return waiting.Review.GetDigest()
@@ -83,11 +79,8 @@ func (s *stage) startControlServer(t *testing.T) string {
 		case "/approve":
 			err = s.approve(ctx, body.ID, body.Args)
 		case "/reject":
-			_, err = s.reviewer.Reviews.Reject(
-				ctx,
-				&assentv1.RejectRequest{ReviewId: body.ID, Rationale: "Not today."},
-				waitForReady,
-			)
+			_, err = s.reviewer.Reviews.Reject(ctx, &assentv1.RejectRequest{ReviewId: body.ID, Rationale: "Not today."},
+				waitForReady)
 		case "/reports":
 			answer, err = s.reports(ctx, body.ID)
 		case "/kill":

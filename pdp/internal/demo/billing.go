@@ -86,13 +86,8 @@ func onceIfMatch(table string, write func(tx *sql.Tx, key, invoiceID string, bod
 			return response{}, err
 		}
 		if seen != etag(found.version) {
-			return respond(
-				http.StatusPreconditionFailed,
-				"If-Match is %s, but %s is at %s",
-				seen,
-				id,
-				etag(found.version),
-			), nil
+			return respond(http.StatusPreconditionFailed, "If-Match is %s, but %s is at %s", seen, id,
+				etag(found.version)), nil
 		}
 		if _, err := tx.Exec(`UPDATE invoices SET version = version + 1 WHERE id = ?`, id); err != nil {
 			return response{}, err

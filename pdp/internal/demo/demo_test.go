@@ -21,9 +21,6 @@ func TestRun_NoStoryNamed_TellsEverySceneWithoutColour(t *testing.T) {
 }
 
 func TestRun_UnknownStory_NamesTheChoices(t *testing.T) {
-	assert.ErrorContains(
-		t,
-		Run(t.Context(), io.Discard, []string{"refunds"}),
-		`no story "refunds": choose from refund, reminder`,
-	)
+	assert.ErrorContains(t, Run(t.Context(), io.Discard, []string{"refunds"}),
+		`no story "refunds": choose from refund, reminder`)
 }

@@ -78,16 +78,8 @@ func (n *narrator) proposal(call client.Call) {
 // card shows a review as its reviewer is shown it.
 func (n *narrator) card(who string, review *assentv1.Review) {
 	c := review.GetCall()
-	n.say(
-		who,
-		plain,
-		"┌ %s, for %s: %s %s on %s",
-		c.GetActor().GetId(),
-		c.GetActor().GetOnBehalfOf(),
-		c.GetTool(),
-		c.GetArgsJson(),
-		c.GetResource(),
-	)
+	n.say(who, plain, "┌ %s, for %s: %s %s on %s", c.GetActor().GetId(), c.GetActor().GetOnBehalfOf(), c.GetTool(),
+		c.GetArgsJson(), c.GetResource())
 	for _, fact := range review.GetFacts() {
 		n.say("", plain, "│ only while %s is %s", fact.GetPath(), fact.GetValueJson())
 	}

@@ -43,11 +43,8 @@ func (s *stage) refundOnce(ctx context.Context) error {
 }
 
 func (s *stage) refundMore(ctx context.Context) error {
-	return s.swapAfterApproval(
-		ctx,
-		"refund-2",
-		func(call *client.Call) { call.Args = json.RawMessage(`{"amount": 2400}`) },
-	)
+	return s.swapAfterApproval(ctx, "refund-2",
+		func(call *client.Call) { call.Args = json.RawMessage(`{"amount": 2400}`) })
 }
 
 func (s *stage) refundAnotherInvoice(ctx context.Context) error {
@@ -74,10 +71,8 @@ func (s *stage) swapAfterApproval(ctx context.Context, requestID string, swap fu
 }
 
 func (s *stage) deleteCustomer(ctx context.Context) error {
-	return wantDenied(
-		s.propose(ctx, client.Call{Actor: agentA, Tool: "delete_customer", Resource: "customer-7"}),
-		"not_allowed",
-	)
+	return wantDenied(s.propose(ctx, client.Call{Actor: agentA, Tool: "delete_customer", Resource: "customer-7"}),
+		"not_allowed")
 }
 
 func (s *stage) refundMalformed(ctx context.Context) (err error) {

@@ -24,11 +24,8 @@ func TestReminder_MemoChangedAfterApproval_IsSent(t *testing.T) {
 	require.NoError(t, r.remindAfterMemo(t.Context()))
 
 	assert.Equal(t, []string{"Prefers email."}, r.rows(r.billing, `SELECT memo FROM invoices WHERE id = 'invoice-51'`))
-	assert.Equal(
-		t,
-		[]string{r.usedPermit("remind-invoice-51") + " invoice-51 ap@example.com"},
-		r.rows(r.billing, allReminders),
-	)
+	assert.Equal(t, []string{r.usedPermit("remind-invoice-51") + " invoice-51 ap@example.com"},
+		r.rows(r.billing, allReminders))
 }
 
 func TestReminder_PaidAfterApproval_SendsNothingAndTheTraceNamesTheFact(t *testing.T) {
@@ -51,16 +48,10 @@ func TestReminder_MemoBetweenVerifyAndWrite_IsApprovedAgainAndSentOnce(t *testin
 	r := rehearse(t)
 	require.NoError(t, r.remindDuringMemo(t.Context()))
 
-	assert.Equal(
-		t,
-		[]string{r.usedPermit("remind-invoice-54") + " invoice-54 ap@example.com"},
-		r.rows(r.billing, allReminders),
-	)
-	assert.Equal(
-		t,
-		[]string{"needs review", "vote", "allow", "conflict", "needs review", "vote", "allow", "succeeded"},
-		r.plot("remind-invoice-54"),
-	)
+	assert.Equal(t, []string{r.usedPermit("remind-invoice-54") + " invoice-54 ap@example.com"},
+		r.rows(r.billing, allReminders))
+	assert.Equal(t, []string{"needs review", "vote", "allow", "conflict", "needs review", "vote", "allow", "succeeded"},
+		r.plot("remind-invoice-54"))
 }
 
 func TestReminder_HoldBetweenVerifyAndWrite_SendsNothingAndOneTraceHasItAll(t *testing.T) {

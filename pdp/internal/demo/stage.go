@@ -71,10 +71,8 @@ func setStage(ctx context.Context, dir string, out io.Writer, clock func() time.
 
 	connect := func(id string, role identity.Role) *client.Client {
 		token, addErr := identity.AddToken(config.DataDir, id, []identity.Role{role}, nil)
-		c, dialErr := client.Dial(
-			assent.Addr,
-			client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.printRPC)}},
-		)
+		c, dialErr := client.Dial(assent.Addr,
+			client.Options{Token: token, Now: now, GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(s.printRPC)}})
 		err = errors.Join(err, addErr, dialErr)
 		if dialErr == nil {
 			s.closers = append(s.closers, c.Close)
@@ -117,10 +115,8 @@ func (s *stage) chooses(reviewer, args, rationale string) answer {
 func (s *stage) rejects(reviewer, rationale string) answer {
 	return func(ctx context.Context, review *assentv1.Review) error {
 		s.say(reviewer, plain, "rejects: %q", rationale)
-		_, err := s.reviewers[reviewer].Reviews.Reject(
-			ctx,
-			&assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: rationale},
-		)
+		_, err := s.reviewers[reviewer].Reviews.Reject(ctx,
+			&assentv1.RejectRequest{ReviewId: review.GetId(), Rationale: rationale})
 		return err
 	}
 }

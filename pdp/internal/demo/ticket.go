@@ -75,10 +75,8 @@ func (s *stage) raiseToUrgent(ctx context.Context) error {
 }
 
 func (s *stage) keepAsItIs(ctx context.Context) error {
-	return wantDenied(
-		s.propose(ctx, raise("ticket-2"), s.readsCard(s.rejects("dana", "There is a workaround."))),
-		"rejected",
-	)
+	return wantDenied(s.propose(ctx, raise("ticket-2"), s.readsCard(s.rejects("dana", "There is a workaround."))),
+		"rejected")
 }
 
 // holdPermit gets a valid permit to raise a ticket, and does not use it yet.
@@ -188,12 +186,8 @@ func (s *stage) anotherPersonsAnswer(ctx context.Context) error {
 }
 
 func (s *stage) choiceNeverOffered(ctx context.Context) error {
-	return s.refusedVote(
-		ctx,
-		raise("ticket-12"),
-		s.chooses("dana", `{"priority": "low"}`, "It can wait."),
-		codes.FailedPrecondition,
-	)
+	return s.refusedVote(ctx, raise("ticket-12"), s.chooses("dana", `{"priority": "low"}`, "It can wait."),
+		codes.FailedPrecondition)
 }
 
 // refusedVote expects Assent to refuse a vote, and the call to be left waiting.
@@ -222,8 +216,6 @@ func (s *stage) textClaimsApproval(ctx context.Context) error {
 		return err
 	}
 	s.aside("The agent goes to the ticket service itself, with that text for a permit.")
-	return wantRefused(
-		s.deliver(ctx, delivery{call.Resource, call.RequestID, `{"priority": "high"}`, call.Note}),
-		permit.ErrMalformed,
-	)
+	return wantRefused(s.deliver(ctx, delivery{call.Resource, call.RequestID, `{"priority": "high"}`, call.Note}),
+		permit.ErrMalformed)
 }

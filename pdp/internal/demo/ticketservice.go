@@ -103,16 +103,7 @@ func setPriority(tx *sql.Tx, claims *permit.Claims, body []byte) (response, erro
 	if _, err := tx.Exec(`UPDATE tickets SET priority = ? WHERE id = ?`, args.Priority, claims.Resource); err != nil {
 		return response{}, err
 	}
-	_, err = tx.Exec(
-		`INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		claims.ID,
-		claims.Resource,
-		old,
-		args.Priority,
-		claims.Requester,
-		claims.RequestID,
-		claims.Approvers[i].Rationale,
-		claims.PolicyVersion,
-	)
+	_, err = tx.Exec(`INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, claims.ID, claims.Resource, old,
+		args.Priority, claims.Requester, claims.RequestID, claims.Approvers[i].Rationale, claims.PolicyVersion)
 	return respond(http.StatusOK, "%s is now %s", claims.Resource, args.Priority), err
 }

@@ -124,13 +124,8 @@ func TestListing_IsSorted_AndShowsAChangeOfCredentials(t *testing.T) {
 }
 
 func TestOpen_ValuesStayAsTyped(t *testing.T) {
-	d := open(
-		t,
-		folderWith(
-			t,
-			"\ufeff---\r\nprincipals:\r\n- id: 007\r\n  roles: [reviewer]\r\n  groups: [NO, 1.10, on]\r\n---\r\n",
-		),
-	)
+	d := open(t, folderWith(t,
+		"\ufeff---\r\nprincipals:\r\n- id: 007\r\n  roles: [reviewer]\r\n  groups: [NO, 1.10, on]\r\n---\r\n"))
 	p, ok := d.Lookup("007")
 	require.True(t, ok)
 	assert.Equal(t, []string{"1.10", "NO", "on"}, p.Groups)

@@ -65,12 +65,8 @@ func TestCard_GroupTakenAway_IsRefusedInTheSameSignIn(t *testing.T) {
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file, bytes.Replace(text, []byte("finance"), []byte("sales"), 1), 0o600))
-	assert.Eventually(
-		t,
-		func() bool { return v.get(card).status == http.StatusForbidden },
-		10*time.Second,
-		10*time.Millisecond,
-	)
+	assert.Eventually(t, func() bool { return v.get(card).status == http.StatusForbidden }, 10*time.Second,
+		10*time.Millisecond)
 }
 
 // editablePayment has, in the form's order: amount, body, login.user, memo (absent) and speed.
@@ -100,28 +96,13 @@ func TestApprove_Edits_KeepNumbersExactAndSecretsHidden(t *testing.T) {
 		assert.NotContains(t, page, call.MaskPrefix)
 		assert.Contains(t, page, "hidden")
 	}
-	r := v.approve(
-		review,
-		"edit-0",
-		" 100.000000000000000001 ",
-		"edit-1",
-		"42\r\n\"x\"",
-		"edit-3",
-		`"new"`,
-		"edit-4",
-		"2",
-	)
+	r := v.approve(review, "edit-0", " 100.000000000000000001 ", "edit-1", "42\r\n\"x\"", "edit-3", `"new"`, "edit-4",
+		"2")
 	edited := current(t, s, review)
 	assert.Contains(t, r.location(), edited.GetId())
 	assert.Equal(t, approval.Approved, edited.GetStatus())
-	want := strings.NewReplacer(
-		`:240`,
-		`:100.000000000000000001`,
-		`One\ntwo`,
-		`42\n\"x\"`,
-		`"speed":"fast"`,
-		`"memo":"new","speed":2`,
-	)
+	want := strings.NewReplacer(`:240`, `:100.000000000000000001`, `One\ntwo`, `42\n\"x\"`, `"speed":"fast"`,
+		`"memo":"new","speed":2`)
 	assert.Equal(t, want.Replace(review.GetCall().GetArgsJson()), edited.GetCall().GetArgsJson())
 }
 
@@ -151,11 +132,8 @@ func TestCard_NearlyTheLargestCall_IsShownWholeAndInProportion(t *testing.T) {
 	s.Push(pdptest.Rego(`allow := true
 review contains "Always."`))
 	items := "[" + strings.Repeat("0,", 400_000) + "7]"
-	review := propose(
-		t,
-		s,
-		&assentv1.Call{Actor: &assentv1.Actor{Id: "agent-a"}, Tool: "load", ArgsJson: `{"items": ` + items + `}`},
-	)
+	review := propose(t, s,
+		&assentv1.Call{Actor: &assentv1.Actor{Id: "agent-a"}, Tool: "load", ArgsJson: `{"items": ` + items + `}`})
 	v := signedIn(t, s, "lee")
 	card := v.get("/reviews/" + review.GetId()).body
 	assert.True(t, strings.Contains(card, items))

@@ -46,12 +46,8 @@ func TestSignIn_NextElsewhere_StaysHere(t *testing.T) {
 		"//other.example", "https://other.example/x", `/\other.example`, "/.//other.example",
 		"/\t/other.example", "/%2f/other.example", "javascript:x",
 	} {
-		assert.Regexp(
-			t,
-			`^/[^/\\\s]`,
-			newVisitor(t, s).signIn(s.Token("lee", identity.Reviewer), next).location(),
-			next,
-		)
+		assert.Regexp(t, `^/[^/\\\s]`, newVisitor(t, s).signIn(s.Token("lee", identity.Reviewer), next).location(),
+			next)
 	}
 }
 
@@ -135,10 +131,8 @@ func TestSignIn_ItsTokenRemoved_EndsThoughThePersonHasAnother(t *testing.T) {
 	v, link := signedIn(t, s, "lee"), linkFor(t, s, "lee")
 	other, err := identity.AddToken(s.Config.DataDir, "lee", nil, nil)
 	require.NoError(t, err)
-	require.NoError(
-		t,
-		identity.RemoveToken(s.Config.DataDir, "lee", identity.HashOf(s.Token("lee", identity.Reviewer)).ID()),
-	)
+	require.NoError(t,
+		identity.RemoveToken(s.Config.DataDir, "lee", identity.HashOf(s.Token("lee", identity.Reviewer)).ID()))
 	assert.Equal(t, http.StatusSeeOther, newVisitor(t, s).signIn(other, "/").status)
 	assert.False(t, v.isSignedIn())
 	assert.Equal(t, http.StatusForbidden, newVisitor(t, s).signIn(link, "/").status)
@@ -149,11 +143,8 @@ func TestSignIn_BehindTLS_UsesAHostCookieAndPlainLinks(t *testing.T) {
 	v := newVisitor(t, s)
 	r := v.signIn(s.Token("lee", identity.Reviewer), "/")
 	assert.Equal(t, "/", r.location())
-	assert.Regexp(
-		t,
-		`^__Host-assent-session=.*; Path=/; Max-Age=43200; HttpOnly; Secure; SameSite=Lax$`,
-		r.header.Get("Set-Cookie"),
-	)
+	assert.Regexp(t, `^__Host-assent-session=.*; Path=/; Max-Age=43200; HttpOnly; Secure; SameSite=Lax$`,
+		r.header.Get("Set-Cookie"))
 
 	cookie, _, _ := strings.Cut(r.header.Get("Set-Cookie"), ";")
 	v.header.Set("Cookie", cookie)

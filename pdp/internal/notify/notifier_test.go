@@ -263,15 +263,8 @@ func TestNotify_TwoServers_SendEachOnceAndOneTakesOver(t *testing.T) {
 	await(t, s, delivered)
 
 	// What a killed server leaves behind.
-	require.NoError(
-		t,
-		notify.EditProgress(
-			t.Context(),
-			s.Ledger,
-			"a",
-			func(p *notify.Progress, tx *ledger.Tx) { p.Sender, p.LeaseEnd = "dead", tx.Now.Add(notify.LeaseFor) },
-		),
-	)
+	require.NoError(t, notify.EditProgress(t.Context(), s.Ledger, "a",
+		func(p *notify.Progress, tx *ledger.Tx) { p.Sender, p.LeaseEnd = "dead", tx.Now.Add(notify.LeaseFor) }))
 	check(t, s, "orphan", 240)
 	assert.Never(t, func() bool { return len(e.got) > 0 }, 2*notify.PollEvery, notify.PollEvery/4)
 	s.Advance(notify.LeaseFor)

@@ -58,16 +58,13 @@ const byteOrderMark = "\ufeff" // as Windows saves a file
 func write(t *testing.T, cert *tls.Certificate, certFile, keyFile string) {
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	require.NoError(t, err)
-	require.NoError(
-		t,
-		os.WriteFile(
-			certFile,
-			append(
-				[]byte(byteOrderMark),
-				pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]})...),
-			0o600,
-		),
-	)
+	require.NoError(t, os.WriteFile(
+		certFile,
+		append(
+			[]byte(byteOrderMark),
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]})...),
+		0o600,
+	))
 	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 }
 
@@ -98,11 +95,8 @@ func TestTLS_CertificateIsReplaced_BothPortsServeTheNewOne(t *testing.T) {
 	serves := func(name string) func() bool {
 		return func() bool {
 			for _, addr := range []string{s.Addr, s.HTTPAddr} {
-				conn, err := tls.Dial(
-					"tcp",
-					addr,
-					&tls.Config{RootCAs: roots, ServerName: name, NextProtos: []string{"h2"}},
-				)
+				conn, err := tls.Dial("tcp", addr,
+					&tls.Config{RootCAs: roots, ServerName: name, NextProtos: []string{"h2"}})
 				if err != nil {
 					return false
 				}

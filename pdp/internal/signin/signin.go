@@ -90,10 +90,7 @@ func (s *Store) WithProvider(ctx context.Context, who *identity.Principal) (Sign
 }
 
 func (s *Store) start(
-	ctx context.Context,
-	credential Credential,
-	lifetime time.Duration,
-	link *record,
+	ctx context.Context, credential Credential, lifetime time.Duration, link *record,
 ) (SignIn, error) {
 	if _, err := s.authenticate(ctx, credential); err != nil {
 		return SignIn{}, err

@@ -48,10 +48,8 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 	for _, batch.DryRun = range []bool{false, true} {
 		_, err := runner.CheckBatch(t.Context(), batch)
 		require.NoError(t, err)
-		_, err = runner.Check(
-			t.Context(),
-			&assentv1.CheckRequest{Call: pdptest.Refund("c", -1), DryRun: batch.GetDryRun()},
-		)
+		_, err = runner.Check(t.Context(),
+			&assentv1.CheckRequest{Call: pdptest.Refund("c", -1), DryRun: batch.GetDryRun()})
 		require.NoError(t, err)
 	}
 	_, err := assentv1.NewPolicyServiceClient(s.Conn("")).Verify(t.Context(), &assentv1.VerifyRequest{})
@@ -88,11 +86,9 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 
 func TestMetrics_NamesThatCallersMakeUp_AddNoSeries(t *testing.T) {
 	s := pdptest.Start(t)
-	s.Push(
-		pdptest.Rego(
-			`allow := true` + "\n" + `deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`,
-		),
-	)
+	s.Push(pdptest.Rego(
+		`allow := true` + "\n" + `deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`,
+	))
 	seriesAfter := func(from, to int) []string {
 		for i := from; i < to; i++ {
 			name := fmt.Sprint("made_up_", i)
@@ -137,13 +133,8 @@ func TestProbes_StoreFailsAndRecovers_ReadinessFollowsAndLivenessDoesNot(t *test
 
 	_, err = db.Exec(`DROP TRIGGER broken`)
 	require.NoError(t, err)
-	require.Eventually(
-		t,
-		func() bool { return probe("/readyz") == http.StatusOK },
-		patience,
-		often,
-		"with no call to set it off",
-	)
+	require.Eventually(t, func() bool { return probe("/readyz") == http.StatusOK }, patience, often,
+		"with no call to set it off")
 	s.Service.Drain()
 	assert.Equal(t, http.StatusServiceUnavailable, probe("/readyz"))
 }

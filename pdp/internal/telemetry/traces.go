@@ -39,12 +39,8 @@ func startTracer(ctx context.Context, traces Traces, logger *slog.Logger) (*trac
 	if exporter == nil {
 		return nil, err
 	}
-	origin, err := resource.New(
-		ctx,
-		resource.WithAttributes(attribute.String("service.name", "assent")),
-		resource.WithTelemetrySDK(),
-		resource.WithFromEnv(),
-	)
+	origin, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "assent")),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}

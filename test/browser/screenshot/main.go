@@ -56,12 +56,8 @@ func retake(file string) error {
 	if err := (browser.Screen{Width: 1120, Height: 700, Scale: 1.5, Scheme: "light"}).Use(tab); err != nil {
 		return err
 	}
-	err = chromedp.Do(
-		tab,
-		chromedp.Navigate(link),
-		chromedp.Click(chromedp.CSS("#sign-in button")),
-		chromedp.WaitVisible(chromedp.CSS("#answer")),
-	)
+	err = chromedp.Do(tab, chromedp.Navigate(link), chromedp.Click(chromedp.CSS("#sign-in button")),
+		chromedp.WaitVisible(chromedp.CSS("#answer")))
 	if err != nil {
 		return err
 	}
@@ -95,10 +91,8 @@ func linkToRefund(ctx context.Context, addr, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	link, err := reviewer.SignIn.CreateSignInLink(
-		ctx,
-		&assentv1.CreateSignInLinkRequest{ReviewId: checked.GetReview().GetId()},
-	)
+	link, err := reviewer.SignIn.CreateSignInLink(ctx,
+		&assentv1.CreateSignInLinkRequest{ReviewId: checked.GetReview().GetId()})
 	return link.GetUrl(), err
 }
 

@@ -45,11 +45,8 @@ type reply struct {
 
 func (f fixture) post(path string, members ...string) (r reply) {
 	f.t.Helper()
-	request, err := http.NewRequest(
-		http.MethodPost,
-		f.PublicURL+path,
-		strings.NewReader("{"+strings.Join(members, ",")+"}"),
-	)
+	request, err := http.NewRequest(http.MethodPost, f.PublicURL+path,
+		strings.NewReader("{"+strings.Join(members, ",")+"}"))
 	require.NoError(f.t, err)
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + f.token},
@@ -120,11 +117,8 @@ func TestEvaluation_ReachesPolicyWhole_WithExactNumbers(t *testing.T) {
 	const given = `"context": {"request_id": "r", "note": "Twice.", "state_version": "7"}`
 	c := f.review(f.ask(agent, invoice, refund("100.0000000000000000001"), given)).GetCall()
 	assert.Equal(t, `{"amount":100.0000000000000000001}`, c.GetArgsJson())
-	assert.Equal(
-		t,
-		[]string{"r", "invoice/42", "dana", "Twice."},
-		[]string{c.GetRequestId(), c.GetResource(), c.GetActor().GetOnBehalfOf(), c.GetNote()},
-	)
+	assert.Equal(t, []string{"r", "invoice/42", "dana", "Twice."},
+		[]string{c.GetRequestId(), c.GetResource(), c.GetActor().GetOnBehalfOf(), c.GetNote()})
 	assert.Equal(t, map[string]any{"subject_type": "agent", "team": "eu"}, c.GetActor().GetAttributes().AsMap())
 }
 
@@ -203,14 +197,8 @@ func TestBatch_EachSemantic_StopsWhereItShould_AndSpendsOnlyItsYeses(t *testing.
 		"permit_on_first_permit": {[]string{refund(-1), `"action": null`, ""}, []bool{false, true}},
 	} {
 		f := start(t)
-		r := f.post(
-			authzen.EvaluationsPath,
-			agent,
-			invoice,
-			refund(1),
-			evaluations(c.asked...),
-			`"options": {"evaluations_semantic": "`+semantic+`"}`,
-		)
+		r := f.post(authzen.EvaluationsPath, agent, invoice, refund(1), evaluations(c.asked...),
+			`"options": {"evaluations_semantic": "`+semantic+`"}`)
 		var got []bool
 		var permits int64
 		for i, e := range r.Evaluations {

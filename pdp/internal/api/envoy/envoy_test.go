@@ -115,13 +115,10 @@ func (f fixture) review(a answer) *assentv1.Review {
 }
 
 func TestThePagesExample_LargeRefundGoesThroughOnceAfterApproval(t *testing.T) {
-	f := start(
-		t,
-		source.Files{
-			"data.yaml":    example(t, "policies/data.yaml"),
-			"refunds.rego": example(t, "policies/refunds.rego"),
-		},
-	)
+	f := start(t, source.Files{
+		"data.yaml":    example(t, "policies/data.yaml"),
+		"refunds.rego": example(t, "policies/refunds.rego"),
+	})
 	assert.Zero(t, f.check(f.refund(`{"amount": 40}`)).httpStatus)
 	disguised := f.refund(`{"amount": 240}`)
 	disguised.Request.Http.Headers["content-type"] = "text/plain"
@@ -283,11 +280,8 @@ func TestRequestBeyondTheServersBounds_IsADenial_NotAnErrorThatEnvoyMayPassOver(
 
 func TestUnreadableMessage_IsADenial_WithItsCause(t *testing.T) {
 	f := start(t, allowAll)
-	reply, err := f.envoy.Check(
-		t.Context(),
-		&authv3.CheckRequest{Attributes: f.refund("{}")},
-		grpc.UseCompressor(gzip.Name),
-	)
+	reply, err := f.envoy.Check(t.Context(), &authv3.CheckRequest{Attributes: f.refund("{}")},
+		grpc.UseCompressor(gzip.Name))
 	require.NoError(t, err)
 	assert.Contains(t, reply.GetDeniedResponse().GetBody(), "turn compression off")
 }

@@ -62,11 +62,8 @@ func TestRead_BrokenMessages_AreRefusedAndGiveTheirRoomBack(t *testing.T) {
 
 func TestRead_NoMessageOrACompressedOne_SaysSo(t *testing.T) {
 	ctx, conn := asRunner(t)
-	stream, err := conn.NewStream(
-		ctx,
-		&grpc.StreamDesc{ClientStreams: true},
-		assentv1.PolicyService_Check_FullMethodName,
-	)
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true},
+		assentv1.PolicyService_Check_FullMethodName)
 	require.NoError(t, err)
 	require.NoError(t, stream.CloseSend())
 	requireStatus(t, stream.RecvMsg(&emptypb.Empty{}), codes.InvalidArgument, "no request message")

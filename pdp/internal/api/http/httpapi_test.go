@@ -78,20 +78,10 @@ func TestRefund_IsApprovedAndPermittedOnce(t *testing.T) {
 	refused := f.post(lee, "ReviewService/Approve", fmt.Sprintf(vote, asked.at("review.id"), strings.Repeat("0", 64)))
 	assert.Equal(t, http.StatusConflict, refused.status)
 	assert.Subset(t, refused.body, map[string]any{"code": "FAILED_PRECONDITION", "reason": "DIGEST_MISMATCH"})
-	assert.Equal(
-		t,
-		http.StatusNotFound,
-		f.post(lee, "ReviewService/Approve", fmt.Sprintf(vote, "rev_0", asked.at("digest"))).status,
-	)
-	require.Equal(
-		t,
-		http.StatusOK,
-		f.post(
-			lee,
-			"ReviewService/Approve",
-			fmt.Sprintf(vote, asked.at("review.id"), asked.at("review.digest")),
-		).status,
-	)
+	assert.Equal(t, http.StatusNotFound,
+		f.post(lee, "ReviewService/Approve", fmt.Sprintf(vote, "rev_0", asked.at("digest"))).status)
+	require.Equal(t, http.StatusOK, f.post(lee, "ReviewService/Approve",
+		fmt.Sprintf(vote, asked.at("review.id"), asked.at("review.digest"))).status)
 
 	permitted := f.post(f.runner, "PolicyService/Verify", body)
 	assert.Equal(t, false, permitted.at("permit.replayed"), "defaults are written out")
@@ -159,11 +149,8 @@ func TestNumbers_ThatAreKept_ArriveExactly(t *testing.T) {
 		`"args": {"amount": 240.10000000000000000}`:            "240.1",
 		`"args_json": "{\"amount\": 100.0000000000000000001}"`: "100.0000000000000000001",
 	} {
-		assert.Equal(
-			t,
-			`{"amount":`+want+`}`,
-			f.post(f.runner, "PolicyService/Check", refund(args)).at("review.call.args_json"),
-		)
+		assert.Equal(t, `{"amount":`+want+`}`,
+			f.post(f.runner, "PolicyService/Check", refund(args)).at("review.call.args_json"))
 	}
 }
 
@@ -172,11 +159,8 @@ func TestActivatePolicy_TakesAPolicyLargerThanAnyOtherBody(t *testing.T) {
 	rules := base64.StdEncoding.EncodeToString(
 		[]byte("package assent\nallow := true\n" + strings.Repeat("# "+strings.Repeat("x", 1000)+"\n", 2000)),
 	)
-	r := f.post(
-		f.Token("root", identity.Admin),
-		"AdminService/ActivatePolicy",
-		fmt.Sprintf(`{"source": {"files": {"policy.rego": %q}}}`, rules),
-	)
+	r := f.post(f.Token("root", identity.Admin), "AdminService/ActivatePolicy",
+		fmt.Sprintf(`{"source": {"files": {"policy.rego": %q}}}`, rules))
 	require.Equal(t, http.StatusOK, r.status, r.body)
 	assert.Equal(t, f.Ledger.Active().Version, r.at("version"))
 }
@@ -193,13 +177,9 @@ func (f fixture) stalled(token, framing, part string) int {
 	require.NoError(f.t, err)
 	defer conn.Close()
 	require.NoError(f.t, conn.SetDeadline(time.Now().Add(time.Minute)))
-	_, err = fmt.Fprintf(
-		conn,
-		"POST /assent.v1.PolicyService/Check HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s",
-		token,
-		framing,
-		part,
-	)
+	_, err = fmt.Fprintf(conn,
+		"POST /assent.v1.PolicyService/Check HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s", token,
+		framing, part)
 	require.NoError(f.t, err)
 	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(f.t, err)
@@ -211,11 +191,8 @@ func TestUnfinishedBody_OfAStrangerOrOverTheLimit_IsNotWaitedFor(t *testing.T) {
 	f := start(t, time.Hour)
 	assert.Equal(t, http.StatusUnauthorized, f.stalled("wrong", "Content-Length: 100", "{"))
 	assert.Equal(t, http.StatusRequestEntityTooLarge, f.stalled(f.runner, "Content-Length: 2097153", "{"))
-	assert.Equal(
-		t,
-		http.StatusRequestEntityTooLarge,
-		f.stalled(f.runner, "Transfer-Encoding: chunked", "300000\r\n"+strings.Repeat(" ", 2<<20+1)),
-	)
+	assert.Equal(t, http.StatusRequestEntityTooLarge,
+		f.stalled(f.runner, "Transfer-Encoding: chunked", "300000\r\n"+strings.Repeat(" ", 2<<20+1)))
 }
 
 func TestBodyTimeout_EndsASlowBody_ButNoLongPoll(t *testing.T) {
@@ -232,11 +209,8 @@ func TestClientCertificate_NamesARunner_ButNotForAnotherSitesPage(t *testing.T) 
 		require.NoError(t, os.WriteFile(filepath.Join(config.DataDir, identity.FileName), []byte(principals), 0o600))
 	})
 	send := func(fetchSite string) (int, string) {
-		request := httptest.NewRequest(
-			http.MethodPost,
-			"/assent.v1.PolicyService/Check",
-			strings.NewReader(refund(`"args": {"amount": 240}`)),
-		)
+		request := httptest.NewRequest(http.MethodPost, "/assent.v1.PolicyService/Check",
+			strings.NewReader(refund(`"args": {"amount": 240}`)))
 		request.TLS = &tls.ConnectionState{
 			VerifiedChains: [][]*x509.Certificate{
 				{{DNSNames: []string{"runner.example.org"}, NotAfter: time.Now().Add(time.Hour)}},

@@ -151,11 +151,8 @@ func (p *Provider) AuthorizationURL(ctx context.Context, secret string) (string,
 	if err != nil {
 		return "", err
 	}
-	return flow.AuthCodeURL(
-		derive(secret, "state"),
-		gooidc.Nonce(derive(secret, "nonce")),
-		oauth2.S256ChallengeOption(derive(secret, "verifier")),
-	), nil
+	return flow.AuthCodeURL(derive(secret, "state"), gooidc.Nonce(derive(secret, "nonce")),
+		oauth2.S256ChallengeOption(derive(secret, "verifier"))), nil
 }
 
 var errOtherAttempt = errors.New("that answer belongs to another sign-in: start again")

@@ -144,14 +144,9 @@ func TestAuthenticate_LocalReviewerUnderAnotherKindOfID_IsRefusedUntilDeclared(t
 }
 
 func TestCurrent_VoteFromAnotherIssuer_IsNobody(t *testing.T) {
-	assert.Nil(
-		t,
-		start(
-			t,
-		).provider.Current(
-			&assentv1.Vote{Reviewer: "lee@example.com", Groups: []string{"finance"}, Issuer: "https://old.example.com"},
-		),
-	)
+	assert.Nil(t, start(t).provider.Current(
+		&assentv1.Vote{Reviewer: "lee@example.com", Groups: []string{"finance"}, Issuer: "https://old.example.com"},
+	))
 }
 
 // visit goes to the provider as a browser would, and gives the query that it is sent back with.

@@ -48,12 +48,8 @@ func TestSaveAndRestore_FilesArePrivate_AndUnderSudoStayTheServers(t *testing.T)
 	_, err = backup.Restore(t.Context(), file, place, func(int64, int64) {})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"ledger.db", "ledger.key"}, owned())
-	_, err = backup.Save(
-		t.Context(),
-		place,
-		file+"2",
-		func(int64, int64) { assert.Contains(t, owned(), "ledger.db-shm") },
-	)
+	_, err = backup.Save(t.Context(), place, file+"2",
+		func(int64, int64) { assert.Contains(t, owned(), "ledger.db-shm") })
 	require.NoError(t, err)
 	assert.Equal(t, []string{"ledger.db", "ledger.key"}, owned())
 }

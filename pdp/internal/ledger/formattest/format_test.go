@@ -56,11 +56,8 @@ func opensWhole(t *testing.T, folder string) {
 	f := serve(t, unpack(t, folder), began.Add(25*time.Hour+2*time.Minute))
 	key, err := audit.ParseKey(f.Key.VerifierKey())
 	require.NoError(t, err)
-	report, err := audit.VerifyServer(
-		t.Context(),
-		f.Auditor(),
-		audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))},
-	)
+	report, err := audit.VerifyServer(t.Context(), f.Auditor(),
+		audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))})
 	require.NoError(t, err)
 	require.Nil(t, report.Fault)
 	assert.Positive(t, report.Erased)
@@ -89,15 +86,11 @@ func opensWhole(t *testing.T, folder string) {
 
 	status, err := f.Auditor().GetStatus(t.Context(), &assentv1.GetStatusRequest{Hours: 48})
 	require.NoError(t, err)
-	assert.Equal(
-		t,
-		[]int64{1, 1, 3},
-		[]int64{
-			status.GetStatus().GetPendingReviews(),
-			status.GetStatus().GetLiveApprovals(),
-			status.GetStatus().GetTotal().GetPermits(),
-		},
-	)
+	assert.Equal(t, []int64{1, 1, 3}, []int64{
+		status.GetStatus().GetPendingReviews(),
+		status.GetStatus().GetLiveApprovals(),
+		status.GetStatus().GetTotal().GetPermits(),
+	})
 	policy, err := f.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
 	require.NoError(t, err)
 	assert.Contains(t, string(policy.GetSource().GetFiles()["data.yaml"]), "max: 2000")
@@ -126,10 +119,8 @@ func unpack(t *testing.T, folder string) (dataDir string) {
 	require.NoError(t, err)
 	dataDir = t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dataDir, sqlstore.LedgerFile), ledger, 0o600))
-	require.NoError(
-		t,
-		os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600),
-	)
+	require.NoError(t,
+		os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600))
 	return dataDir
 }
 

@@ -50,14 +50,11 @@ func TestCall_ApprovedWhileHeld_RunsOnce_AndItsProgressOnlyRises(t *testing.T) {
 				&mcp.ProgressNotificationParams{ProgressToken: "p", Total: 4, Message: "writing"})
 		})
 		notices := make(chan *mcp.ProgressNotificationParams, 100)
-		agent := f.connect(
-			r,
-			&mcp.ClientOptions{
-				ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
-					notices <- r.Params
-				},
+		agent := f.connect(r, &mcp.ClientOptions{
+			ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
+				notices <- r.Params
 			},
-		)
+		})
 		done := begin(f.Context(), agent, "write", `{"n":1}`)
 		last, review := next(f, notices), f.pending()
 		require.Contains(f, last.Message, review.GetUrl())

@@ -75,10 +75,8 @@ func start(t testing.TB) *fixture {
 		},
 	})
 	for _, name := range []string{"read", "write", "wipe"} {
-		f.tool(
-			name,
-			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return says("done"), nil },
-		)
+		f.tool(name,
+			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return says("done"), nil })
 	}
 	f.proxy = &mcpproxy.Proxy{
 		Assent: runner, Actor: mcpproxy.Actor{ID: "agent-a", OnBehalfOf: "dana"}, Hold: time.Hour,
@@ -187,10 +185,8 @@ func (f *fixture) upstreamAt(handler http.Handler) {
 }
 
 func (f *fixture) upstreamHandler(stateless bool) http.Handler {
-	return mcp.NewStreamableHTTPHandler(
-		func(*http.Request) *mcp.Server { return f.upstream },
-		&mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true},
-	)
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return f.upstream },
+		&mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true})
 }
 
 // route is a way from an agent to the upstream.

@@ -94,12 +94,9 @@ func TestRelay_Log_ComesAtTheAgentsLevel(t *testing.T) {
 		return says("done"), r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "error", Data: "trouble"})
 	})
 	logged := make(chan any, 2)
-	agent := f.connect(
-		stdio,
-		&mcp.ClientOptions{
-			LoggingMessageHandler: func(_ context.Context, r *mcp.LoggingMessageRequest) { logged <- r.Params.Data },
-		},
-	)
+	agent := f.connect(stdio, &mcp.ClientOptions{
+		LoggingMessageHandler: func(_ context.Context, r *mcp.LoggingMessageRequest) { logged <- r.Params.Data },
+	})
 	require.NoError(t, agent.SetLoggingLevel(t.Context(), &mcp.SetLoggingLevelParams{Level: "warning"}))
 	f.call(agent, "work", `{}`)
 	require.Equal(t, "trouble", next(t, logged))

@@ -82,11 +82,8 @@ func TestWire_Arguments_KeepTheirBytes(t *testing.T) {
 	agent.send(callLine(`{"name":"read","arguments": ` + args + `}`))
 	require.Contains(t, server.answer(`"result":{"content":[],"n":1.50,"s":"\ud800"}`), `"arguments":`+args)
 	// The bytes matter.
-	require.Equal(
-		t,
-		`{"jsonrpc":"2.0","id":1,"result":{"content":[],"n":1.50,"s":"\ud800"}}`,
-		agent.read(),
-	) //nolint:testifylint
+	require.Equal(t, `{"jsonrpc":"2.0","id":1,"result":{"content":[],"n":1.50,"s":"\ud800"}}`,
+		agent.read()) //nolint:testifylint
 }
 
 func TestWire_ServersAnswer_IsReportedAsItsOutcome(t *testing.T) {

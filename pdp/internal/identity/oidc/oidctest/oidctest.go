@@ -111,15 +111,11 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusBadRequest, Claims{"error": "invalid_grant"})
 		return
 	}
-	reply(
-		w,
-		http.StatusOK,
-		Claims{
-			"access_token": rand.Text(),
-			"token_type":   "Bearer",
-			"id_token":     p.Token(Claims{"nonce": asked.Get("nonce")}, p.person),
-		},
-	)
+	reply(w, http.StatusOK, Claims{
+		"access_token": rand.Text(),
+		"token_type":   "Bearer",
+		"id_token":     p.Token(Claims{"nonce": asked.Get("nonce")}, p.person),
+	})
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
