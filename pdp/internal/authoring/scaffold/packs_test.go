@@ -17,7 +17,7 @@ import (
 
 func TestPacks_PassTheirTests_WhichRunEveryLine(t *testing.T) {
 	for _, name := range policies.Names() {
-		folder, err := source.ReadDir(name)
+		folder, err := source.ReadDir("../../../../policies/" + name)
 		require.NoError(t, err)
 		loaded, err := eval.Load(folder)
 		require.NoError(t, err)
