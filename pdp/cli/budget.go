@@ -7,6 +7,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/present"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type budgetCmd struct {
@@ -40,7 +41,12 @@ func (c *budgetCmd) Run(ctx context.Context) error {
 }
 
 func describeBudget(b present.Budget) string {
-	text := b.Code + prefixed(" for ", b.Key) + ": " + b.Used + " of " + b.Max + " used in the last " + span(b.Window)
+	text := b.Code + present.Prefixed(
+		" for ",
+		b.Key,
+	) + ": " + b.Used + " of " + b.Max + " used in the last " + words.Duration(
+		b.Window,
+	)
 	if b.Amount == "" {
 		return text
 	}

@@ -31,7 +31,7 @@ func drawCard(p *page, review *assentv1.Review) {
 	p.field("Roles", card.Roles)
 	p.field("Attributes", card.AttributesJSON)
 	p.field("Runner", card.Runner)
-	p.field("Note", prefixed("the model's words, unchecked: ", quoted(card.Note)))
+	p.field("Note", present.Prefixed("the model's words, unchecked: ", quoted(card.Note)))
 	p.line("")
 	why := each(card.Requirements, func(r present.Requirement) string { return describeReason(r.Reason) })
 	p.field("Why", append(why, each(card.PreviousReasons, describeReason)...)...)
@@ -100,7 +100,7 @@ func describeQuote(quote present.Quote) string {
 	if quote.By == "" {
 		return quoted(quote.Text)
 	}
-	return quote.By + prefixed(": ", quoted(quote.Text))
+	return quote.By + present.Prefixed(": ", quoted(quote.Text))
 }
 
 func describeEditable(editable *assentv1.Editable) string {
@@ -113,7 +113,7 @@ func describeOptions(field string, options []string) string {
 
 func describeEnding(ending *assentv1.Ending) []string {
 	return slices.Concat(each(ending.GetReasons(), describeReason), each(ending.GetChanges(), describeChange), []string{
-		prefixed("by ", describeQuote(present.Quote{By: ending.GetBy(), Text: ending.GetRationale()})),
-		prefixed("permit ", ending.GetPermitId()),
+		present.Prefixed("by ", describeQuote(present.Quote{By: ending.GetBy(), Text: ending.GetRationale()})),
+		present.Prefixed("permit ", ending.GetPermitId()),
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/userinput"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // connection holds the flags of every command that calls a server.
@@ -130,7 +131,7 @@ func (c *connection) explain(err error, role identity.Role) error {
 			message)
 	case code == codes.DeadlineExceeded:
 		return fmt.Errorf("no reply from %s within %s, though it may have acted: check the server, or raise --timeout",
-			c.Addr, span(c.Timeout))
+			c.Addr, words.Duration(c.Timeout))
 	case code == codes.Unimplemented:
 		return fmt.Errorf("%s: %s\nis that Assent's gRPC port, and is the server as new as this command?",
 			c.Addr, message)

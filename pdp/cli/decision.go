@@ -82,5 +82,5 @@ func drawPermit(p *page, permit *assentv1.Permit) {
 }
 
 func describeReason(reason *assentv1.Reason) string {
-	return reason.GetCode() + prefixed(" at ", reason.GetField()) + prefixed(": ", reason.GetMessage())
+	return reason.GetCode() + present.Prefixed(" at ", reason.GetField()) + present.Prefixed(": ", reason.GetMessage())
 }

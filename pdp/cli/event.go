@@ -16,7 +16,7 @@ func drawEntry(p *page, entry present.Entry) {
 	if entry.Repeats > 0 {
 		p.write(faint, " ×%d", entry.Repeats+1)
 	}
-	p.line("%s", prefixed("  ", unpadded(entry.Subject)))
+	p.line("%s", present.Prefixed("  ", unpadded(entry.Subject)))
 	details := slices.Concat(entry.Details, each(entry.Reasons, describeReason), each(entry.Changes, describeChange),
 		each(entry.Facts, func(fact *assentv1.Fact) string { return "only if " + describeFact(fact) }))
 	if entry.Quote != (present.Quote{}) {

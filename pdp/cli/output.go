@@ -173,16 +173,10 @@ func relativeTime(t time.Time) string {
 		size = size.Round(time.Minute)
 	}
 	if left < 0 {
-		return span(size) + " ago"
+		return words.Duration(size) + " ago"
 	}
-	return "in " + span(size)
+	return "in " + words.Duration(size)
 }
-
-// span gives 24h0m0s as 24h.
-var span = words.Duration
-
-// prefixed gives prefix + text, or nothing if text is empty.
-var prefixed = present.Prefixed
 
 // quoted puts text in quotes, unless it is empty.
 func quoted(text string) string {

@@ -15,6 +15,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/authoring/explain"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/present"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 type policyEvalCmd struct {
@@ -64,7 +66,7 @@ func (c *policyEvalCmd) explain(
 	rules, err := explain.Call(ctx, loaded, result.Call, now)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("no explanation: running every rule to its end takes over %s: "+
-			"look for a loop over large data", span(eval.Timeout))
+			"look for a loop over large data", words.Duration(eval.Timeout))
 	}
 	return rules, err
 }
@@ -117,15 +119,15 @@ func (c *policyEvalCmd) drawRules(p *page, heading string, rules []explain.Rule,
 		p.line(" %s  %s:%d", rule.Name, c.path(rule.File), rule.Line)
 		if stop := rule.Stop; stop != nil {
 			p.field("", fmt.Sprintf("  at line %d: %s", stop.Line, stop.Expression),
-				prefixed("  where ", strings.Join(stop.Values, ", ")))
+				present.Prefixed("  where ", strings.Join(stop.Values, ", ")))
 		}
 	}
 }
 
 func describeNeed(r *assentv1.Requirement) string {
 	return fmt.Sprintf("%s: %d from %s, within %s; the approval holds for %s", r.GetReason().GetCode(), r.GetQuorum(),
-		cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer"), span(r.GetReviewTtl().AsDuration()),
-		span(r.GetApprovalTtl().AsDuration()))
+		cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer"), words.Duration(r.GetReviewTtl().AsDuration()),
+		words.Duration(r.GetApprovalTtl().AsDuration()))
 }
 
 func describePrecondition(precondition approval.Precondition) string {
@@ -140,6 +142,13 @@ func describeCharge(charge approval.Charge) string {
 	if charge.Deny {
 		over = "is denied"
 	}
-	return fmt.Sprintf("%s%s: takes %f of %f in %s; a call over that %s", charge.Code, prefixed(" for ", charge.Key),
-		charge.Amount, charge.Max, span(charge.Window), over)
+	return fmt.Sprintf(
+		"%s%s: takes %f of %f in %s; a call over that %s",
+		charge.Code,
+		present.Prefixed(" for ", charge.Key),
+		charge.Amount,
+		charge.Max,
+		words.Duration(charge.Window),
+		over,
+	)
 }

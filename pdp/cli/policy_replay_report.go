@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/replay"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
@@ -42,7 +43,7 @@ func drawReplayGroup(p *page, g *replay.Group) {
 	} else {
 		p.write(yellow, "stricter")
 	}
-	p.write(plain, "%s  %s", prefixed("  ", g.Tool), g.Change)
+	p.write(plain, "%s  %s", present.Prefixed("  ", g.Tool), g.Change)
 	if g.Reason != "" {
 		p.write(plain, " (%s)", g.Reason)
 	}
@@ -58,7 +59,13 @@ func drawReplayGroup(p *page, g *replay.Group) {
 		}
 		detail = e.Detail
 		p.write(faint, "    entry %d", e.Index)
-		p.line("%s  by %s%s  %s", prefixed("  ", e.RequestID), e.Actor, prefixed(" on ", e.Resource), e.Args)
+		p.line(
+			"%s  by %s%s  %s",
+			present.Prefixed("  ", e.RequestID),
+			e.Actor,
+			present.Prefixed(" on ", e.Resource),
+			e.Args,
+		)
 	}
 }
 

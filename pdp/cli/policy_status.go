@@ -7,6 +7,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
@@ -45,7 +46,7 @@ func drawPolicyStatus(p *page, reply *assentv1.GetPolicyResponse) {
 	}
 	activation := reply.GetActivation()
 	p.field("activated", timestamp(reply.GetActivatedAt())+" ("+fromNow(reply.GetActivatedAt())+")")
-	p.field("origin", words.Flag(activation.GetOrigin())+prefixed(" by ", activation.GetBy()))
+	p.field("origin", words.Flag(activation.GetOrigin())+present.Prefixed(" by ", activation.GetBy()))
 	p.field("replaced", activation.GetPreviousVersion())
 	if reply.GetFolderError() != "" {
 		p.write(red, "The server's policy folder does not load,")

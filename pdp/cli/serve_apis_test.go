@@ -69,8 +69,7 @@ func TestAPIs_EachCountsItsDecisionsOnce(t *testing.T) {
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+"/assent.v1.PolicyService/Check", "", "")
 	fetch(t, http.DefaultClient, "POST", s.PublicURL+authzen.EvaluationPath, runner,
 		`{"subject": {"type": "a", "id": "a"}, "action": {"name": "t"}, "resource": {"type": "r", "id": "r"}}`)
-	require.NoError(
-		t,
+	require.NoError(t,
 		s.Conn(runner).Invoke(t.Context(), envoyCheck, &envoyv1.CheckRequest{Attributes: &envoyv1.Attributes{
 			Source: &envoyv1.Peer{Principal: "a"},
 			Request: &envoyv1.Request{

@@ -58,7 +58,7 @@ func drawOverview(p *page, status *assentv1.Status) {
 	p.field("Denials", present.DenyRate(status.GetTotal()))
 	p.field("Notifying", each(status.GetDestinations(), func(d *assentv1.Destination) string {
 		return fmt.Sprintf("%s: %d undelivered, %d given up on%s",
-			d.GetName(), d.GetUndelivered(), d.GetAbandoned(), prefixed("; ", d.GetLastError()))
+			d.GetName(), d.GetUndelivered(), d.GetAbandoned(), present.Prefixed("; ", d.GetLastError()))
 	})...)
 	p.field("Policy", status.GetPolicyVersion())
 	p.field("Log size", present.Number(status.GetLogSize()))

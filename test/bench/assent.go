@@ -89,11 +89,8 @@ func (t *trial) serve(ctx context.Context, dataDir string, flags ...string) (*ta
 	if err != nil {
 		return nil, err
 	}
-	s, err := t.lab.spawn(
-		ctx,
-		program,
-		"--listen",
-		slices.Concat(args, []string{"--data", dataDir, "--http", anyPort}, flags)...)
+	args = slices.Concat(args, []string{"--data", dataDir, "--http", anyPort}, flags)
+	s, err := t.lab.spawn(ctx, program, "--listen", args...)
 	if err != nil {
 		return nil, err
 	}

@@ -99,18 +99,9 @@ func askJSON(method, member string) work {
 
 func askAuthZEN(dryRun bool) work {
 	return overHTTP("/access/v1/evaluation", func(s *sample) []byte {
-		return fmt.Appendf(
-			nil,
+		return fmt.Appendf(nil,
 			`{"subject":{"type":"agent","id":%q,"properties":{"roles":%s}},"action":{"name":%q,"properties":%s},`+
 				`"resource":{"type":"record","id":%q,"properties":%s},"context":{"request_id":%q,"dry_run":%t}}`,
-			nextActor(),
-			toJSON(s.roles),
-			s.tool,
-			s.argsJSON,
-			s.resource,
-			s.stateJSON,
-			uuid.NewString(),
-			dryRun,
-		)
+			nextActor(), toJSON(s.roles), s.tool, s.argsJSON, s.resource, s.stateJSON, uuid.NewString(), dryRun)
 	})
 }

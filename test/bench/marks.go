@@ -30,10 +30,7 @@ func marks(r results, o options) []mark {
 		{"`Check` from one caller: p50 over OPA's", ratio(r["check/1"].p50, r["opa/1"].p50), under, 0.75, "×"},
 		{
 			"`Verify` from one caller: p50 over a no-op call plus a commit",
-			ratio(r["verify/1"].p50, r["no-op/1"].p50, r["sqlite-commit"].p50),
-			under,
-			1.3,
-			"×",
+			ratio(r["verify/1"].p50, r["no-op/1"].p50, r["sqlite-commit"].p50), under, 1.3, "×",
 		},
 		{"`CheckBatch` of 100, dry-run: decisions over OPA's", r.rateOver("batch/dry-run", "opa/64"), atLeast, 15, "×"},
 		{"`CheckBatch` of 100, logged: decisions over OPA's", r.rateOver("batch/logged", "opa/64"), atLeast, 15, "×"},
@@ -53,49 +50,30 @@ func marks(r results, o options) []mark {
 	if soak == 0 {
 		soak = 10 * time.Minute
 	}
-	return append(
-		all,
+	return append(all,
 		mark{
 			"Peak memory with the starter, 64 callers",
-			max(r["dry-run/64"].peak, r["check/64"].peak, r["verify/64"].peak, r["soak"].peak),
-			under,
-			100,
-			" MiB",
+			max(r["dry-run/64"].peak, r["check/64"].peak, r["verify/64"].peak, r["soak"].peak), under, 100, " MiB",
 		},
 		mark{
 			"Peak memory with the starter, 64 callers of `CheckBatch`",
-			max(r["batch/dry-run"].peak, r["batch/logged"].peak),
-			under,
-			100,
-			" MiB",
+			max(r["batch/dry-run"].peak, r["batch/logged"].peak), under, 100, " MiB",
 		},
 		mark{
 			fmt.Sprintf("Memory over %g minutes: the last quarter over the second", soak.Minutes()),
-			r["soak"].growth(),
-			under,
-			1.1,
-			"×",
+			r["soak"].growth(), under, 1.1, "×",
 		},
 		mark{
 			"`Verify` on PostgreSQL: rate over one transaction a call",
-			r.rateOver("postgres/one", "postgres/plain"),
-			atLeast,
-			4,
-			"×",
+			r.rateOver("postgres/one", "postgres/plain"), atLeast, 4, "×",
 		},
 		mark{
 			"`Verify` on PostgreSQL: two replicas' rate over one's",
-			r.rateOver("postgres/two", "postgres/one"),
-			atLeast,
-			1,
-			"×",
+			r.rateOver("postgres/two", "postgres/one"), atLeast, 1, "×",
 		},
 		mark{
 			"The evaluator alone, over OPA's interpreter (`go test -bench Rules ./pdp/internal/policy`)",
-			0,
-			atLeast,
-			12,
-			"×",
+			0, atLeast, 12, "×",
 		},
 	)
 }

@@ -92,12 +92,8 @@ func plainTransaction(ctx context.Context, t *trial) (operation, error) {
 	return simple(func(ctx context.Context, t *trial) error {
 		payload := t.workload.pick().wire
 		return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-			if _, err := tx.Exec(
-				ctx,
-				"INSERT INTO permits VALUES ($1, $2)",
-				uuid.NewString(),
-				uuid.Must(uuid.NewV7()),
-			); err != nil {
+			const insert = "INSERT INTO permits VALUES ($1, $2)"
+			if _, err := tx.Exec(ctx, insert, uuid.NewString(), uuid.Must(uuid.NewV7())); err != nil {
 				return err
 			}
 			var size int64

@@ -58,8 +58,7 @@ func printFigures(out io.Writer, chosen []scenario, all results) {
 			disturbed = append(disturbed, s.name)
 		}
 	}
-	fmt.Fprint(
-		out,
+	fmt.Fprint(out,
 		"\n`dry-run` is `Check` with `dry_run`, `check` is `Check` with a request id, ",
 		"and `verify` is a durable `Verify`.\n",
 		"A batch's rate and CPU are by the decision, and its latency by the batch.\n",

@@ -151,8 +151,7 @@ func core() (all []scenario) {
 			all = append(all, s)
 		}
 	}
-	all = append(
-		all,
+	all = append(all,
 		scenario{name: "sqlite-commit", workload: starter, work: bareCommit, callers: 1},
 		scenario{
 			name:     "batch/dry-run",

@@ -60,17 +60,10 @@ func (s *sample) encode(asText bool) {
 		c.Args, c.State = must(structpb.NewStruct(s.args)), must(structpb.NewStruct(s.state))
 	}
 	s.wire = must(proto.Marshal(c))
-	s.inputEnd = fmt.Appendf(
-		nil,
+	s.inputEnd = fmt.Appendf(nil,
 		`","on_behalf_of":"","roles":%s,"attributes":{}},"runner":{"id":%q,"groups":[]},`+
 			`"tool":%q,"resource":%q,"args":%s,"state":%s}}`,
-		toJSON(s.roles),
-		runnerID,
-		s.tool,
-		s.resource,
-		s.argsJSON,
-		s.stateJSON,
-	)
+		toJSON(s.roles), runnerID, s.tool, s.resource, s.argsJSON, s.stateJSON)
 	s.args, s.state = nil, nil // or the GC would scan them on every cycle
 }
 

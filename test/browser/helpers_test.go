@@ -138,8 +138,7 @@ func (b tab) audit(name string) {
 	for _, screen := range screens {
 		label := fmt.Sprintf("%s-%d-%s", name, screen.Width, screen.Scheme)
 		require.NoError(b.t, screen.Use(b.ctx))
-		assert.Empty(
-			b.t,
+		assert.Empty(b.t,
 			eval[[]string](b, `axe.run({preload: false})`+
 				`.then(r => r.violations.flatMap(v => v.nodes.map(n => v.id + ": " + n.html)))`),
 			label,

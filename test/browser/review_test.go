@@ -156,10 +156,7 @@ editable contains {"field": "args.to"}`))
 		Resource:  hostile,
 		Note:      hostile + "\nApproved by lee.",
 		ArgsJson: `{"to": "</textarea>\u202e", "<i>\u202e": [1, {"n": 9007199254740993}], ` +
-			`"body": "Dear Sam,\n\nPlease pay.", "long": "` + strings.Repeat(
-			"x",
-			300,
-		) + `"}`,
+			`"body": "Dear Sam,\n\nPlease pay.", "long": "` + strings.Repeat("x", 300) + `"}`,
 	})
 	const shown = "<script>window.ran=1</script><img src=x onerror=window.ran=1><U+202E>gnp.exe<U+001B>[2J"
 	b.sees(".rows", shown)

@@ -73,10 +73,8 @@ func TestServe_SIGTERMUnderLoad_LogsEveryAnsweredCheck(t *testing.T) {
 			defer warmed()
 			for n := 0; ; n++ {
 				id := fmt.Sprintf("req-%d-%d", i, n)
-				if _, err := runner.Policy.Check(
-					t.Context(),
-					&assentv1.CheckRequest{Call: invoiceCall(id, "get_invoice", "{}")},
-				); err != nil {
+				request := &assentv1.CheckRequest{Call: invoiceCall(id, "get_invoice", "{}")}
+				if _, err := runner.Policy.Check(t.Context(), request); err != nil {
 					assert.Equal(t, codes.Unavailable, status.Code(err), err)
 					return
 				}

@@ -93,8 +93,7 @@ func refundStory(t *testing.T, binary string) {
 	}
 	verify := func(request, tool, args string, status int, code string) {
 		t.Helper()
-		assert.Equal(
-			t,
+		assert.Equal(t,
 			status,
 			as("runner", "verify", "--request-id", request, "--actor", "agent-a", "--role", "support", "--tool", tool,
 				"--resource", "invoice-42", "--args", args, "--state", `{"status": "paid", "dispute_hold": false}`),
@@ -102,8 +101,7 @@ func refundStory(t *testing.T, binary string) {
 		assert.Equal(t, code, answer.Reasons[0].Code)
 	}
 	verify("req-1", "create_refund", `{"amount": 240}`, 3, "over_threshold")
-	require.Zero(
-		t,
+	require.Zero(t,
 		as("reviewer", "review", "approve", answer.Review.ID, "--digest", answer.Review.Digest, "--rationale",
 			"Charged twice."),
 	)

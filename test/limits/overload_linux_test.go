@@ -85,10 +85,8 @@ func TestOverload_ManyLargeCalls_StayUnderTheCap(t *testing.T) {
 	for _, size := range []int{4 << 10, 30 << 10, 100 << 10, 1000 << 10} {
 		t.Run(fmt.Sprint(size>>10, " KiB"), func(t *testing.T) {
 			f, _ := onSmallMachine(t)
-			runner, state := f.connections(
-				t,
-				f.runnerToken,
-			), fmt.Sprintf(`{"status": "paid", "dispute_hold": false, "memo": %q}`, strings.Repeat("x", size))
+			runner := f.connections(t, f.runnerToken)
+			state := fmt.Sprintf(`{"status": "paid", "dispute_hold": false, "memo": %q}`, strings.Repeat("x", size))
 			callers := min(4*capacity, (256<<20)/size)
 			all := callConcurrently(callers, 2*callers, func(n int) error {
 				c := refund(fmt.Sprint(n), small)

@@ -73,8 +73,7 @@ func (s *stage) command(t testing.TB, dir, program string, args ...string) *exec
 
 // python runs where the wheel is installed. -I keeps any other copy of the package out of sight.
 func (s *stage) python(t testing.TB, args ...string) *exec.Cmd {
-	return s.command(
-		t,
+	return s.command(t,
 		"sdk/python/tests",
 		inRepo(t, "sdk/.envs/python/bin/python"),
 		append([]string{"-I"}, args...)...)

@@ -72,12 +72,8 @@ func (s *stage) goRunner(t *testing.T, p proposal) answer {
 	}
 	write := func(_ context.Context, permit *client.Permit) error {
 		header := http.Header{"If-Match": {permit.GetStateVersion()}, "Idempotency-Key": {permit.GetId()}}
-		if status, _, _ := send(
-			http.MethodPost,
-			"/"+p.Invoice+"/"+p.Tool,
-			header,
-			permit.Args,
-		); status == http.StatusPreconditionFailed {
+		status, _, _ := send(http.MethodPost, "/"+p.Invoice+"/"+p.Tool, header, permit.Args)
+		if status == http.StatusPreconditionFailed {
 			return fmt.Errorf("%w: billing answered 412", client.ErrConflict)
 		}
 		return nil

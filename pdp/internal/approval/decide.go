@@ -140,9 +140,8 @@ func (d *decision) answerUnedited() *Answer {
 	if d.latest.status() == Pending {
 		return &Answer{Decision: NeedsReview, Reasons: reasonsOf(d.latest.Shown.GetRequirements())}
 	}
-	return deny(
-		because(CodeApprovedWithEdits, "a reviewer approved this call with edits: send the arguments in the review"),
-	)
+	return deny(because(CodeApprovedWithEdits,
+		"a reviewer approved this call with edits: send the arguments in the review"))
 }
 
 func (d *decision) endIfStale(v *Verdict) error {

@@ -36,11 +36,8 @@ func (r *Review) Stale(p *Proposal, requirements []*assentv1.Requirement) ([]*as
 	}
 	for _, fact := range p.facts {
 		if !r.binds(fact.GetPath()) {
-			reasons = append(
-				reasons,
-				reason(CodeRequirementsChanged, fact.GetPath(), "the policy now binds %s, which the review did not",
-					fact.GetPath()),
-			)
+			reasons = append(reasons, reason(CodeRequirementsChanged, fact.GetPath(),
+				"the policy now binds %s, which the review did not", fact.GetPath()))
 		}
 	}
 	return reasons, changes

@@ -127,8 +127,7 @@ func TestDiff_NamesEachField(t *testing.T) {
 		shown := change.Proto()
 		got = append(got, shown.GetField()+" "+shown.GetOldJson()+">"+shown.GetNewJson())
 	}
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		[]string{
 			"args.gone null>",
 			"args.grown [1]>[1,2]",

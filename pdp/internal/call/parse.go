@@ -72,9 +72,9 @@ func (r *reading) actor(in *assentv1.Actor) (Actor, error) {
 	if !r.take(size) {
 		return Actor{}, r.tooLarge()
 	}
-	attributes, fault := r.fromStruct(in.GetAttributes(), r.limits.Depth)
-	if fault != nil {
-		return Actor{}, fault.within(Path{"actor", "attributes"}, "a string")
+	attributes, bad := r.fromStruct(in.GetAttributes(), r.limits.Depth)
+	if bad != nil {
+		return Actor{}, bad.within(Path{"actor", "attributes"}, "a string")
 	}
 	return Actor{ID: in.GetId(), OnBehalfOf: in.GetOnBehalfOf(), Roles: in.GetRoles(), Attributes: attributes}, nil
 }
@@ -87,9 +87,9 @@ func ParseObject(name, text string, limits Limits) (Object, error) {
 // field reads one that may come as a Struct, or as JSON text in name_json.
 func (r *reading) field(name string, fields *structpb.Struct, text string) (Object, error) {
 	if text == "" {
-		object, fault := r.fromStruct(fields, r.limits.Depth)
-		if fault != nil {
-			return nil, fault.within(Path{name}, name+"_json")
+		object, bad := r.fromStruct(fields, r.limits.Depth)
+		if bad != nil {
+			return nil, bad.within(Path{name}, name+"_json")
 		}
 		return object, nil
 	}

@@ -10,26 +10,26 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
-// structFault is a bad value in a Struct. Its path is gathered on the way up, so that good values
-// pay nothing for it.
-type structFault struct {
+// badValue says why a value in a Struct was refused. Its path is gathered on the way up, so that
+// good values pay nothing for it.
+type badValue struct {
 	reversed Path
 	cause    string
 	inexact  bool
 }
 
-func (f *structFault) at(key string) *structFault {
-	f.reversed = append(f.reversed, key)
-	return f
+func (b *badValue) at(key string) *badValue {
+	b.reversed = append(b.reversed, key)
+	return b
 }
 
-func (f *structFault) within(root Path, exactForm string) error {
-	slices.Reverse(f.reversed)
-	where := append(root, f.reversed...).String()
-	if f.inexact {
-		return fmt.Errorf("%.200s: %s: use %s, which keeps it exactly", where, f.cause, exactForm)
+func (b *badValue) within(root Path, exactForm string) error {
+	slices.Reverse(b.reversed)
+	where := append(root, b.reversed...).String()
+	if b.inexact {
+		return fmt.Errorf("%.200s: %s: use %s, which keeps it exactly", where, b.cause, exactForm)
 	}
-	return fmt.Errorf("%.200s: %s", where, f.cause)
+	return fmt.Errorf("%.200s: %s", where, b.cause)
 }
 
 // maxExact is where a float64 stops holding every integer: 2^53+1 arrives as 2^53.
@@ -40,25 +40,25 @@ const valueBytes = 8
 
 const tooDeep = "nested deeper than the limit"
 
-func (r *reading) fromStruct(in *structpb.Struct, depthLeft int) (Object, *structFault) {
+func (r *reading) fromStruct(in *structpb.Struct, depthLeft int) (Object, *badValue) {
 	if depthLeft <= 0 {
-		return nil, &structFault{cause: tooDeep}
+		return nil, &badValue{cause: tooDeep}
 	}
 	object := make(Object, len(in.GetFields()))
 	for key, field := range in.GetFields() {
 		r.take(len(key))
-		value, fault := r.fromValue(field, depthLeft-1)
-		if fault != nil {
-			return nil, fault.at(key)
+		value, bad := r.fromValue(field, depthLeft-1)
+		if bad != nil {
+			return nil, bad.at(key)
 		}
 		object[key] = value
 	}
 	return object, nil
 }
 
-func (r *reading) fromValue(in *structpb.Value, depthLeft int) (any, *structFault) {
+func (r *reading) fromValue(in *structpb.Value, depthLeft int) (any, *badValue) {
 	if !r.take(valueBytes + len(in.GetStringValue())) {
-		return nil, &structFault{cause: r.tooLarge().Error()}
+		return nil, &badValue{cause: r.tooLarge().Error()}
 	}
 	switch kind := in.GetKind().(type) {
 	case *structpb.Value_NullValue:
@@ -67,31 +67,31 @@ func (r *reading) fromValue(in *structpb.Value, depthLeft int) (any, *structFaul
 		return kind.BoolValue, nil
 	case *structpb.Value_StringValue:
 		if r.sent && isMask(kind.StringValue) {
-			return nil, &structFault{cause: errMask.Error()}
+			return nil, &badValue{cause: errMask.Error()}
 		}
 		return kind.StringValue, nil
 	case *structpb.Value_NumberValue:
 		if !(math.Abs(kind.NumberValue) < maxExact) { // true of NaN too
-			return nil, &structFault{cause: "a Struct number must be finite and its size below 2^53", inexact: true}
+			return nil, &badValue{cause: "a Struct number must be finite and its size below 2^53", inexact: true}
 		}
 		return fromFloat(kind.NumberValue), nil
 	case *structpb.Value_StructValue:
 		return r.fromStruct(kind.StructValue, depthLeft)
 	case *structpb.Value_ListValue:
 		if depthLeft <= 0 {
-			return nil, &structFault{cause: tooDeep}
+			return nil, &badValue{cause: tooDeep}
 		}
 		array := make([]any, len(kind.ListValue.GetValues()))
 		for i, item := range kind.ListValue.GetValues() {
-			var fault *structFault
-			array[i], fault = r.fromValue(item, depthLeft-1)
-			if fault != nil {
-				return nil, fault.at(strconv.Itoa(i))
+			var bad *badValue
+			array[i], bad = r.fromValue(item, depthLeft-1)
+			if bad != nil {
+				return nil, bad.at(strconv.Itoa(i))
 			}
 		}
 		return array, nil
 	default:
-		return nil, &structFault{cause: "the value has no kind"}
+		return nil, &badValue{cause: "the value has no kind"}
 	}
 }
 

@@ -51,12 +51,10 @@ func TestTicket_OfferedChoicePicked_ChangesTheTicketWithItsAuditRow(t *testing.T
 	assert.Contains(t, r.script.String(), `choose args.priority: "high" or "urgent"`)
 	assert.Equal(t, "urgent", r.priority("ticket-1"))
 	version := r.trace("raise-ticket-1")[0].GetReviewOpened().GetPolicyVersion()
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		[]string{
-			r.usedPermit(
-				"raise-ticket-1",
-			) + " ticket-1 medium urgent dana raise-ticket-1 " + blocksPayroll + " " + version,
+			r.usedPermit("raise-ticket-1") + " ticket-1 medium urgent dana raise-ticket-1 " +
+				blocksPayroll + " " + version,
 		},
 		r.rows(r.tickets, allAudit),
 	)

@@ -807,7 +807,7 @@ func budget(b present.Budget) templ.Component {
 
 func budgetHint(b present.Budget) string {
 	owner := present.Prefixed(" by ", b.Key)
-	return "This call adds " + b.Amount + " to the " + b.Used + " used in " + span(b.Window) + owner + "."
+	return "This call adds " + b.Amount + " to the " + b.Used + " used in " + roughDuration(b.Window) + owner + "."
 }
 
 func answerForm(req *request, c *cardView) templ.Component {

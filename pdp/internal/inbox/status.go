@@ -93,5 +93,5 @@ func oldestPending(status *assentv1.Status) string {
 	if status.GetOldestPendingSince() == nil {
 		return "None"
 	}
-	return present.Capitalise(span(status.GetTime().AsTime().Sub(status.GetOldestPendingSince().AsTime())))
+	return present.Capitalise(roughDuration(status.GetTime().AsTime().Sub(status.GetOldestPendingSince().AsTime())))
 }

@@ -44,8 +44,7 @@ func TestStatus_ChartsEachHourToScale_AndKeepsToolNamesAsText(t *testing.T) {
 	ada.signIn(s.Token("ada", identity.Auditor), "/")
 	shown := ada.get("/status")
 	allowed := shown.find(`(?s)<dt>Allowed</dt>(.*?)</svg>`)
-	assert.Regexp(
-		t,
+	assert.Regexp(t,
 		`>5</dd>.*Peak 4 in 1 hour.*`+
 			`<rect x="211" y="0" width="8" height="40">.*<rect x="231" y="30" width="8" height="10">`,
 		allowed,

@@ -19,8 +19,8 @@ func sentence(message string) string {
 	return present.Capitalise(strings.TrimSuffix(message, ".")) + "."
 }
 
-// span rounds down, so that nobody thinks they have more time than they do.
-func span(d time.Duration) string {
+// roughDuration rounds down, so that nobody thinks they have more time than they do.
+func roughDuration(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case d >= 2*day:
@@ -39,11 +39,11 @@ func deadline(state present.State, now time.Time) (text string, at time.Time, so
 	left := state.ExpiresAt.Sub(now)
 	switch {
 	case !state.EndedAt.IsZero():
-		return span(now.Sub(state.EndedAt)) + " ago", state.EndedAt, false
+		return roughDuration(now.Sub(state.EndedAt)) + " ago", state.EndedAt, false
 	case state.Status == approval.Approved:
-		return span(left) + " to use it", state.ExpiresAt, false
+		return roughDuration(left) + " to use it", state.ExpiresAt, false
 	default:
-		return span(left) + " left", state.ExpiresAt, left < 15*time.Minute
+		return roughDuration(left) + " left", state.ExpiresAt, left < 15*time.Minute
 	}
 }
 

@@ -114,14 +114,8 @@ func copyLedger(
 			return err
 		}
 		for _, table := range Tables {
-			if err := scanAll(
-				ctx,
-				source,
-				table,
-				"",
-				approval.After(""),
-				func(rows []Row) error { return w.Put(ctx, table, rows) },
-			); err != nil {
+			put := func(rows []Row) error { return w.Put(ctx, table, rows) }
+			if err := scanAll(ctx, source, table, "", approval.After(""), put); err != nil {
 				return err
 			}
 		}

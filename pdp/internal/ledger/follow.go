@@ -77,7 +77,7 @@ func (l *Ledger) await(ctx context.Context, change *signal, enough func(*ledgerv
 
 // Follow yields every entry from an index on that is neither a decision nor a report, whichever
 // server committed it, until ctx ends. It reads from the store, so a slow follower holds nothing up
-// and misses nothing, and it rides out the store's faults.
+// and misses nothing, and it retries when the store fails.
 func (l *Ledger) Follow(ctx context.Context, from int64) iter.Seq[*assentv1.Event] {
 	return func(yield func(*assentv1.Event) bool) {
 		for {

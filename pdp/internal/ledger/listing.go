@@ -44,13 +44,10 @@ func listingsOf(record *ledgerv1.Review) []string {
 	order := -shown.GetEnding().GetTime().AsTime().UnixMicro()
 	if r.Live() {
 		order = shown.GetExpiresAt().AsTime().UnixMicro()
-		listings = append(
-			listings,
+		created := approval.Ordinal(shown.GetCreatedAt().AsTime().UnixMicro())
+		listings = append(listings,
 			dueIndex+approval.Ordinal(r.GetActivation())+approval.Ordinal(r.Due().UnixMicro())+shown.GetId(),
-			liveIndex(
-				r.GetActivation(),
-			)+statusKey(shown.GetStatus())+approval.Ordinal(shown.GetCreatedAt().AsTime().UnixMicro())+shown.GetId(),
-		)
+			liveIndex(r.GetActivation())+statusKey(shown.GetStatus())+created+shown.GetId())
 	}
 	status, c := shown.GetStatus(), shown.GetCall()
 	for _, addressee := range approval.Addressees(shown) {

@@ -50,8 +50,7 @@ func TestSlack_HostileText_StaysPlain(t *testing.T) {
 		Type: "review.opened", Data: summary{URL: "https://a.example/reviews/r", Tool: "<!channel> *x*\u202e\nBy: lee"},
 	}
 	require.Nil(t, d.post(t.Context(), newClient(), 0, m))
-	assert.JSONEq(
-		t,
+	assert.JSONEq(t,
 		`{"text": "Review needed: <https://a.example/reviews/r|Open the review>",
 		"unfurl_links": false, "unfurl_media": false, "blocks": [
 		{"type": "section", "text": {"type": "mrkdwn", "verbatim": true,

@@ -63,10 +63,8 @@ func (s *Service) activate(
 	defer s.policies.incoming.CompareAndSwap(p, nil)
 	stored := &assentv1.PolicySource{Files: p.Source()}
 	before := s.ledger.Active()
-	if err := s.ledger.Do(
-		ctx,
-		ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, stored) }},
-	); err != nil {
+	command := ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error { return apply(tx, stored) }}
+	if err := s.ledger.Do(ctx, command); err != nil {
 		return err
 	}
 	if now := s.ledger.Active(); now != before {

@@ -28,8 +28,7 @@ func TestGetTrace_JoinsProposalApprovalConflictAndFreshDecision(t *testing.T) {
 	for _, req := range []*assentv1.GetTraceRequest{
 		{RequestId: "r"}, {ReviewId: r.GetId()}, {PermitId: permit.GetId()},
 	} {
-		assert.Equal(
-			t,
+		assert.Equal(t,
 			[]string{
 				"review_opened",
 				"decided",

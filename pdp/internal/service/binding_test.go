@@ -270,8 +270,7 @@ func TestSweep_NobodyCalls_CommitsReminderAndExpiry(t *testing.T) {
 		g.Advance(by)
 		require.NoError(t, g.Ledger.Sweep(t.Context()))
 	}
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		[]string{"review_opened", "decided", "review_due", "review_ended"},
 		kinds(g.trace(&assentv1.GetTraceRequest{RequestId: "r"})),
 	)

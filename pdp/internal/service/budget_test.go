@@ -131,8 +131,7 @@ func TestVerify_EqualChargesFromALoop_EachCount(t *testing.T) {
 	} {
 		t.Run(rule, func(t *testing.T) {
 			g := startWith(t, "allow := true\n"+rule)
-			expect(
-				t,
+			expect(t,
 				g.verify(withArgs(refund("", 0),
 					`{"roles": ["a", "b"], "items": [{"amount": 90}, {"amount": 90}, {"amount": 90}]}`)),
 				allow,

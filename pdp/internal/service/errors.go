@@ -48,7 +48,7 @@ var refusalCodes = map[approval.Cause]codes.Code{
 }
 
 // StatusOf gives what a caller is told of an error: a code, a message and an ErrorInfo reason.
-// The causes of the store's faults stay in the server's own output.
+// The cause of a store failure goes only to the server's own output.
 func (s *Service) StatusOf(err error) *status.Status {
 	var (
 		ready   *callerError

@@ -28,7 +28,7 @@ func (s *Service) startPolicy(ctx context.Context) error {
 
 func (s *Service) activateStarter(ctx context.Context) error {
 	if s.ledger.Active().Version != "" {
-		// If it fails to load, that is in the output, and an admin can push another.
+		// If the active policy fails to load, the server logs why and still starts, so an admin can push another.
 		if p, err := s.activePolicy(ctx); err == nil && s.config.VerifyPolicy != nil {
 			if err := s.config.VerifyPolicy(p.Source()); err != nil {
 				s.config.Logger.Warn("the active policy could not be activated now, and holds until another is pushed",

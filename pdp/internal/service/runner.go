@@ -50,9 +50,8 @@ func (s *Service) CheckBatch(
 		return nil, err
 	}
 	for _, result := range results {
-		result.Review = approval.Abridged(
-			result.GetReview(),
-		) // or a thousand small calls could each cite a large review
+		// Abridge the reviews, since a thousand small calls could each cite a large one.
+		result.Review = approval.Abridged(result.GetReview())
 	}
 	return &assentv1.CheckBatchResponse{Results: results}, nil
 }

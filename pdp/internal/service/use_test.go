@@ -58,8 +58,7 @@ func TestCheck_FiveTimes_OneReview(t *testing.T) {
 	for range 4 {
 		assert.Equal(t, first.GetId(), g.open(refund("r", 240)).GetId())
 	}
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		[]string{"review_opened", "decided", "decided", "decided", "decided", "decided"},
 		kinds(g.trace(&assentv1.GetTraceRequest{RequestId: "r"})),
 	)

@@ -135,8 +135,7 @@ func TestBadBody_IsRefusedWithItsCause(t *testing.T) {
 		assert.Equal(t, "BAD_REQUEST", r.at("reason"), want)
 		assert.Contains(t, r.at("message"), want)
 	}
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		[]any{map[string]any{"field": "call", "rule": "required", "message": "value is required"}},
 		f.post(f.runner, "PolicyService/Check", "").at("violations"),
 	)

@@ -61,7 +61,7 @@ func Call(ctx context.Context, p *policy.Policy, c call.Masked, now time.Time) (
 		}
 		_, err = query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalTime(now), rego.EvalQueryTracer(t),
 			rego.EvalRuleIndexing(false), rego.EvalEarlyExit(false))
-		// A fault in the rules is the decision's reason already, and the other rules still deserve their turn.
+		// An error in one rule is already the decision's reason, so go on and explain the other rules.
 		if _, inRules := errors.AsType[*topdown.Error](err); ctx.Err() != nil || err != nil && !inRules {
 			return nil, cmp.Or(ctx.Err(), err)
 		}

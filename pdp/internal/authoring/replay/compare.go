@@ -135,7 +135,7 @@ func (c *comparison) terms(before, after *assentv1.Requirement) {
 	}
 	if old, now := before.GetApprovers(), after.GetApprovers(); !slices.Equal(old, now) {
 		detail := approverNames(old) + " -> " + approverNames(now)
-		if c.admitsMore(old, now) {
+		if c.widensApprovers(old, now) {
 			c.add(true, "approvers widened", code, detail)
 		} else {
 			c.add(false, "approvers narrowed", code, detail)
@@ -149,8 +149,8 @@ func (c *comparison) terms(before, after *assentv1.Requirement) {
 	}
 }
 
-// admitsMore reports whether someone may answer who could not before.
-func (c *comparison) admitsMore(before, after []string) bool {
+// widensApprovers reports whether someone may answer who could not before.
+func (c *comparison) widensApprovers(before, after []string) bool {
 	if len(before) == 0 { // any reviewer, but not those behind the call
 		return slices.ContainsFunc(after, func(name string) bool {
 			return name == "requester" || strings.EqualFold(name, "user:"+c.call.Actor.OnBehalfOf) ||
@@ -182,10 +182,8 @@ func (c *comparison) preconditions(before, after []approval.Precondition) {
 	}
 	missing := func(some, from []approval.Precondition, looser bool, change string) {
 		for _, fact := range some {
-			if !slices.ContainsFunc(
-				from,
-				func(other approval.Precondition) bool { return other.Path.Covers(fact.Path) },
-			) {
+			covers := func(other approval.Precondition) bool { return other.Path.Covers(fact.Path) }
+			if !slices.ContainsFunc(from, covers) {
 				c.add(looser, change, fact.Path.String(), "")
 			}
 		}

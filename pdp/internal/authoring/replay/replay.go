@@ -131,11 +131,8 @@ func judgeLog(
 			reply, err := audit.ExportLog(ctx, &assentv1.ExportLogRequest{StartIndex: from, EndIndex: to})
 			entries := reply.GetEntries()
 			if len(entries) == 0 {
-				fetchErr = cmp.Or(
-					err,
-					fmt.Errorf("the log ends at entry %d, though it had %d: if it was restored, replay again", from,
-						to),
-				)
+				fetchErr = cmp.Or(err, fmt.Errorf(
+					"the log ends at entry %d, though it had %d: if it was restored, replay again", from, to))
 				return
 			}
 			from += int64(len(entries))

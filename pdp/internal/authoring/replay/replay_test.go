@@ -183,8 +183,7 @@ func TestRun_LogOfSeveralVersions_ShowsOnlyTheCandidatesEffect(t *testing.T) {
 	candidate := pdptest.Starter(t, "{amount: 100}", "{amount: 600}")
 
 	assert.Empty(t, changes(replayer{Server: s, isAdmin: true}.run(t, candidate)))
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		[]string{"stricter allow -> needs-review (over_threshold) 1"},
 		changes(replayer{Server: s, isAdmin: true}.run(t, pdptest.Starter(t))),
 	)

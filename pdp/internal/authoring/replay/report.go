@@ -103,15 +103,12 @@ func (t *tally) note(found []difference, earlier bool, entry *assentv1.LogEntry,
 		t.Looser++
 	}
 	for i, d := range found {
-		if slices.ContainsFunc(
-			found[:i],
-			func(other difference) bool { return other.change == d.change && other.reason == d.reason },
-		) {
+		same := func(other difference) bool { return other.change == d.change && other.reason == d.reason }
+		if slices.ContainsFunc(found[:i], same) {
 			continue
 		}
-		group := t.groups.of(
-			Kind{Looser: d.looser, Tool: c.Tool, Change: d.change, Reason: cut(d.reason), Earlier: earlier},
-		)
+		kind := Kind{Looser: d.looser, Tool: c.Tool, Change: d.change, Reason: cut(d.reason), Earlier: earlier}
+		group := t.groups.of(kind)
 		group.Count++
 		if group.Count <= 2*maxExamples { // a Check and its Verify make one example
 			group.offer(Example{

@@ -93,12 +93,8 @@ func (r *reader) cases() (cases []*tableCase) {
 	root := node{value: r.table.Value}
 	object, _ := root.value.(call.Object)
 	if !root.child(key).present {
-		r.refuse(
-			root,
-			"a table is a list of cases under its file's name, which keeps tables apart for `opa test`: "+
-				"start it with `%s:`",
-			key,
-		)
+		r.refuse(root, "a table is a list of cases under its file's name, which keeps tables apart for `opa test`: "+
+			"start it with `%s:`", key)
 		return nil
 	}
 	for other := range object {

@@ -19,9 +19,9 @@ import (
 func (s *Suite) checkCompiles() (problems source.Problems) {
 	compiler := ast.NewCompiler().SetErrorLimit(0).WithEnablePrintStatements(true)
 	compiler.Compile(s.modules)
-	for _, fault := range compiler.Errors {
-		at := cmp.Or(fault.Location, &ast.Location{})
-		problems = append(problems, source.Problem{File: at.File, Line: at.Row, Message: fault.Message})
+	for _, regoErr := range compiler.Errors {
+		at := cmp.Or(regoErr.Location, &ast.Location{})
+		problems = append(problems, source.Problem{File: at.File, Line: at.Row, Message: regoErr.Message})
 	}
 	return problems
 }
@@ -72,11 +72,11 @@ func failuresOf(result *tester.Result) (failures []Failure) {
 	whole := Failure{Line: result.Location.Row, What: result.Name, Wanted: "true", Got: "another value"}
 	if result.Error != nil {
 		whole.Got = result.Error.Error()
-		if fault, ok := errors.AsType[*topdown.Error](result.Error); ok && fault.Location != nil {
+		if regoErr, ok := errors.AsType[*topdown.Error](result.Error); ok && regoErr.Location != nil {
 			whole.Got = source.Problem{
-				File:    fault.Location.File,
-				Line:    fault.Location.Row,
-				Message: fault.Message,
+				File:    regoErr.Location.File,
+				Line:    regoErr.Location.Row,
+				Message: regoErr.Message,
 			}.Error()
 		}
 		return []Failure{whole}

@@ -55,8 +55,7 @@ func TestAuthenticate_GoodToken_MapsGroupsToRolesButNeverRunner(t *testing.T) {
 	f := start(t)
 	who, err := f.provider.Authenticate(t.Context(), f.idp.Token(lee))
 	require.NoError(t, err)
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		&identity.Principal{
 			ID:     "lee@example.com",
 			Roles:  []identity.Role{identity.Reviewer},

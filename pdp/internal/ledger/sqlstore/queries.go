@@ -116,13 +116,9 @@ func (q *queries) Scan(ctx context.Context, table ledger.Table, from, to string,
 
 func (q *queries) rows(ctx context.Context, statements ...statement) (rows []ledger.Row, _ error) {
 	var row ledger.Row
+	keep := func() bool { rows = append(rows, row); return true }
 	for _, s := range statements {
-		if err := q.query(
-			ctx,
-			s,
-			[]any{&row.Key, &row.Record},
-			func() bool { rows = append(rows, row); return true },
-		); err != nil {
+		if err := q.query(ctx, s, []any{&row.Key, &row.Record}, keep); err != nil {
 			return nil, err
 		}
 	}

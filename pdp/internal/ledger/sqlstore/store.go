@@ -106,9 +106,7 @@ func migrate(ctx context.Context, d *dialect, db *sql.DB) error {
 	if err == nil && stored > known {
 		err = fmt.Errorf(
 			"it has format %d, from a newer release of Assent, and this one reads up to format %d: upgrade Assent",
-			stored,
-			known,
-		)
+			stored, known)
 	}
 	return err
 }

@@ -180,7 +180,7 @@ func waitingCommandsShareACommit(t *testing.T, db Database) {
 	assert.EqualValues(t, []int64{101, 2}, []int64{head.GetSize(), head.GetCommits()})
 }
 
-func quietCommandsAreLogged(t *testing.T, db Database) {
+func deferredEntriesAreLogged(t *testing.T, db Database) {
 	l, _ := db.ledger(t, never)
 	var answered []string
 	for i := range 1200 {

@@ -31,19 +31,19 @@ func (db Database) store(t *testing.T) ledger.Store {
 // Run runs the suite, with a new database for each case.
 func Run(t *testing.T, newDatabase func(*testing.T) Database) {
 	for name, test := range map[string]func(*testing.T, Database){
-		"Rows_AnyBytes_KeepTheirOrder":              rowsKeepTheirOrder,
-		"Writes_UntilCommit_AreTheWritersAlone":     writesAreIsolated,
-		"Write_Fails_LeavesNothingBehind":           failedWriteLeavesNothing,
-		"Log_UpdateOrDelete_IsRefused":              logRefusesChanges,
-		"Open_NewerFormat_IsRefusedByName":          newerFormatIsRefused,
-		"Open_ManyAtOnce_MigratesOnce":              manyOpenAtOnce,
-		"Ledger_TwoWritersAndReaders_OneWholeTree":  twoWritersOneTree,
-		"Ledger_CommandsThatWait_ShareACommit":      waitingCommandsShareACommit,
-		"Ledger_QuietCommands_AreAllLoggedByClose":  quietCommandsAreLogged,
-		"Ledger_OneBadCommand_FailsAlone":           badCommandFailsAlone,
-		"Ledger_CommitInDoubt_LogsOwedEntriesOnce":  commitInDoubt,
-		"Ledger_StoreStalls_IsUnavailableThenHeals": stalledStore,
-		"Ledger_QueueIsFull_KeepsRoomForEndings":    fullQueue,
+		"Rows_AnyBytes_KeepTheirOrder":                rowsKeepTheirOrder,
+		"Writes_UntilCommit_AreTheWritersAlone":       writesAreIsolated,
+		"Write_Fails_LeavesNothingBehind":             failedWriteLeavesNothing,
+		"Log_UpdateOrDelete_IsRefused":                logRefusesChanges,
+		"Open_NewerFormat_IsRefusedByName":            newerFormatIsRefused,
+		"Open_ManyAtOnce_MigratesOnce":                manyOpenAtOnce,
+		"Ledger_TwoWritersAndReaders_OneWholeTree":    twoWritersOneTree,
+		"Ledger_CommandsThatWait_ShareACommit":        waitingCommandsShareACommit,
+		"Ledger_DeferredEntries_AreAllLoggedByClose":  deferredEntriesAreLogged,
+		"Ledger_OneBadCommand_FailsAlone":             badCommandFailsAlone,
+		"Ledger_CommitInDoubt_LogsPendingEntriesOnce": commitInDoubt,
+		"Ledger_StoreStalls_IsUnavailableThenHeals":   stalledStore,
+		"Ledger_QueueIsFull_KeepsRoomForEndings":      fullQueue,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

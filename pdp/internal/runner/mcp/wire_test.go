@@ -83,7 +83,7 @@ func TestWire_Arguments_KeepTheirBytes(t *testing.T) {
 	require.Contains(t, server.answer(`"result":{"content":[],"n":1.50,"s":"\ud800"}`), `"arguments":`+args)
 	// The bytes matter.
 	require.Equal(t, `{"jsonrpc":"2.0","id":1,"result":{"content":[],"n":1.50,"s":"\ud800"}}`,
-		agent.read()) //nolint:testifylint
+		agent.read())
 }
 
 func TestWire_ServersAnswer_IsReportedAsItsOutcome(t *testing.T) {
