@@ -60,7 +60,7 @@ type messageLimit struct {
 // NewServer returns a server with all of Assent's services, plus health and reflection. Only those two need no
 // credential. The options must include Transport's.
 func NewServer(service *service.Service, healthy *health.Server, options ...grpc.ServerOption) *grpc.Server {
-	i := interceptor{pdp: service, unread: map[string]bool{}}
+	i := interceptor{service: service, unread: map[string]bool{}}
 	for _, option := range options {
 		if limit, ok := option.(messageLimit); ok {
 			i.messageBytes = limit.bytes
@@ -102,16 +102,16 @@ func (r deferredReads) RegisterService(service *grpc.ServiceDesc, implementation
 
 // Register adds Assent's services to a server that puts each call's caller in its context.
 func Register(server grpc.ServiceRegistrar, service *service.Service) {
-	assentv1.RegisterPolicyServiceServer(server, &policyServer{pdp: service})
-	assentv1.RegisterReviewServiceServer(server, &reviewServer{pdp: service})
-	assentv1.RegisterAuditServiceServer(server, &auditServer{pdp: service})
-	assentv1.RegisterAdminServiceServer(server, &adminServer{pdp: service})
+	assentv1.RegisterPolicyServiceServer(server, &policyServer{service: service})
+	assentv1.RegisterReviewServiceServer(server, &reviewServer{service: service})
+	assentv1.RegisterAuditServiceServer(server, &auditServer{service: service})
+	assentv1.RegisterAdminServiceServer(server, &adminServer{service: service})
 	registerSignIn(server, service)
 }
 
 // interceptor authenticates each call, reads its request if memory allows, and turns its error into a status.
 type interceptor struct {
-	pdp          *service.Service
+	service      *service.Service
 	messageBytes int
 	unread       map[string]bool // by method
 }
@@ -160,7 +160,7 @@ func (i interceptor) stream(
 
 func (i interceptor) authenticate(ctx context.Context) (context.Context, error) {
 	if headers := metadata.ValueFromIncomingContext(ctx, "authorization"); len(headers) > 0 {
-		who, err := i.pdp.Authenticate(ctx, strings.Join(headers, ",")) // two headers are never a valid token
+		who, err := i.service.Authenticate(ctx, strings.Join(headers, ",")) // two headers are never a valid token
 		return identity.With(ctx, who), err
 	}
 	var state *tls.ConnectionState
@@ -169,7 +169,7 @@ func (i interceptor) authenticate(ctx context.Context) (context.Context, error) 
 			state = &info.State
 		}
 	}
-	who, err := i.pdp.AuthenticateConnection(state)
+	who, err := i.service.AuthenticateConnection(state)
 	return identity.With(ctx, who), err
 }
 
@@ -178,7 +178,7 @@ func (i interceptor) finish(err *error) {
 		*err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
 	}
 	if _, isStatus := status.FromError(*err); !isStatus {
-		*err = i.pdp.StatusOf(*err).Err()
+		*err = i.service.StatusOf(*err).Err()
 	}
 }
 

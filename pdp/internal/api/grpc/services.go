@@ -16,130 +16,130 @@ import (
 
 type policyServer struct {
 	assentv1.UnsafePolicyServiceServer
-	pdp *service.Service
+	service *service.Service
 }
 
 func (s *policyServer) Check(ctx context.Context, req *assentv1.CheckRequest) (*assentv1.CheckResponse, error) {
-	return s.pdp.Check(ctx, identity.From(ctx), req)
+	return s.service.Check(ctx, identity.From(ctx), req)
 }
 
 func (s *policyServer) CheckBatch(
 	ctx context.Context, req *assentv1.CheckBatchRequest,
 ) (*assentv1.CheckBatchResponse, error) {
-	return s.pdp.CheckBatch(ctx, identity.From(ctx), req)
+	return s.service.CheckBatch(ctx, identity.From(ctx), req)
 }
 
 func (s *policyServer) Verify(ctx context.Context, req *assentv1.VerifyRequest) (*assentv1.VerifyResponse, error) {
-	return s.pdp.Verify(ctx, identity.From(ctx), req)
+	return s.service.Verify(ctx, identity.From(ctx), req)
 }
 
 func (s *policyServer) Report(ctx context.Context, req *assentv1.ReportRequest) (*assentv1.ReportResponse, error) {
-	return s.pdp.Report(ctx, identity.From(ctx), req)
+	return s.service.Report(ctx, identity.From(ctx), req)
 }
 
 func (s *policyServer) WaitReview(
 	ctx context.Context, req *assentv1.WaitReviewRequest,
 ) (*assentv1.WaitReviewResponse, error) {
-	return s.pdp.WaitReview(ctx, identity.From(ctx), req)
+	return s.service.WaitReview(ctx, identity.From(ctx), req)
 }
 
 func (s *policyServer) Cancel(ctx context.Context, req *assentv1.CancelRequest) (*assentv1.CancelResponse, error) {
-	return s.pdp.Cancel(ctx, identity.From(ctx), req)
+	return s.service.Cancel(ctx, identity.From(ctx), req)
 }
 
 func (s *policyServer) ListTools(
 	ctx context.Context, req *assentv1.ListToolsRequest,
 ) (*assentv1.ListToolsResponse, error) {
-	return s.pdp.ListTools(ctx, identity.From(ctx), req)
+	return s.service.ListTools(ctx, identity.From(ctx), req)
 }
 
 type reviewServer struct {
 	assentv1.UnsafeReviewServiceServer
-	pdp *service.Service
+	service *service.Service
 }
 
 func (s *reviewServer) ListReviews(
 	ctx context.Context, req *assentv1.ListReviewsRequest,
 ) (*assentv1.ListReviewsResponse, error) {
-	return s.pdp.ListReviews(ctx, identity.From(ctx), req)
+	return s.service.ListReviews(ctx, identity.From(ctx), req)
 }
 
 func (s *reviewServer) GetReview(
 	ctx context.Context, req *assentv1.GetReviewRequest,
 ) (*assentv1.GetReviewResponse, error) {
-	return s.pdp.GetReview(ctx, identity.From(ctx), req)
+	return s.service.GetReview(ctx, identity.From(ctx), req)
 }
 
 func (s *reviewServer) Approve(ctx context.Context, req *assentv1.ApproveRequest) (*assentv1.ApproveResponse, error) {
-	return s.pdp.Approve(ctx, identity.From(ctx), req)
+	return s.service.Approve(ctx, identity.From(ctx), req)
 }
 
 func (s *reviewServer) Reject(ctx context.Context, req *assentv1.RejectRequest) (*assentv1.RejectResponse, error) {
-	return s.pdp.Reject(ctx, identity.From(ctx), req)
+	return s.service.Reject(ctx, identity.From(ctx), req)
 }
 
 type auditServer struct {
 	assentv1.UnsafeAuditServiceServer
-	pdp *service.Service
+	service *service.Service
 }
 
 func (s *auditServer) ListEvents(
 	ctx context.Context, req *assentv1.ListEventsRequest,
 ) (*assentv1.ListEventsResponse, error) {
-	return s.pdp.ListEvents(ctx, identity.From(ctx), req)
+	return s.service.ListEvents(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) GetTrace(ctx context.Context, req *assentv1.GetTraceRequest) (*assentv1.GetTraceResponse, error) {
-	return s.pdp.GetTrace(ctx, identity.From(ctx), req)
+	return s.service.GetTrace(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) GetBudget(
 	ctx context.Context, req *assentv1.GetBudgetRequest,
 ) (*assentv1.GetBudgetResponse, error) {
-	return s.pdp.GetBudget(ctx, identity.From(ctx), req)
+	return s.service.GetBudget(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) ListLiveReviews(
 	ctx context.Context, req *assentv1.ListLiveReviewsRequest,
 ) (*assentv1.ListLiveReviewsResponse, error) {
-	return s.pdp.ListLiveReviews(ctx, identity.From(ctx), req)
+	return s.service.ListLiveReviews(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) GetStatus(
 	ctx context.Context, req *assentv1.GetStatusRequest,
 ) (*assentv1.GetStatusResponse, error) {
-	return s.pdp.GetStatus(ctx, identity.From(ctx), req)
+	return s.service.GetStatus(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) GetCheckpoint(
 	ctx context.Context, req *assentv1.GetCheckpointRequest,
 ) (*assentv1.GetCheckpointResponse, error) {
-	return s.pdp.GetCheckpoint(ctx, identity.From(ctx), req)
+	return s.service.GetCheckpoint(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) GetProof(ctx context.Context, req *assentv1.GetProofRequest) (*assentv1.GetProofResponse, error) {
-	return s.pdp.GetProof(ctx, identity.From(ctx), req)
+	return s.service.GetProof(ctx, identity.From(ctx), req)
 }
 
 func (s *auditServer) ExportLog(
 	ctx context.Context, req *assentv1.ExportLogRequest,
 ) (*assentv1.ExportLogResponse, error) {
-	return s.pdp.ExportLog(ctx, identity.From(ctx), req)
+	return s.service.ExportLog(ctx, identity.From(ctx), req)
 }
 
 type adminServer struct {
 	assentv1.UnsafeAdminServiceServer
-	pdp *service.Service
+	service *service.Service
 }
 
 func (s *adminServer) GetPolicy(
 	ctx context.Context, req *assentv1.GetPolicyRequest,
 ) (*assentv1.GetPolicyResponse, error) {
-	return s.pdp.GetPolicy(ctx, identity.From(ctx), req)
+	return s.service.GetPolicy(ctx, identity.From(ctx), req)
 }
 
 func (s *adminServer) PruneLog(ctx context.Context, req *assentv1.PruneLogRequest) (*assentv1.PruneLogResponse, error) {
-	return s.pdp.PruneLog(ctx, identity.From(ctx), req)
+	return s.service.PruneLog(ctx, identity.From(ctx), req)
 }
 
 // ActivatePolicy joins a policy's parts into one request.
@@ -167,7 +167,7 @@ func (s *adminServer) ActivatePolicy(stream assentv1.AdminService_ActivatePolicy
 			files[path] = append(files[path], content...)
 		}
 	}
-	resp, err := s.pdp.ActivatePolicy(ctx, identity.From(ctx), whole)
+	resp, err := s.service.ActivatePolicy(ctx, identity.From(ctx), whole)
 	if err != nil {
 		return err
 	}

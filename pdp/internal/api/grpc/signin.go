@@ -12,17 +12,21 @@ import (
 )
 
 func registerSignIn(server grpc.ServiceRegistrar, service *service.Service) {
-	assentv1.RegisterSignInServiceServer(server, &signInServer{pdp: service})
+	assentv1.RegisterSignInServiceServer(server, &signInServer{service: service})
 }
 
 type signInServer struct {
 	assentv1.UnsafeSignInServiceServer
-	pdp *service.Service
+	service *service.Service
 }
 
 // CreateSignInLink passes on the credential itself, because a sign-in lasts only as long as its credential.
 func (s *signInServer) CreateSignInLink(
 	ctx context.Context, req *assentv1.CreateSignInLinkRequest,
 ) (*assentv1.CreateSignInLinkResponse, error) {
-	return s.pdp.CreateSignInLink(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), req)
+	return s.service.CreateSignInLink(
+		ctx,
+		strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","),
+		req,
+	)
 }
