@@ -1,5 +1,5 @@
 # For `promtool test rules`: a healthy hour, and then everything goes wrong.
-rule_files: [../../../../../docs/alerts.yaml]
+rule_files: [../../../../docs/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
