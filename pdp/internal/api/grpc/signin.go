@@ -24,9 +24,6 @@ type signInServer struct {
 func (s *signInServer) CreateSignInLink(
 	ctx context.Context, req *assentv1.CreateSignInLinkRequest,
 ) (*assentv1.CreateSignInLinkResponse, error) {
-	return s.service.CreateSignInLink(
-		ctx,
-		strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","),
-		req,
-	)
+	authorization := strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ",")
+	return s.service.CreateSignInLink(ctx, authorization, req)
 }
