@@ -38,9 +38,9 @@ func BenchmarkEvaluate(b *testing.B) {
 func BenchmarkRules(b *testing.B) {
 	rules := starter(b).decision.evaluator
 	env := vm.Env{
-		Input:    inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets()).root,
-		Now:      noon,
-		Deadline: time.Now().Add(time.Hour),
+		Input:   inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets()).root,
+		Now:     noon,
+		Timeout: time.Hour,
 	}
 	for name, eval := range map[string]func(vm.Env) ([]vm.Result, error){
 		"closures":    rules.Eval,

@@ -129,7 +129,7 @@ func (p *Policy) run(q query, in *input, now time.Time, tracer topdown.QueryTrac
 	if q.evaluator == nil {
 		return nil, nil
 	}
-	env := vm.Env{Input: in.root, Now: now, Deadline: time.Now().Add(p.options.Timeout)}
+	env := vm.Env{Input: in.root, Now: now, Timeout: p.options.Timeout}
 	if tracer == nil {
 		results, err = q.evaluator.Eval(env)
 	} else {

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// compareEngines times the closures and the interpreter on one input, with a deadline as in production.
+// compareEngines times the closures and the interpreter on one input, with a time limit as in production.
 func compareEngines(b *testing.B, name string, e *Evaluator, input any) {
-	env := Env{Input: input, Now: time.Now(), Deadline: time.Now().Add(time.Hour)}
+	env := Env{Input: input, Now: time.Now(), Timeout: time.Hour}
 	want, err := e.Interpret(env)
 	require.NoError(b, err)
 	got, err := e.RunClosures(env)
@@ -95,6 +95,15 @@ func BenchmarkLarge(b *testing.B) {
 	listed := evaluatorFor(b, "package p\nallow if not input.tool in data.names", data, "allow")
 	compareEngines(b, "blocklist", listed, refundInput(b, "create_refund"))
 	compareEngines(b, "first_match", scan, refundInput(b, "tool_3"))
+}
+
+func BenchmarkArithmetic(b *testing.B) {
+	const source = `package p
+		total := input.price * input.quantity + input.fee
+		r := sprintf("%v is above %v", [total, 100]) if total > 100`
+	e := evaluatorFor(b, source, nil, "r")
+	compareEngines(b, "integers", e, parseJSON(b, `{"price": 21, "quantity": 50, "fee": 3}`))
+	compareEngines(b, "money", e, parseJSON(b, `{"price": 19.99, "quantity": 50, "fee": 0.35}`))
 }
 
 func BenchmarkNew_1000Rules(b *testing.B) {

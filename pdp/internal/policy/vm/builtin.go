@@ -14,8 +14,6 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-var networkBuiltins = []*ast.Builtin{ast.HTTPSend, ast.NetLookupIPAddr, ast.JSONMatchSchema, ast.JSONSchemaVerify}
-
 // builtinCall is one call of one of OPA's built-ins.
 type builtinCall struct {
 	decl *ast.Builtin
@@ -24,10 +22,8 @@ type builtinCall struct {
 	// constants holds the terms of the arguments that are small constants.
 	constants    []*ast.Term
 	capabilities *ast.Capabilities
-	context      func() context.Context
-	// usesNetwork says that the built-in may use the network, which only a context can interrupt.
-	usesNetwork bool
-	lenient     bool
+	context      context.Context
+	lenient      bool
 }
 
 // callBuiltin compiles a call. isCondition says that the rule continues only if the result is true.
@@ -52,8 +48,7 @@ func (b *body) callBuiltin(s *ir.CallStmt, isCondition bool) {
 		constants:    make([]*ast.Term, len(args)),
 		capabilities: b.spec.compiler.Capabilities(),
 		lenient:      b.lenient,
-		context:      b.context,
-		usesNetwork:  slices.Contains(networkBuiltins, decl),
+		context:      b.context(),
 	}
 	fast := b.fastPathFor(s.Func, args)
 	for i, arg := range args {
@@ -109,20 +104,15 @@ func (c *builtinCall) run(m *machine) any {
 		m.terms = append(m.terms, term)
 	}
 	bctx := topdown.BuiltinContext{
-		Context: c.context(), Cancel: m, Cache: m.builtinCache,
+		Context: c.context, Cancel: m, Cache: m.builtinCache,
 		Metrics: metrics.NoOp(), Seed: rand.Reader, Capabilities: c.capabilities,
 	}
 	if c.decl.Nondeterministic {
 		bctx.Time = m.term(m.now())
 	}
-	if c.usesNetwork {
-		var cancel context.CancelFunc
-		bctx.Context, cancel = contextUntil(bctx.Context, m.env.Deadline)
-		defer cancel()
-	}
 	err := c.impl(bctx, m.terms, m.collect)
-	// A built-in does not count its work, so check the deadline after each one.
-	m.checkDeadline()
+	// A built-in does not count its work, so check the timer after each one.
+	m.checkTimer()
 
 	var result any = undefined{}
 	switch {

@@ -22,7 +22,19 @@ var skippedCases = map[string]string{
 	"net.lookup_ip_addr/": "needs the network",
 }
 
-func TestConformance_OPACases_NoneDiffersAndClosuresAnswerMost(t *testing.T) {
+// changedCases are all the cases whose results Assent's built-ins change on purpose. Each has the result that it gets
+// instead, or part of the error.
+var changedCases = map[string]string{
+	// %v writes a number out in full.
+	"strings/sprintf: float too big": `[{"x": "hi 2` + strings.Repeat("0", 308) + `"}]`,
+	// These are errors in OPA too, but are now over a limit first.
+	"units_parse/exponent too large":                                           "a number is too long",
+	"units_parse_bytes/exponent too large":                                     "a number is too long",
+	"jsonbuiltins/unmarshal number beyond the supported exponent is undefined": "a number is too long",
+	"jsonbuiltins/unmarshal number with too big an exponent is undefined":      "a number is too long",
+}
+
+func TestConformance_OPACases_OnlyTheListedDifferAndClosuresAnswerMost(t *testing.T) {
 	// The module embeds only the cases for Rego v1; those for v0 lie beside them.
 	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", "github.com/open-policy-agent/opa/v1/test/cases").Output()
 	require.NoError(t, err)
@@ -40,6 +52,10 @@ func TestConformance_OPACases_NoneDiffersAndClosuresAnswerMost(t *testing.T) {
 						}
 					}
 					ran++
+					if instead, ok := changedCases[c.Note]; ok {
+						runChangedCase(t, c, version, instead)
+						return
+					}
 					closuresErr := runCase(t, c, version)
 					if c.WantError == nil && c.WantErrorCode == nil {
 						wantResult++
@@ -53,6 +69,10 @@ func TestConformance_OPACases_NoneDiffersAndClosuresAnswerMost(t *testing.T) {
 			}
 			t.Logf("ran %d of %d cases; the closures answered %d of the %d that expect a result",
 				ran, len(all.Cases), fromClosures, wantResult)
+			for name := range changedCases {
+				exists := slices.ContainsFunc(all.Cases, func(c cases.TestCase) bool { return c.Note == name })
+				require.True(t, exists || version == ast.RegoV0, "no case is named %q", name)
+			}
 			require.GreaterOrEqual(t, 100*fromClosures, 95*wantResult)
 		})
 	}
@@ -88,6 +108,26 @@ func runCase(t *testing.T, c cases.TestCase, version ast.RegoVersion) error {
 	}
 	_, closuresErr := e.RunClosures(env)
 	return closuresErr
+}
+
+// runChangedCase checks that both evaluators give the listed result, and that the case expects another.
+func runChangedCase(t *testing.T, c cases.TestCase, version ast.RegoVersion, instead string) {
+	e, env := caseEvaluator(t, c, version), Env{Input: caseInput(t, c)}
+	for _, eval := range evaluators(e) {
+		results, err := eval(env)
+		if err != nil {
+			require.ErrorContains(t, err, instead)
+			require.False(t, c.WantError != nil && strings.Contains(err.Error(), *c.WantError), "the case passes")
+			continue
+		}
+		got := ast.MustInterfaceToValue(results[0].Value)
+		require.Equal(t, instead, got.String())
+		require.False(
+			t,
+			c.WantResult != nil && ast.MustInterfaceToValue(*c.WantResult).Compare(got) == 0,
+			"the case passes",
+		)
+	}
 }
 
 // caseEvaluator has one document: the array of the bindings of the case's query.

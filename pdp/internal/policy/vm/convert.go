@@ -28,6 +28,7 @@ func (m *machine) term(v any) *ast.Term {
 }
 
 func (m *machine) toAST(v any) ast.Value {
+	const longText = 4096
 	m.addWork(4)
 	switch v := v.(type) {
 	case nil:
@@ -37,11 +38,21 @@ func (m *machine) toAST(v any) ast.Value {
 	case json.Number:
 		return astNumber(v)
 	case string:
+		if len(v) > longText {
+			// An array hashes all its elements in one go. Hashing this one first lets the timer see that cost in time.
+			ast.String(v).Hash()
+			m.addTextWork(v)
+		}
 		return ast.String(v)
 	case []any:
 		return ast.NewArray(m.toTerms(v)...)
 	case *set:
-		return ast.NewSet(m.toTerms(v.members)...)
+		converted := ast.NewSetWithCapacity(len(v.members))
+		for i, member := range m.toTerms(v.members) {
+			m.addWork(i / 16) // Numbers with the same whole part have the same hash, so this may be a linear search.
+			converted.Add(member)
+		}
+		return converted
 	case map[string]any:
 		converted := ast.NewObjectWithCapacity(len(v))
 		for key, value := range v {

@@ -67,7 +67,7 @@ func pick[T any](g generator, choices []T) T { return choices[g.IntN(len(choices
 var (
 	awkwardNumbers = []json.Number{
 		"0", "-0", "1", "1", "2", "1.0", "1e0", "10e-1", "-1", "0.5", "100", "100.0", "101", "5001", "9999999",
-		"9007199254740992", "9007199254740993", "18446744073709551617", "1e30",
+		"9007199254740992", "9007199254740993", "18446744073709551617", "1e30", "2.1", "0.10", "-2.675", "1e400",
 	}
 	awkwardStrings = []string{
 		"", "a", "a", "b", "1", "0", "É", "%d", "support", "finance", "create_refund", "send_email", "read_file",
@@ -164,7 +164,8 @@ func TestDifferential_RealisticPolicies_ClosuresMatchInterpreter(t *testing.T) {
 var (
 	termForms = []string{
 		"input.a", "input.b", "input.a", "input.b", "input.o.a", "input.xs[0]", "input", `"a"`, `"t1"`, "1", "1.0",
-		"2", "null", "false", "C", "C[T]", "count(T)", "(T + T)", "(T - T)", "(T * T)", "(T == T)", "(T < T)",
+		"2", "null", "false", "C", "C[T]", "count(T)", "(T + T)", "(T - T)", "(T * T)",
+		"(T / T)", "round(T)", "(T == T)", "(T < T)",
 		"lower(T)", "upper(T)", "to_number(T)", `sprintf("%v %d", [T, T])`, `concat("-", C)`, `$"{T}:"`,
 		"object.get(C, T, T)", "object.get(input, [T, T], 0)", "f(T)", "members[T]", "one", "data.digits[T]",
 		"data.list[T]", "type_name(T)", "sum(C)", "time.now_ns()",

@@ -1,11 +1,6 @@
 package vm
 
-import (
-	"encoding/json"
-	"strings"
-
-	"github.com/open-policy-agent/opa/v1/util"
-)
+import "strings"
 
 // A fastPath handles the common case of a much-used built-in, on plain values. In every other case, which includes
 // every error, it returns false and OPA's own built-in runs.
@@ -34,9 +29,14 @@ type (
 var unaryFastPaths = map[string]unary{
 	"type_name":                func(_ *machine, v any) (any, bool) { return kindNames[kindOf(v)], true },
 	"sum":                      sum,
+	"abs":                      onNumber(absolute),
+	"round":                    onNumber(toWhole(halfAwayFromZero)),
+	"ceil":                     onNumber(toWhole(towardPositive)),
+	"floor":                    onNumber(toWhole(towardNegative)),
+	"to_number":                toSmallNumber,
 	"count":                    count,
 	"object.keys":              objectKeys,
-	"internal.template_string": template,
+	"internal.template_string": templateString,
 	"lower":                    onText(strings.ToLower),
 	"upper":                    onText(strings.ToUpper),
 }
@@ -49,9 +49,10 @@ var binaryFastPaths = map[string]binary{
 	"gt":                func(m *machine, a, b any) (any, bool) { c, ok := m.order(a, b); return c > 0, ok },
 	"gte":               func(m *machine, a, b any) (any, bool) { c, ok := m.order(a, b); return c >= 0, ok },
 	"internal.member_2": func(m *machine, a, b any) (any, bool) { return m.contains(b, a), true },
-	"plus":              onIntegers(func(a, b int64) int64 { return a + b }),
-	"minus":             either(onIntegers(func(a, b int64) int64 { return a - b }), filterSet(false)),
-	"mul":               onIntegers(func(a, b int64) int64 { return a * b }),
+	"plus":              onNumbers(add),
+	"minus":             either(onNumbers(subtract), filterSet(false)),
+	"mul":               onNumbers(multiply),
+	"div":               onNumbers(divide),
 	"startswith":        onTexts(strings.HasPrefix),
 	"endswith":          onTexts(strings.HasSuffix),
 	"contains":          onTexts(strings.Contains),
@@ -91,10 +92,10 @@ func (c *compiler) fastPathFor(name string, args []operand) fastPath {
 		return func(m *machine) (any, bool) { return m.now(), true }
 	case "object.get":
 		return func(m *machine) (any, bool) { return objectGet(args[0].get(m), args[1].get(m), args[2].get(m)) }
-	case "glob.match":
-		return constantGlob(args[0], args[1], args[2])
 	case "regex.match":
-		return constantRegexp(args[0], args[1])
+		return regexMatch(args[0], args[1])
+	case "glob.match":
+		return c.globMatch(args[0], args[1], args[2])
 	}
 	return nil
 }
@@ -106,41 +107,4 @@ func either(first, second binary) binary {
 		}
 		return second(m, a, b)
 	}
-}
-
-// smallDigits keeps integers so small that no result overflows or is rounded.
-const smallDigits = 7
-
-func sum(m *machine, v any) (any, bool) {
-	elements, ok := elementsOf(v)
-	m.addWork(len(elements))
-	var total int64
-	for _, element := range elements {
-		n, isSmall := asInteger(element, smallDigits)
-		if !isSmall {
-			return nil, false
-		}
-		total += n
-	}
-	return integer(total), ok
-}
-
-func onIntegers(f func(a, b int64) int64) binary {
-	return func(_ *machine, a, b any) (any, bool) {
-		x, xOK := asInteger(a, smallDigits)
-		y, yOK := asInteger(b, smallDigits)
-		if !xOK || !yOK {
-			return nil, false
-		}
-		return integer(f(x, y)), true
-	}
-}
-
-// asInteger takes only a number that is spelt as an integer: built-ins tell 1 from 1.0.
-func asInteger(v any, maxDigits int) (int64, bool) {
-	n, ok := v.(json.Number)
-	if !ok || len(n) > maxDigits || n == "-0" || strings.ContainsAny(string(n), ".eE") {
-		return 0, false
-	}
-	return util.Atoi64(string(n))
 }

@@ -2,15 +2,10 @@ package vm
 
 import (
 	"maps"
-	"regexp"
-	"runtime"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
-	"github.com/stretchr/testify/require"
 )
 
 func TestFastPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
@@ -20,6 +15,9 @@ func TestFastPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
 		`$"{a} and {b}"`,
 		`sprintf("%v %s", [a, b])`,
 		`sprintf("%d", [a])`,
+		`sprintf("%.2f %v", [a, b])`, "regex.match(a, b)",
+		`glob.match(a, ["/"], b)`,
+		`glob.match("/*/*", null, a)`,
 		"a in b",
 		"a in data.long",
 	}
@@ -58,61 +56,5 @@ func TestFastPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
 			}
 			n.requireShare(t, 85)
 		})
-	}
-}
-
-func TestRegexMatch_LongText_MatchesAsAShortOneDoes(t *testing.T) {
-	for _, pattern := range []string{`(?i)drop\s+table`, `^x+é`, `\btable$`, `[^x]\x{FFFD}`, `^$`} {
-		for _, end := range []string{"", "é DROP table", "é\xff", " tables"} {
-			text := strings.Repeat("x", longText+1) + end
-			got, ok := constantRegexp(constant(pattern), constant(text))(newMachine(0, 0))
-			require.True(t, ok)
-			require.Equal(t, regexp.MustCompile(pattern).MatchString(text), got, "%s on %q", pattern, end)
-		}
-	}
-}
-
-func TestRegexMatch_PastTheDeadline_StopsBeforeTheEndOfTheText(t *testing.T) {
-	m := newMachine(0, 0)
-	m.env.Deadline = time.Unix(1, 0)
-	match := constantRegexp(constant(`[a-z]{1,64}@`), constant(strings.Repeat("a", 1<<20)))
-
-	require.PanicsWithValue(t, abort{ErrTimeout}, func() { match(m) })
-	require.Less(t, m.work, longText)
-}
-
-func TestGlobAsRegexp_AnyPatternAndText_MatchesAsOPADoes(t *testing.T) {
-	e, g := evaluatorFor(t, "package p\nr := glob.match(input[0], input[1], input[2])", nil, "r"), newGenerator(0)
-	join := func(parts ...string) (text string) {
-		for range pick(g, []int{0, 1, 2, 3, 4, 5, 6, 7}) {
-			text += pick(g, parts)
-		}
-		return text
-	}
-	matches := 0
-	for range 20_000 {
-		pattern, text := join("*", "*", "**", "?", "a", "é", "/", ".", ","), join("a", "a", "é", "/", ".", ",", "\n")
-		delimiters := pick(g, []any{nil, []any{}, []any{"/"}, []any{"/", "."}})
-		if compiled := globAsRegexp(pattern, delimiters); compiled != nil {
-			want, err := e.Eval(Env{Input: []any{pattern, delimiters, text}})
-			require.NoError(t, err)
-			require.Equal(t, want[0].Value, compiled.MatchString(text), "%q, %v, %q", pattern, delimiters, text)
-			if want[0].Value == true {
-				matches++
-			}
-		}
-	}
-	require.Greater(t, matches, 1000)
-}
-
-func TestGlobMatch_SeveralStarsOnALongText_TakesMemoryInProportion(t *testing.T) {
-	e := evaluatorFor(t, "package p\nr := glob.match(\"*a*a*b*\", [], input)", nil, "r")
-	for end, want := range map[string]bool{"": false, "b": true, ".b": false} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		got, err := e.Eval(Env{Input: strings.Repeat("a", 3000) + end})
-		runtime.ReadMemStats(&after)
-		require.Equal(t, []Result{{want, true}}, got, err)
-		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4<<20))
 	}
 }

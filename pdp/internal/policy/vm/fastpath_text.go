@@ -3,8 +3,11 @@ package vm
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gobwas/glob"
 )
 
 func onText(f func(string) string) unary {
@@ -27,38 +30,72 @@ func onTexts(f func(a, b string) bool) binary {
 	}
 }
 
-func constantRegexp(pattern, subject operand) fastPath {
-	source, ok := pattern.value.(string)
-	compiled, err := regexp.Compile(source)
-	if !ok || err != nil {
+// shortPattern is the length of a pattern that is far within its limits, whatever it holds.
+const shortPattern = 128
+
+func regexMatch(source, subject operand) fastPath {
+	var constant *pattern
+	if text, ok := source.value.(string); ok {
+		constant = newPattern(text)
+	}
+	return func(m *machine) (any, bool) {
+		p := constant
+		if p == nil {
+			text, ok := source.get(m).(string)
+			if !ok || sourceSize(text) > shortPattern {
+				return nil, false
+			}
+			p = patternFor(text)
+		}
+		text, ok := subject.get(m).(string)
+		if !ok || p.compiled == nil {
+			return nil, false
+		}
+		m.addWork(4 + len(text) + int(p.size))
+		return p.matches(text, arguments{cancel: m}), true
+	}
+}
+
+// globMatch uses the same matcher as OPA, where that is sure to be quick. It keeps the first patterns that it compiles.
+func (c *compiler) globMatch(source, delimiters, subject operand) fastPath {
+	const fewDelimiters, keptPatterns = 8, 256
+	count, _ := size(delimiters.value)
+	if !delimiters.isConstant() || count > fewDelimiters {
 		return nil
 	}
-	// A reader cannot skip ahead to a literal prefix, so a pattern that has one is faster without.
-	prefix, _ := compiled.LiteralPrefix()
+	delimitersValue := c.scratch.toAST(delimiters.value)
+	separators, ok := globSeparators(delimitersValue)
+	if !ok {
+		return nil
+	}
+	var kept sync.Map
+	var compilations atomic.Int64
 	return func(m *machine) (any, bool) {
-		text, ok := subject.get(m).(string)
-		if len(text) > longText && prefix == "" {
-			return compiled.MatchReader(&meteredText{m, strings.NewReader(text)}), true
+		key := source.get(m)
+		pattern, patternOK := key.(string)
+		text, textOK := subject.get(m).(string)
+		if !patternOK || !textOK || len(pattern) > shortPattern || !isQuickGlob(pattern, text, delimitersValue) {
+			return nil, false
 		}
-		matches := compiled.MatchString(text)
-		m.addWork(4 + len(text))
-		return matches, ok
+		m.addWork(16 + len(text))
+		if compiled, ok := kept.Load(key); ok {
+			return compiled.(*glob.Pattern).Match(text), true
+		}
+		if compilations.Add(1) > keptPatterns {
+			return nil, false
+		}
+		pattern = strings.Clone(pattern) // It may be part of a much larger call.
+		compiled, err := glob.Compile(pattern, separators...)
+		if err != nil {
+			return nil, false
+		}
+		kept.Store(pattern, compiled)
+		return compiled.Match(text), true
 	}
 }
 
-// longText is a length at which one match could outlast the deadline.
-const longText = 16 << 10
-
-// meteredText lets the deadline stop a match that is under way.
-type meteredText struct {
-	m    *machine
-	rest *strings.Reader
-}
-
-func (t *meteredText) ReadRune() (r rune, size int, err error) {
-	t.m.addWork(1)
-	return t.rest.ReadRune()
-}
+// maxFastText is the longest text that a fast path builds. A longer one is left to the built-in and its limits.
+const maxFastText = maxTextBytes / 4
 
 func concat(m *machine, separator, collection any) (any, bool) {
 	between, isText := separator.(string)
@@ -69,7 +106,7 @@ func concat(m *machine, separator, collection any) (any, bool) {
 	var joined strings.Builder
 	for i, element := range elements {
 		text, ok := element.(string)
-		if !ok {
+		if !ok || joined.Len()+len(between)+len(text) > maxFastText {
 			return nil, false
 		}
 		if i > 0 {
@@ -82,28 +119,40 @@ func concat(m *machine, separator, collection any) (any, bool) {
 }
 
 func sprintf(m *machine, format, values any) (any, bool) {
-	const maxDigits = 18
 	layout, isText := format.(string)
 	elements, isArray := values.([]any)
 	if !isText || !isArray {
 		return nil, false
 	}
+	summary := scanFormat(layout)
 	args := make([]any, 0, 8)
+	total, longest := 0, 0
 	for _, element := range elements {
-		if n, ok := asInteger(element, maxDigits); ok {
-			element = n
-		} else if _, ok := element.(string); !ok {
+		var size int
+		switch v := element.(type) {
+		case string:
+			size = len(v)
+		case json.Number:
+			value, err := summary.numberValue(string(v))
+			if err != nil {
+				return nil, false
+			}
+			element, size = value, int(min(writtenDigits(string(v)), maxFastText))
+		default:
 			return nil, false
 		}
-		args = append(args, element)
+		args, total, longest = append(args, element), total+size+writtenOverhead, max(longest, size+writtenOverhead)
+	}
+	if summary.outputSize(float64(total), float64(longest)) > maxFastText {
+		return nil, false
 	}
 	text := fmt.Sprintf(layout, args...)
 	m.addTextWork(text)
 	return text, true
 }
 
-// template joins the parts of a $"…" string. The compiler gives each expression as the set of its values.
-func template(m *machine, v any) (any, bool) {
+// templateString joins the parts of a $"…" string. The compiler gives each expression as the set of its values.
+func templateString(m *machine, v any) (any, bool) {
 	parts, ok := v.([]any)
 	joined := make([]byte, 0, 128)
 	for _, part := range parts {
@@ -116,6 +165,9 @@ func template(m *machine, v any) (any, bool) {
 		case json.Number:
 			joined = append(joined, astNumber(part)...)
 		default:
+			return nil, false
+		}
+		if len(joined) > maxFastText {
 			return nil, false
 		}
 	}

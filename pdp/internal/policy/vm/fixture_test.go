@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -47,6 +48,31 @@ func evaluatorFor(t testing.TB, source string, data map[string]any, rules ...str
 	e, err := New(configFor(compiler, data, rules...))
 	require.NoError(t, err)
 	return e
+}
+
+// evaluators are the two ways to evaluate: the closures, with the interpreter behind them, and the interpreter alone.
+func evaluators(e *Evaluator) map[string]func(Env) ([]Result, error) {
+	return map[string]func(Env) ([]Result, error){
+		"closures":    e.Eval,
+		"interpreter": func(env Env) ([]Result, error) { return e.Interpret(env) },
+	}
+}
+
+// evalExpression gives the value of an expression as JSON, or its error. It fails unless both evaluators agree.
+func evalExpression(t *testing.T, expression string, input any) (string, error) {
+	e, env := evaluatorFor(t, "package p\nr := "+expression, nil, "r"), Env{Input: input}
+	want, wantErr := e.Interpret(env)
+	got, err := e.Eval(env)
+	if wantErr != nil {
+		require.EqualError(t, err, wantErr.Error())
+		return "", err
+	}
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+	require.True(t, got[0].Defined)
+	text, err := json.Marshal(got[0].Value)
+	require.NoError(t, err)
+	return string(text), nil
 }
 
 // perToolPolicy has n rules, in the forms that people write them.

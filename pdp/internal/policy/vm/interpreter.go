@@ -1,9 +1,7 @@
 package vm
 
 import (
-	"context"
 	"fmt"
-	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage"
@@ -28,10 +26,12 @@ func newInterpreter(s spec) (*interpreter, error) {
 	return &interpreter{spec: s, store: store, query: query}, nil
 }
 
-func (in *interpreter) eval(env Env, tracers []topdown.QueryTracer) (_ []Result, err error) {
+func (in *interpreter) eval(env Env, t *timer, tracers []topdown.QueryTracer) (_ []Result, err error) {
 	defer recoverError(&err)
-	ctx, cancel := contextUntil(in.context(), env.Deadline)
-	defer cancel()
+	// OPA gets a copy, so that only evaluations that come here put a timer on the heap.
+	polled := *t
+	defer func() { *t = polled }()
+	ctx := in.context()
 	txn, err := in.store.NewTransaction(ctx)
 	if err != nil {
 		return nil, err
@@ -43,14 +43,19 @@ func (in *interpreter) eval(env Env, tracers []topdown.QueryTracer) (_ []Result,
 		WithStore(in.store).
 		WithTransaction(txn).
 		WithTime(env.Now).
-		WithCancel(contextCancel{ctx}).
+		WithCancel(&polled).
 		WithStrictBuiltinErrors(!in.lenient)
 	if defined(env.Input) {
-		input, err := ast.InterfaceToValue(env.Input)
+		plain, _ := comparableJSON(env.Input)
+		input, err := ast.InterfaceToValue(plain)
 		if err != nil {
 			return nil, fmt.Errorf("input: %w", err)
 		}
 		query = query.WithInput(ast.NewTerm(input))
+	}
+	// A large input takes a while to convert, and so starts the measuring before any built-in is given it.
+	if err := polled.check(); err != nil {
+		return nil, err
 	}
 	for _, tracer := range tracers {
 		query = query.WithQueryTracer(tracer)
@@ -60,8 +65,8 @@ func (in *interpreter) eval(env Env, tracers []topdown.QueryTracer) (_ []Result,
 		results, err = in.results(bindings)
 		return err
 	})
-	if ctx.Err() != nil {
-		return nil, ErrTimeout
+	if err := polled.checkFinished(); err != nil {
+		return nil, err
 	}
 	if err != nil {
 		return nil, err
@@ -84,16 +89,3 @@ func (in *interpreter) results(bindings topdown.QueryResult) ([]Result, error) {
 	}
 	return results, nil
 }
-
-func contextUntil(parent context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
-	if deadline.IsZero() {
-		return parent, func() {}
-	}
-	return context.WithDeadline(parent, deadline)
-}
-
-// contextCancel stops the interpreter when a context ends.
-type contextCancel struct{ ctx context.Context }
-
-func (contextCancel) Cancel()           {}
-func (c contextCancel) Cancelled() bool { return c.ctx.Err() != nil }

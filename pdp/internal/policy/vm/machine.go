@@ -1,8 +1,6 @@
 package vm
 
 import (
-	"time"
-
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/topdown/builtins"
 )
@@ -54,6 +52,7 @@ type machine struct {
 	regs    []any
 	results []Result
 	env     Env
+	timer   timer
 
 	// memos holds each function's last result. A memo is valid only in the generation that made it. Each evaluation,
 	// and each `with`, starts a new generation.
@@ -129,32 +128,37 @@ func (m *machine) invalidateMemos() {
 }
 
 const (
-	workPerCheck = 1024
-	bytesPerWork = 32
+	workBeforeMeasuring = 8192
+	workPerCheck        = 1024
+	bytesPerWork        = 32
 )
 
-// addWork counts work done, and checks the deadline once every workPerCheck units.
+// addWork counts work done, and checks the timer once every workPerCheck units.
 func (m *machine) addWork(units int) {
 	m.work += units
 	if m.work > m.nextCheck {
-		m.checkDeadline()
+		// An evaluation that has done this much may be about to give a built-in large arguments.
+		m.measure()
+		m.nextCheck = m.work + workPerCheck
+		m.checkTimer()
 	}
 }
 
 func (m *machine) addTextWork(text string) { m.addWork(1 + len(text)/bytesPerWork) }
 
-func (m *machine) checkDeadline() {
-	m.nextCheck = m.work + workPerCheck
-	if !m.env.Deadline.IsZero() && time.Until(m.env.Deadline) <= 0 {
-		panic(abort{ErrTimeout})
+func (m *machine) checkTimer() {
+	if err := m.timer.check(); err != nil {
+		panic(abort{err})
 	}
 }
 
-// Cancelled is polled by OPA's long-running built-ins. Past the deadline it does not return.
+// Cancelled is polled by OPA's long-running built-ins. Once time is up, it aborts instead of returning.
 func (m *machine) Cancelled() bool {
-	m.addWork(16)
+	m.addWork(64)
 	return false
 }
 
-// Cancel completes topdown.Cancel. Only the deadline stops a machine.
+func (m *machine) measure() { m.timer.measure() }
+
+// Cancel completes topdown.Cancel. Only time stops a machine.
 func (*machine) Cancel() {}

@@ -1,7 +1,6 @@
 package vm
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -9,35 +8,20 @@ import (
 )
 
 // Rego orders values of different types by their type, so 5000 > "100" and null > 100 are quietly false. Under a
-// context that holds strictOrder they are errors. For OPA's other users in this process, nothing changes.
-type strictOrder struct{}
-
-var strictContext = context.WithValue(context.Background(), strictOrder{}, true)
-
+// context that holds strictOrderKey they are errors.
 func init() {
 	for _, builtin := range []*ast.Builtin{ast.LessThan, ast.LessThanEq, ast.GreaterThan, ast.GreaterThanEq} {
-		builtin.CanSkipBctx = false // or the interpreter passes no context
 		plain := topdown.GetBuiltin(builtin.Name)
-		topdown.RegisterBuiltinFunc(
-			builtin.Name,
-			func(bctx topdown.BuiltinContext, operands []*ast.Term, iter func(*ast.Term) error) error {
-				a, b := ast.ValueName(operands[0].Value), ast.ValueName(operands[1].Value)
-				if a != b && bctx.Context != nil && bctx.Context.Value(strictOrder{}) != nil {
-					return fmt.Errorf("%s %s %s compares different types: give the field a type in a schema, "+
-						"and write a number with no quotes or commas", a, builtin.Infix, b)
-				}
-				return plain(bctx, operands, iter)
-			},
-		)
+		strict := func(bctx topdown.BuiltinContext, operands []*ast.Term, yield func(*ast.Term) error) error {
+			a, b := ast.ValueName(operands[0].Value), ast.ValueName(operands[1].Value)
+			if a != b {
+				return fmt.Errorf("%s %s %s compares different types: give the field a type in a schema, "+
+					"and write a number with no quotes or commas", a, builtin.Infix, b)
+			}
+			return plain(bctx, operands, yield)
+		}
+		wrap(builtin, strictOrderKey{}, strict)
 	}
-}
-
-// context is what built-ins run under.
-func (s spec) context() context.Context {
-	if s.orderMixedTypes {
-		return context.Background()
-	}
-	return strictContext
 }
 
 // order is compare for two values of one type.

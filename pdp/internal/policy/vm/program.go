@@ -96,22 +96,27 @@ func (o output) store(value operand) step {
 }
 
 // eval runs the closures. A machine that aborts is left in an unknown state, so it does not go back to the pool.
-func (p *program) eval(env Env) (_ []Result, err error) {
-	defer recoverError(&err)
+func (p *program) eval(env Env, t *timer) ([]Result, error) {
 	m := p.machines.Get().(*machine)
-	results := p.run(m, env)
+	// The timer is copied in and out, because a pointer in the machine would move it to the heap.
+	m.timer = *t
+	results, err := p.run(m, env)
+	*t = m.timer
+	if err != nil {
+		return nil, err
+	}
 	m.reset()
 	p.machines.Put(m)
 	return results, nil
 }
 
-func (p *program) run(m *machine, env Env) []Result {
-	m.env, m.results = env, make([]Result, len(p.documents))
+func (p *program) run(m *machine, env Env) (_ []Result, err error) {
+	defer recoverError(&err)
+	m.env, m.results, m.nextCheck = env, make([]Result, len(p.documents)), m.work+workBeforeMeasuring
 	m.regs[inputRegister], m.regs[dataRegister] = env.Input, p.data
 	m.invalidateMemos()
 	for _, document := range p.documents {
 		document(m)
 	}
-	m.checkDeadline()
-	return m.results
+	return m.results, m.timer.checkFinished()
 }

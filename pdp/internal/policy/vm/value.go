@@ -112,6 +112,9 @@ func integer[T int | int64](i T) any {
 }
 
 func astNumber(n json.Number) ast.Number {
+	if needsRespelling(string(n)) {
+		panic(unsupported("a number must be respelt before it is compared"))
+	}
 	number, err := ast.NumberChecked(string(n))
 	if err != nil {
 		panic(abort{err})
@@ -189,7 +192,14 @@ func (m *machine) compareAlike(a, b any) int {
 }
 
 func (m *machine) compareNumbers(a, b json.Number) int {
-	m.addWork((len(a) + len(b)) / 8)
+	x, xOK := parseSmall(string(a))
+	y, yOK := parseSmall(string(b))
+	if xOK && yOK && max(len(a), len(b)) <= floatDigits {
+		if difference, ok := x.minus(y); ok {
+			return cmp.Compare(difference.units, 0)
+		}
+	}
+	m.addWork(16 + (len(a)+len(b))/8)
 	return ast.NumberCompare(astNumber(a), astNumber(b))
 }
 

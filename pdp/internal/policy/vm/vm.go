@@ -2,13 +2,16 @@
 //
 // OPA plans the policy, and this package turns the plan into Go closures, once. The closures give only answers that
 // OPA's interpreter would give too. Where they meet an error or cannot be sure, the interpreter decides, within the
-// same deadline, so every error that a caller sees is OPA's own.
+// same time limit, so every error that a caller sees is the interpreter's.
+//
+// In both, arithmetic is exact in decimal, and a built-in is refused if its cost is over a limit: see override.go.
 //
 // One difference remains: asked for f(1) and then f(1.0), the interpreter gives the first answer twice, while the
 // closures evaluate both. It shows only where a policy turns a number into text.
 package vm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,17 +21,17 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-// ErrTimeout is returned by an evaluation that passes its deadline.
-var ErrTimeout = errors.New("evaluation passed its deadline")
-
 // Config says what an Evaluator evaluates.
 type Config struct {
-	// Compiler holds the policy, already compiled without errors.
+	// Compiler holds the policy, already compiled without errors. It must not allow built-ins that use the network:
+	// nothing here would interrupt them.
 	Compiler *ast.Compiler
 	// Data is the base data: plain JSON values, numbers as json.Number. It is neither copied nor changed.
 	Data map[string]any
 	// Rules are the documents to evaluate, such as data.assent.allow.
 	Rules []ast.Ref
+	// Clock times evaluations. Nil means the system's; a test gives its own.
+	Clock Clock
 }
 
 // Env is what one evaluation sees.
@@ -37,8 +40,8 @@ type Env struct {
 	Input any
 	// Now is what time.now_ns gives. Zero means the wall clock.
 	Now time.Time
-	// Deadline is when evaluation stops with ErrTimeout. Zero means never.
-	Deadline time.Time
+	// Timeout is the processor time that the evaluation may use. Zero means no limit. See ErrTimeout and ErrBusy.
+	Timeout time.Duration
 }
 
 // Result is the value of one document, as plain JSON values. A set is a []any in OPA's sort order.
@@ -53,6 +56,7 @@ type Evaluator struct {
 	interpreter *interpreter
 	program     *program
 	declined    error
+	clock       Clock
 }
 
 // spec is what the closures and the interpreter are both built from.
@@ -60,6 +64,7 @@ type spec struct {
 	compiler  *ast.Compiler
 	data      map[string]any
 	documents []*ast.Term
+	clock     Clock
 	// lenient makes a built-in's error undefined, as most of OPA's conformance cases expect.
 	lenient bool
 	// orderMixedTypes lets < and its kin compare different types, as OPA's conformance cases expect.
@@ -71,7 +76,7 @@ func New(cfg Config) (*Evaluator, error) {
 	if cfg.Compiler == nil || cfg.Compiler.Failed() {
 		return nil, errors.New("the policy has not been compiled without errors")
 	}
-	s := spec{compiler: cfg.Compiler, data: cfg.Data}
+	s := spec{compiler: cfg.Compiler, data: cfg.Data, clock: cfg.Clock}
 	for _, rule := range cfg.Rules {
 		s.documents = append(s.documents, ast.NewTerm(rule))
 	}
@@ -82,11 +87,13 @@ func newEvaluator(s spec) (*Evaluator, error) {
 	if s.data == nil {
 		s.data = map[string]any{}
 	}
+	data, _ := comparableJSON(s.data)
+	s.data = data.(map[string]any)
 	in, err := newInterpreter(s)
 	if err != nil {
 		return nil, fmt.Errorf("prepare %v: %w", s.documents, err)
 	}
-	e := &Evaluator{interpreter: in}
+	e := &Evaluator{interpreter: in, clock: cmp.Or[Clock](s.clock, systemClock{})}
 	e.program, e.declined = newProgram(s, in.query)
 	return e, nil
 }
@@ -111,25 +118,35 @@ func outputVar(document int) ast.Var {
 // <, <=, > or >= on values of different types.
 // An error in the policy is a *topdown.Error, which holds file and line.
 func (e *Evaluator) Eval(env Env) ([]Result, error) {
-	results, err := e.RunClosures(env)
-	if err == nil || errors.Is(err, ErrTimeout) {
+	t := startTimer(e.clock, env.Timeout)
+	defer t.stop()
+	results, err := e.runClosures(env, &t)
+	if err == nil || errors.Is(err, ErrTimeout) || errors.Is(err, ErrBusy) {
 		return results, err
 	}
-	return e.Interpret(env)
+	return e.interpreter.eval(env, &t, nil)
 }
 
-// RunClosures is Eval on the closures alone. An error other than ErrTimeout says why they leave this input to the
-// interpreter, and says nothing about the policy.
+// RunClosures is Eval on the closures alone. An error other than ErrTimeout or ErrBusy says why they leave this input
+// to the interpreter, and says nothing about the policy.
 func (e *Evaluator) RunClosures(env Env) ([]Result, error) {
+	t := startTimer(e.clock, env.Timeout)
+	defer t.stop()
+	return e.runClosures(env, &t)
+}
+
+func (e *Evaluator) runClosures(env Env, t *timer) ([]Result, error) {
 	if e.declined != nil {
 		return nil, e.declined
 	}
-	return e.program.eval(env)
+	return e.program.eval(env, t)
 }
 
 // Interpret is Eval on OPA's interpreter alone. Tests compare the closures with it, and explanations trace it.
 func (e *Evaluator) Interpret(env Env, tracers ...topdown.QueryTracer) ([]Result, error) {
-	return e.interpreter.eval(env, tracers)
+	t := startTimer(e.clock, env.Timeout)
+	defer t.stop()
+	return e.interpreter.eval(env, &t, tracers)
 }
 
 // Declined says why the closures are not used for this policy. It is nil if they are.

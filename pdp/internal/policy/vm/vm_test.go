@@ -187,33 +187,6 @@ func TestEval_ManyRulesInManyFiles_MeetsTheSameErrorsAsTheInterpreter(t *testing
 	n.requireShare(t, 100)
 }
 
-func TestEval_Runaway_StopsAtTheDeadline(t *testing.T) {
-	var calls strings.Builder
-	for i := range 60 {
-		fmt.Fprintf(&calls, "f%d(x) := [f%d(x * 2), f%[2]d((x * 2) + 1)][0]\n", i, i+1)
-	}
-	for name, rules := range map[string]string{
-		"loops":    `r if { some a in input; some b in input; some c in input; some d in input; [a, b] > [c, d] }`,
-		"built-in": `r := count(numbers.range(1, 1000000000000 + count(input)))`,
-		"calls":    calls.String() + "f60(x) := x\nr := f0(count(input))",
-	} {
-		t.Run(name, func(t *testing.T) {
-			e := evaluatorFor(t, "package p\n"+rules, nil, "r")
-			require.NoError(t, e.Declined())
-			interpret := func(env Env) ([]Result, error) { return e.Interpret(env) }
-			for _, eval := range []func(Env) ([]Result, error){e.Eval, interpret} {
-				_, err := eval(Env{Input: make([]any, 10_000), Deadline: time.Now().Add(10 * time.Millisecond)})
-				require.ErrorIs(t, err, ErrTimeout)
-			}
-		})
-	}
-}
-
-func TestEval_DeadlineAlreadyPassed_TimesOut(t *testing.T) {
-	_, err := evaluatorFor(t, "package p\nr := 1", nil, "r").Eval(Env{Deadline: time.Unix(1, 0)})
-	require.ErrorIs(t, err, ErrTimeout)
-}
-
 func init() {
 	ast.RegisterBuiltin(&ast.Builtin{Name: "test.panic", Decl: ast.NowNanos.Decl})
 	topdown.RegisterBuiltinFunc("test.panic", func(topdown.BuiltinContext, []*ast.Term, func(*ast.Term) error) error {
@@ -246,7 +219,8 @@ func TestEval_GoValueThatIsNotPlainJSON_IsLeftToTheInterpreter(t *testing.T) {
 func work(t *testing.T, e *Evaluator, input any) int {
 	m := e.program.machines.New().(*machine)
 	require.NoError(t, e.Declined())
-	e.program.run(m, Env{Input: input})
+	_, err := e.program.run(m, Env{Input: input})
+	require.NoError(t, err)
 	return m.work
 }
 
