@@ -3,8 +3,13 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/suite"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 )
 
@@ -14,40 +19,68 @@ type policyCheckCmd struct {
 }
 
 func (*policyCheckCmd) Help() string {
-	return "It finds what a server would refuse, rules that read args or state which no schema declares, " +
-		"and malformed tests.\n\n" +
+	return "It finds what a server would refuse, and malformed tests. " +
+		"If there is nothing, it lists each tool with the rules that can restrict it.\n\n" +
 		"Exit status: 0 no problems, 1 otherwise.\n\n" + example("assent policy check policies")
 }
 
+// checked is what `policy check` found.
+type checked struct {
+	Version  string          `json:"policy_version"`
+	Problems source.Problems `json:"problems"`
+	// Tools has the restricting rules that can hold for each tool.
+	Tools map[string][]analysis.Rule `json:"tools,omitempty"`
+
+	declined error
+}
+
 func (c *policyCheckCmd) Run() error {
+	result := checked{Problems: source.Problems{}}
 	loaded, err := c.load()
-	problems, listed := errors.AsType[source.Problems](err)
-	if err != nil && !listed {
-		problems = source.Problems{{Message: err.Error()}}
-	}
-	var version string
-	if err == nil {
+	if problems, listed := errors.AsType[source.Problems](err); listed {
+		result.Problems = problems
+	} else if err != nil {
+		result.Problems = source.Problems{{Message: err.Error()}}
+	} else {
 		_, inTests := suite.Read(loaded)
-		version, problems = loaded.Version(), c.located(append(loaded.Undeclared(), inTests...).Sorted())
+		result.Version, result.Problems = loaded.Version(), append(result.Problems, c.located(inTests)...)
+		result.Tools, result.declined = loaded.Restrictions(), loaded.Declined()
 	}
 	if c.JSON {
-		err = printJSON(map[string]any{"policy_version": version, "problems": append(source.Problems{}, problems...)})
+		err = printJSON(result)
 	} else {
 		p := newPage()
-		for _, problem := range problems {
-			p.line("%v", problem)
-		}
-		if len(problems) == 0 {
-			p.write(green, "OK")
-			p.line(" policy %s", version)
-			if why := loaded.Declined(); why != nil {
-				p.line("It will run on OPA's interpreter, which is several times slower: %v", why)
-			}
-		}
+		result.draw(p)
 		err = p.print()
 	}
-	if len(problems) > 0 {
+	if len(result.Problems) > 0 {
 		return cmp.Or[error](err, exitError)
 	}
 	return err
+}
+
+func (r checked) draw(p *page) {
+	for _, problem := range r.Problems {
+		p.line("%v", problem)
+	}
+	if len(r.Problems) > 0 {
+		return
+	}
+	p.write(green, "OK")
+	p.line(" policy %s", r.Version)
+	if r.declined != nil {
+		p.line("It will run on OPA's interpreter, which is several times slower: %v", r.declined)
+	}
+	for _, tool := range slices.Sorted(maps.Keys(r.Tools)) {
+		p.line("")
+		p.write(bold, "%s", tool)
+		if len(r.Tools[tool]) == 0 {
+			p.write(yellow, ": no rule restricts it")
+		}
+		p.line("")
+		for _, rule := range r.Tools[tool] {
+			p.line("%s",
+				strings.TrimRight(fmt.Sprintf("  %-13s  %s:%d  %s", rule.Name, rule.File, rule.Line, rule.Code), " "))
+		}
+	}
 }

@@ -38,7 +38,10 @@ read contains path if {
 	some path in array.concat(input.state.commands[i].paths, [folder_of(input.state.commands[i])])
 }
 
-read contains command.git.dir if some command in input.state.commands
+read contains command.git.dir if {
+	some command in input.state.commands
+	command.git
+}
 
 written contains path if {
 	data.tools[input.tool] == "writes"

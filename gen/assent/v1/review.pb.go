@@ -143,9 +143,11 @@ type Review struct {
 	Ending *Ending `protobuf:"bytes,21,opt,name=ending,proto3" json:"ending,omitempty"`
 	// The log has been pruned past its end, and its args, state, note and reasons' text erased.
 	Erased bool `protobuf:"varint,22,opt,name=erased,proto3" json:"erased,omitempty"`
-	// Its args, state, attributes, note, facts and changes are left out, as they are in CheckBatch and for a large
-	// review in a list. GetReview and WaitReview give it whole.
-	Abridged      bool `protobuf:"varint,23,opt,name=abridged,proto3" json:"abridged,omitempty"`
+	// Its args, state, attributes, note, facts, defaults and changes are left out, as they are in CheckBatch and for a
+	// large review in a list. GetReview and WaitReview give it whole.
+	Abridged bool `protobuf:"varint,23,opt,name=abridged,proto3" json:"abridged,omitempty"`
+	// The schema defaults that policy took for fields which the call left out. Each path starts with "args" or "state".
+	Defaults      []*Fact `protobuf:"bytes,24,rep,name=defaults,proto3" json:"defaults,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,6 +343,13 @@ func (x *Review) GetAbridged() bool {
 	return false
 }
 
+func (x *Review) GetDefaults() []*Fact {
+	if x != nil {
+		return x.Defaults
+	}
+	return nil
+}
+
 // A part of the state that an approval is bound to.
 type Fact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -410,7 +419,9 @@ type Requirement struct {
 	// How long their approval holds.
 	ApprovalTtl *durationpb.Duration `protobuf:"bytes,5,opt,name=approval_ttl,json=approvalTtl,proto3" json:"approval_ttl,omitempty"`
 	// The reviewers whose votes count toward it.
-	ApprovedBy    []string `protobuf:"bytes,6,rep,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	ApprovedBy []string `protobuf:"bytes,6,rep,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	// A vote that counts toward it counts toward no other.
+	Separate      bool `protobuf:"varint,7,opt,name=separate,proto3" json:"separate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +496,13 @@ func (x *Requirement) GetApprovedBy() []string {
 		return x.ApprovedBy
 	}
 	return nil
+}
+
+func (x *Requirement) GetSeparate() bool {
+	if x != nil {
+		return x.Separate
+	}
+	return false
 }
 
 // One person's yes.
@@ -719,7 +737,7 @@ var File_assent_v1_review_proto protoreflect.FileDescriptor
 
 const file_assent_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16assent/v1/review.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\a\n" +
+	"\x16assent/v1/review.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\a\n" +
 	"\x06Review\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x17.assent.v1.ReviewStatusR\x06status\x12\x16\n" +
@@ -746,11 +764,12 @@ const file_assent_v1_review_proto_rawDesc = "" +
 	"\tedited_by\x18\x14 \x01(\tR\beditedBy\x12)\n" +
 	"\x06ending\x18\x15 \x01(\v2\x11.assent.v1.EndingR\x06ending\x12\x16\n" +
 	"\x06erased\x18\x16 \x01(\bR\x06erased\x12\x1a\n" +
-	"\babridged\x18\x17 \x01(\bR\babridged\"9\n" +
+	"\babridged\x18\x17 \x01(\bR\babridged\x12+\n" +
+	"\bdefaults\x18\x18 \x03(\v2\x0f.assent.v1.FactR\bdefaults\"9\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1d\n" +
 	"\n" +
-	"value_json\x18\x02 \x01(\tR\tvalueJson\"\x87\x02\n" +
+	"value_json\x18\x02 \x01(\tR\tvalueJson\"\xa3\x02\n" +
 	"\vRequirement\x12)\n" +
 	"\x06reason\x18\x01 \x01(\v2\x11.assent.v1.ReasonR\x06reason\x12\x1c\n" +
 	"\tapprovers\x18\x02 \x03(\tR\tapprovers\x12\x16\n" +
@@ -759,7 +778,8 @@ const file_assent_v1_review_proto_rawDesc = "" +
 	"review_ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\treviewTtl\x12<\n" +
 	"\fapproval_ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\vapprovalTtl\x12\x1f\n" +
 	"\vapproved_by\x18\x06 \x03(\tR\n" +
-	"approvedBy\"\xa0\x01\n" +
+	"approvedBy\x12\x1a\n" +
+	"\bseparate\x18\a \x01(\bR\bseparate\"\xa0\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\breviewer\x18\x01 \x01(\tR\breviewer\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\x12\x1c\n" +
@@ -828,18 +848,19 @@ var file_assent_v1_review_proto_depIdxs = []int32{
 	10, // 9: assent.v1.Review.budgets:type_name -> assent.v1.BudgetUse
 	11, // 10: assent.v1.Review.changes:type_name -> assent.v1.Change
 	6,  // 11: assent.v1.Review.ending:type_name -> assent.v1.Ending
-	9,  // 12: assent.v1.Requirement.reason:type_name -> assent.v1.Reason
-	12, // 13: assent.v1.Requirement.review_ttl:type_name -> google.protobuf.Duration
-	12, // 14: assent.v1.Requirement.approval_ttl:type_name -> google.protobuf.Duration
-	7,  // 15: assent.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	7,  // 16: assent.v1.Ending.time:type_name -> google.protobuf.Timestamp
-	9,  // 17: assent.v1.Ending.reasons:type_name -> assent.v1.Reason
-	11, // 18: assent.v1.Ending.changes:type_name -> assent.v1.Change
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	2,  // 12: assent.v1.Review.defaults:type_name -> assent.v1.Fact
+	9,  // 13: assent.v1.Requirement.reason:type_name -> assent.v1.Reason
+	12, // 14: assent.v1.Requirement.review_ttl:type_name -> google.protobuf.Duration
+	12, // 15: assent.v1.Requirement.approval_ttl:type_name -> google.protobuf.Duration
+	7,  // 16: assent.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	7,  // 17: assent.v1.Ending.time:type_name -> google.protobuf.Timestamp
+	9,  // 18: assent.v1.Ending.reasons:type_name -> assent.v1.Reason
+	11, // 19: assent.v1.Ending.changes:type_name -> assent.v1.Change
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_assent_v1_review_proto_init() }

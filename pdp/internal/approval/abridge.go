@@ -22,6 +22,7 @@ func Abridged(review *assentv1.Review) *assentv1.Review {
 	}
 	review = shallow(review)
 	review.Abridged, review.Call, review.Facts, review.Changes = true, identifiers(review.GetCall()), nil, nil
+	review.Defaults = nil
 	if review.GetEnding() != nil {
 		review.Ending = shallow(review.GetEnding())
 		review.Ending.Changes = nil

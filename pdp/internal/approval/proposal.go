@@ -96,8 +96,12 @@ func (v *Verdict) answer() (assentv1.Decision, []*assentv1.Reason) {
 
 // faultsFor gives the verdict's faults, plus one for each required precondition that the state lacks.
 func (v *Verdict) faultsFor(c call.Masked) []*assentv1.Reason {
-	faults := slices.Clip(v.Faults)
-	for _, precondition := range v.Preconditions {
+	return append(slices.Clip(v.Faults), AbsentFacts(c, v.Preconditions)...)
+}
+
+// AbsentFacts gives a reason for each required precondition that a call's state lacks.
+func AbsentFacts(c call.Masked, preconditions []Precondition) (faults []*assentv1.Reason) {
+	for _, precondition := range preconditions {
 		if !precondition.Optional && factAt(c, precondition.Path) == call.Absent {
 			field := precondition.Path.String()
 			faults = append(faults,

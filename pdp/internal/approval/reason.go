@@ -11,6 +11,7 @@ const (
 	CodeAllowed  = "allowed"
 	CodeApproved = "approved"
 
+	CodeNoSchema          = "no_schema"
 	CodeNotAllowed        = "not_allowed"
 	CodeAlreadyUsed       = "already_used"
 	CodeRejected          = "rejected"

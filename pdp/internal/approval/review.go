@@ -95,7 +95,6 @@ func (s *State) newReview(request string, p *Proposal, v *Verdict, budgets []*as
 	requirements := make([]*assentv1.Requirement, len(v.Requirements))
 	for i, requirement := range v.Requirements {
 		requirements[i] = proto.CloneOf(requirement)
-		requirements[i].ApprovedBy = nil
 	}
 	ttl := shortest(requirements, reviewTTL)
 	r := &Review{&ledgerv1.Review{
@@ -116,10 +115,11 @@ func (s *State) newReview(request string, p *Proposal, v *Verdict, budgets []*as
 			Facts:         p.facts,
 			Reasons:       reasonsOf(requirements),
 			Requirements:  requirements,
-			VotesNeeded:   votesNeeded(requirements),
 			Budgets:       budgets,
+			Defaults:      v.Defaults,
 		},
 	}}
+	tallyVotes(r.Shown)
 	if p.call.RequestID != "" {
 		r.Shown.Editable = v.Editable // without an id, the runner could not find the edited call
 	}

@@ -46,6 +46,7 @@ func (r *Review) Stale(p *Proposal, requirements []*assentv1.Requirement) ([]*as
 func (r *Review) requires(wanted *assentv1.Requirement) bool {
 	return slices.ContainsFunc(r.Shown.GetRequirements(), func(had *assentv1.Requirement) bool {
 		return had.GetReason().GetCode() == wanted.GetReason().GetCode() &&
+			had.GetSeparate() == wanted.GetSeparate() &&
 			had.GetQuorum() == wanted.GetQuorum() && slices.Equal(had.GetApprovers(), wanted.GetApprovers())
 	})
 }

@@ -33,6 +33,8 @@ type Verdict struct {
 	Preconditions []Precondition          // one for each path; none binds the whole state
 	Charges       []Charge
 	Editable      []*assentv1.Editable
+	// Defaults are the schema defaults that stood in for fields which the call left out.
+	Defaults []*assentv1.Fact
 }
 
 // Precondition names a fact that an approval is bound to.

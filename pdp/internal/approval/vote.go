@@ -92,17 +92,11 @@ func (s *State) count(r *Review, b *Ballot) {
 		Time:      timestamppb.New(s.Now),
 	}
 	r.Shown.Votes = append(r.Shown.Votes, vote)
-	requirements := r.Shown.GetRequirements()
-	for _, requirement := range requirements {
-		if who.countsToward(requirement, r.Shown.GetCall().GetActor()) {
-			requirement.ApprovedBy = append(requirement.ApprovedBy, who.ID)
-		}
-	}
-	r.Shown.VotesNeeded = votesNeeded(requirements)
+	tallyVotes(r.Shown)
 	if r.Shown.GetVotesNeeded() == 0 {
 		s.countPending(r, -1)
 		r.Shown.Status, r.RemindAt = Approved, 0
-		r.Shown.ExpiresAt = timestamppb.New(s.Now.Add(shortest(requirements, approvalTTL)))
+		r.Shown.ExpiresAt = timestamppb.New(s.Now.Add(shortest(r.Shown.GetRequirements(), approvalTTL)))
 	}
 	s.save(r)
 
@@ -111,13 +105,6 @@ func (s *State) count(r *Review, b *Ballot) {
 		Voted: &assentv1.Voted{Vote: vote, Digest: r.Shown.GetDigest(), VotesNeeded: r.Shown.GetVotesNeeded()},
 	}
 	s.Log(string(r.Request), event)
-}
-
-func votesNeeded(requirements []*assentv1.Requirement) (needed int32) {
-	for _, requirement := range requirements {
-		needed = max(needed, max(requirement.GetQuorum(), 1)-int32(len(requirement.GetApprovedBy())))
-	}
-	return needed
 }
 
 func (r *Review) voters() []string {

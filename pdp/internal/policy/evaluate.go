@@ -47,15 +47,22 @@ func (p *Policy) evaluate(
 	if len(checked.Violations) > 0 {
 		return masked, p.faulted(invalid(checked.Violations)...)
 	}
-	in := inputOf(masked)
+	in := inputOf(masked, schemas)
 	defer in.release()
 	results, err := p.run(p.decision, in, now, tracer)
 	if err != nil {
-		return masked, p.faulted(policyError(err.Error()))
+		return masked, p.faulted(failed(err))
 	}
 	r := reader{hasRequester: c.Actor.OnBehalfOf != "", args: schemas.Args}
 	if v = r.verdict(p.decision.names, results); len(r.faults) > 0 {
 		return masked, p.faulted(sortedReasons(r.faults)...)
+	}
+	// A call that is denied anyway keeps the policy's own reasons.
+	if missing := p.missing(p.decision, results); len(missing) > 0 && len(v.Denials) == 0 {
+		return masked, p.faulted(missingReasons(missing, masked, v.Preconditions)...)
+	}
+	if schemas.Unchecked && v.Allowed && len(v.Denials) == 0 && len(v.Requirements) == 0 {
+		v.Denials = noSchema
 	}
 	if checked.Guessed {
 		if fault := p.checkGuesses(c, masked, now, results, v.Editable); fault != nil {
@@ -63,6 +70,9 @@ func (p *Policy) evaluate(
 		}
 	}
 	v.PolicyVersion = p.version
+	for _, d := range in.defaults {
+		v.Defaults = append(v.Defaults, &assentv1.Fact{Path: d.Path.String(), ValueJson: call.Canonical(d.Value)})
+	}
 	return masked, v
 }
 
@@ -84,12 +94,12 @@ func (p *Policy) Declined() error {
 // Ineligible gives the reasons why a reviewer may not vote on a call.
 // None means that they may. A failed evaluation is a policy_error.
 func (p *Policy) Ineligible(c call.Masked, reviewerID string, groups []string, now time.Time) []*assentv1.Reason {
-	in := inputOf(c)
+	in := inputOf(c, p.schemas.Of(c.Tool))
 	defer in.release()
 	in.root["reviewer"] = call.Object{"id": reviewerID, "groups": call.List(groups)}
 	results, err := p.run(p.ineligible, in, now, nil)
 	if err != nil {
-		return []*assentv1.Reason{policyError(err.Error())}
+		return []*assentv1.Reason{failed(err)}
 	}
 	if len(results) == 0 {
 		return nil
@@ -98,6 +108,9 @@ func (p *Policy) Ineligible(c call.Masked, reviewerID string, groups []string, n
 	reasons := r.reasons(r.entries(results[0]), codeIneligible, "The policy does not let you answer this review.")
 	if len(r.faults) > 0 {
 		return sortedReasons(r.faults)
+	}
+	if len(reasons) == 0 {
+		return missingReasons(p.missing(p.ineligible, results), c, nil)
 	}
 	return reasons
 }
@@ -108,7 +121,7 @@ func (p *Policy) Tools(runner call.Runner, actor call.Actor, now time.Time) (nam
 	if p.tools.evaluator == nil {
 		return nil, false, nil
 	}
-	in := inputOf((&call.Call{Runner: runner, Actor: actor}).HasNoSecrets())
+	in := inputOf((&call.Call{Runner: runner, Actor: actor}).HasNoSecrets(), schema.Tool{})
 	defer in.release()
 	results, err := p.run(p.tools, in, now, nil)
 	if err != nil {
@@ -129,7 +142,7 @@ func (p *Policy) run(q query, in *input, now time.Time, tracer topdown.QueryTrac
 	if q.evaluator == nil {
 		return nil, nil
 	}
-	env := vm.Env{Input: in.root, Now: now, Timeout: p.options.Timeout}
+	env := vm.Env{Input: in.root, Fields: in, Now: now, Timeout: p.options.Timeout}
 	if tracer == nil {
 		results, err = q.evaluator.Eval(env)
 	} else {
@@ -148,13 +161,6 @@ func (p *Policy) describeFailure(err error) error {
 		return fmt.Errorf("the evaluation took longer than its limit of %v", p.options.Timeout)
 	case !errors.As(err, &failure) || failure.Location == nil:
 		return err
-	case string(failure.Location.Text) == analysis.UndefinedResult:
-		return source.Problem{
-			File: failure.Location.File,
-			Line: failure.Location.Row,
-			Message: analysis.UndefinedResult + ": it uses a field that is absent: require the field in a schema, " +
-				"or give a default with object.get",
-		}
 	default:
 		return source.Problem{File: failure.Location.File, Line: failure.Location.Row, Message: failure.Message}
 	}
@@ -174,9 +180,13 @@ func (p *Policy) checkGuesses(
 		}
 	}
 	seen := p.schemas.Of(sent.Tool).Check(sent, schema.Masking{Key: p.options.SecretKey}).Call
-	in := inputOf(seen)
+	in := inputOf(seen, p.schemas.Of(sent.Tool))
 	defer in.release()
-	if other, err := p.run(p.decision, in, now, nil); err != nil || !reflect.DeepEqual(results, other) {
+	other, err := p.run(p.decision, in, now, nil)
+	if errors.Is(err, vm.ErrBusy) {
+		return busy
+	}
+	if err != nil || !reflect.DeepEqual(results, other) {
 		return policyError(cause)
 	}
 	return nil

@@ -5,11 +5,21 @@ import (
 	"sync"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
+	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
+	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
 // input is what the rules see of a call. Its objects are reused, since building them anew would
 // cost as much as a small policy does. The note is the model's own words, so it is left out.
-type input struct{ root, runner, actor call.Object }
+type input struct {
+	root, runner, actor call.Object
+	schemas             schema.Tool
+	defaults            []schema.Default // those that were filled in
+}
+
+// Kind implements vm.Fields.
+func (in *input) Kind(paths any) string { return analysis.FieldKind(in.schemas, paths) }
 
 var inputs = sync.Pool{New: func() any {
 	in := &input{runner: call.Object{}, actor: call.Object{}}
@@ -17,14 +27,18 @@ var inputs = sync.Pool{New: func() any {
 	return in
 }}
 
-// Input gives what the rules see of a call.
-func Input(c call.Masked) call.Object { return inputOf(c).root }
+// Input gives what the rules see of a call, and what they need to know of its tool's fields.
+func (p *Policy) Input(c call.Masked) (call.Object, vm.Fields) {
+	in := inputOf(c, p.schemas.Of(c.Tool))
+	return in.root, in
+}
 
-func inputOf(c call.Masked) *input {
+func inputOf(c call.Masked, schemas schema.Tool) *input {
 	in := inputs.Get().(*input)
+	in.schemas = schemas
 	setText(in.root, "tool", c.Tool)
 	setText(in.root, "resource", c.Resource)
-	in.root["args"], in.root["state"] = c.Args, c.State
+	in.root["args"], in.root["state"], in.defaults = schemas.WithDefaults(c)
 	setText(in.runner, "id", c.Runner.ID)
 	setList(in.runner, "groups", c.Runner.Groups)
 	setText(in.actor, "id", c.Actor.ID)
@@ -37,6 +51,7 @@ func inputOf(c call.Masked) *input {
 // release lets another evaluation use the input. Results may point into it, so read them first.
 func (in *input) release() {
 	delete(in.root, "reviewer")
+	in.schemas, in.defaults = schema.Tool{}, nil
 	inputs.Put(in)
 }
 

@@ -25,17 +25,19 @@ type Options struct {
 	Timeout time.Duration
 	// SecretKey keys the hashes that take the place of secret values.
 	SecretKey []byte
+	// Clock replaces the machine's for the timeout, in tests.
+	Clock vm.Clock
 }
 
 // Policy is a loaded policy. It never changes, and is safe for concurrent use.
 type Policy struct {
-	files    source.Files
-	options  Options
-	version  string
-	modules  map[string]*ast.Module
-	data     call.Object
-	schemas  *schema.Tools
-	compiled map[string]*ast.Module
+	files   source.Files
+	options Options
+	version string
+	modules map[string]*ast.Module
+	data    call.Object
+	schemas *schema.Tools
+	rules   *analysis.Compiled
 
 	decision, ineligible, tools query
 }
@@ -50,21 +52,23 @@ func Load(files source.Files, options Options) (p *Policy, err error) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	parsed := source.Parse(files)
 	schemas := schema.Compile(parsed)
-	compiler := analysis.Compile(parsed, schemas)
+	rules := analysis.Compile(parsed, schemas)
+	if rules != nil {
+		checkLiterals(rules.Literals, &parsed.Problems)
+	}
 	if len(parsed.Problems) > 0 {
 		return nil, parsed.Problems.Sorted()
 	}
 	p = &Policy{
 		files: files, options: options, version: version(parsed.Modules, parsed.Data),
-		modules: parsed.Modules, data: parsed.Data, schemas: schemas, compiled: compiler.Modules,
+		modules: parsed.Modules, data: parsed.Data, schemas: schemas, rules: rules,
 	}
-	queries := map[*query][]string{
-		&p.decision: analysis.DecisionRules, &p.ineligible: {analysis.Ineligible}, &p.tools: {analysis.Tools},
-	}
-	for q, names := range queries {
-		if *q, err = newQuery(compiler, p.data, names); err != nil {
-			return nil, source.Problems{{Message: err.Error()}}
-		}
+	var decisionErr, ineligibleErr, toolsErr error
+	p.decision, decisionErr = p.newQuery(rules.DecisionProbe, analysis.DecisionRules...)
+	p.ineligible, ineligibleErr = p.newQuery(rules.IneligibleProbe, analysis.Ineligible)
+	p.tools, toolsErr = p.newQuery(nil, analysis.Tools)
+	if err := cmp.Or(decisionErr, ineligibleErr, toolsErr); err != nil {
+		return nil, source.Problems{{Message: err.Error()}}
 	}
 	return p, nil
 }
@@ -81,24 +85,32 @@ func (p *Policy) Modules() map[string]*ast.Module { return p.modules }
 // Data gives the merged data files. It is read-only.
 func (p *Policy) Data() call.Object { return p.data }
 
+// Compiler gives the rules as they are run. It is read-only.
+func (p *Policy) Compiler() *ast.Compiler { return p.rules.Compiler }
+
+// Restrictions gives, for each key of data.schemas, the restricting rules that can hold for that tool.
+func (p *Policy) Restrictions() map[string][]analysis.Rule { return p.rules.Restrictions() }
+
 // query evaluates those of some rules that the policy defines.
 type query struct {
-	names     []string
+	names []string
+	// probed says that a last result, after those of the rules, holds the values that were missing.
+	probed    bool
 	evaluator *vm.Evaluator // nil if it defines none
 }
 
-func newQuery(compiler *ast.Compiler, data call.Object, names []string) (q query, err error) {
+func (p *Policy) newQuery(probe ast.Ref, names ...string) (q query, err error) {
 	var refs []ast.Ref
 	for _, name := range names {
-		if len(compiler.GetRulesExact(analysis.RulePath(name))) > 0 {
-			q.names, refs = append(q.names, name), append(refs, analysis.RulePath(name))
+		if path := analysis.RulePath(name); len(p.Compiler().GetRulesExact(path)) > 0 {
+			q.names, refs = append(q.names, name), append(refs, path)
 		}
 	}
+	if q.probed = probe != nil; q.probed {
+		refs = append(refs, probe)
+	}
 	if len(refs) > 0 {
-		q.evaluator, err = vm.New(vm.Config{Compiler: compiler, Data: data, Rules: refs})
+		q.evaluator, err = vm.New(vm.Config{Compiler: p.Compiler(), Data: p.data, Rules: refs, Clock: p.options.Clock})
 	}
 	return q, err
 }
-
-// Undeclared finds where a rule reads a path under args or state that no schema declares.
-func (p *Policy) Undeclared() source.Problems { return analysis.Undeclared(p.compiled, p.schemas) }

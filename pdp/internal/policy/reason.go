@@ -2,12 +2,14 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
 // Bounds on what a policy's answer may hold, since a call's own values can reach it.
@@ -60,4 +62,17 @@ func invalid(violations []schema.Violation) []*assentv1.Reason {
 		reasons[i] = &assentv1.Reason{Code: code, Field: field, Message: truncate(field + " " + v.Problem)}
 	}
 	return sortedReasons(reasons)
+}
+
+// busy is the fault of an evaluation that the machine had no time for. It says nothing about the call.
+var busy = policyError("the machine was too busy to evaluate the policy")
+
+// IsBusy reports whether an evaluation failed only because the machine was busy, so that trying again may work.
+func IsBusy(reasons []*assentv1.Reason) bool { return len(reasons) > 0 && reasons[0] == busy }
+
+func failed(err error) *assentv1.Reason {
+	if errors.Is(err, vm.ErrBusy) {
+		return busy
+	}
+	return policyError(err.Error())
 }

@@ -17,8 +17,11 @@ import (
 
 // The keys that each rule's entries may have.
 var (
-	reasonKeys       = []string{"code", "message", "field"}
-	reviewKeys       = slices.Concat(reasonKeys, []string{"approvers", "quorum", "review_ttl", "approval_ttl"})
+	reasonKeys = []string{"code", "message", "field"}
+	reviewKeys = slices.Concat(
+		reasonKeys,
+		[]string{"approvers", "quorum", "separate", "review_ttl", "approval_ttl"},
+	)
 	budgetKeys       = slices.Concat([]string{"key", "amount", "max", "window", "over"}, reviewKeys)
 	preconditionKeys = []string{"path", "optional"}
 	editableKeys     = []string{"field", "options"}
@@ -41,7 +44,7 @@ type reader struct {
 }
 
 func (r *reader) verdict(names []string, results []vm.Result) (v approval.Verdict) {
-	for i, result := range results {
+	for i, result := range results[:len(names)] {
 		switch r.rule, r.code = names[i], ""; r.rule {
 		case analysis.Allow:
 			v.Allowed = result.Defined && r.boolean("its value", result.Value)
@@ -118,6 +121,9 @@ func (r *reader) requirement(entry call.Object, reason *assentv1.Reason) *assent
 	}
 	if value, present := entry["quorum"]; present {
 		requirement.Quorum = r.whole("quorum", value, 1)
+	}
+	if value, present := entry["separate"]; present {
+		requirement.Separate = r.boolean("separate", value)
 	}
 	if value, present := entry["review_ttl"]; present {
 		requirement.ReviewTtl = durationpb.New(r.duration("review_ttl", value))

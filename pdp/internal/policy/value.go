@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/cockroachdb/apd/v3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
@@ -111,7 +113,21 @@ func (r *reader) budgetKey(value any) string {
 	if _, isNumber := value.(json.Number); isNumber {
 		return r.number("key", value)
 	}
-	return r.identifier("key", value, maxKeyBytes)
+	// Keys that look the same must be one budget, or a call could get a fresh one by how it spells a name.
+	key := norm.NFC.String(r.identifier("key", value, maxKeyBytes))
+	if i := strings.IndexFunc(key, isHidden); i >= 0 {
+		hidden, _ := utf8.DecodeRuneInString(key[i:])
+		r.fail("key has the hidden character %U: send the name without it", hidden)
+	} else if key != strings.TrimSpace(key) {
+		r.fail("key starts or ends with a space: send the name without it")
+	}
+	return key
+}
+
+// isHidden reports whether a character shows as nothing, or as a space that is not the plain one.
+func isHidden(r rune) bool {
+	return !unicode.IsPrint(r) || r > unicode.MaxLatin1 &&
+		(unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || r == '\u2800')
 }
 
 func (r *reader) list(what string, value any) []any {

@@ -37,6 +37,7 @@ func requirementEntry(r *assentv1.Requirement) call.Object {
 		"code":         r.GetReason().GetCode(),
 		"approvers":    call.List(r.GetApprovers()),
 		"quorum":       json.Number(strconv.Itoa(int(r.GetQuorum()))),
+		"separate":     r.GetSeparate(),
 		"review_ttl":   words.Duration(r.GetReviewTtl().AsDuration()),
 		"approval_ttl": words.Duration(r.GetApprovalTtl().AsDuration()),
 	}

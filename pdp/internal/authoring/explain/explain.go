@@ -1,6 +1,6 @@
 // Package explain says which of a policy's rules held for a call, and where the others stopped.
 //
-// It runs the rules as their author wrote them, on OPA's interpreter with no index and no early
+// It runs the rules on OPA's interpreter with no index and no early
 // exit, so that every rule has its turn. It explains a decision and never makes one.
 package explain
 
@@ -19,6 +19,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
 // Rule is what came of one definition. One that ran many times has fired if it ever held.
@@ -42,12 +43,10 @@ type Stop struct {
 
 // Call explains a call. The rules come in the order of their files.
 func Call(ctx context.Context, p *policy.Policy, c call.Masked, now time.Time) ([]Rule, error) {
-	compiler := ast.NewCompiler()
-	compiler.Compile(p.Modules())
-	if compiler.Failed() {
-		return nil, compiler.Errors
-	}
-	input, err := ast.InterfaceToValue(policy.Input(c))
+	compiler := p.Compiler()
+	plain, fields := p.Input(c)
+	ctx = vm.WithFields(vm.Context(ctx), fields)
+	input, err := ast.InterfaceToValue(plain)
 	if err != nil {
 		return nil, err
 	}

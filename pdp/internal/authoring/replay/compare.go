@@ -130,6 +130,9 @@ func (c *comparison) requirements(before, after []*assentv1.Requirement) {
 // terms compares who must approve, and in what time.
 func (c *comparison) terms(before, after *assentv1.Requirement) {
 	code := before.GetReason().GetCode()
+	if old, now := before.GetSeparate(), after.GetSeparate(); old != now {
+		c.ordered(old, "votes no longer separate", "votes made separate", code, old, now)
+	}
 	if old, now := before.GetQuorum(), after.GetQuorum(); old != now {
 		c.ordered(now < old, "quorum lowered", "quorum raised", code, old, now)
 	}

@@ -13,7 +13,7 @@ import (
 // only text stands for its first key.
 var entryKeys = map[string][]string{
 	"reasons":       {"code", "field", "message"},
-	"requirements":  {"code", "approvers", "quorum", "review_ttl", "approval_ttl"},
+	"requirements":  {"code", "approvers", "quorum", "separate", "review_ttl", "approval_ttl"},
 	"preconditions": {"path", "optional"},
 	"budgets":       {"code", "key", "amount", "max", "window", "over"},
 	"editable":      {"field", "options"},

@@ -14,6 +14,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
 func (s *Suite) checkCompiles() (problems source.Problems) {
@@ -58,7 +59,7 @@ func (s *Suite) results(ctx context.Context, runner *tester.Runner) (results []*
 		return nil, err
 	}
 	defer store.Abort(ctx, txn)
-	stream, err := runner.SetStore(store).SetModules(s.modules).CapturePrintOutput(true).RunTests(ctx, txn)
+	stream, err := runner.SetStore(store).SetModules(s.modules).CapturePrintOutput(true).RunTests(vm.Context(ctx), txn)
 	if err != nil {
 		return nil, err
 	}

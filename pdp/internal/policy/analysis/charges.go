@@ -3,7 +3,6 @@ package analysis
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -14,6 +13,9 @@ import (
 // Each entry that a loop makes is therefore given its place in that loop, under this key.
 const placeKey = "\x00place"
 
+// placedVar holds an entry once it has its place.
+const placedVar = ast.Var("__placed__")
+
 // keepEqualCharges is a stage of the compiler, after it has put each body in the order of evaluation.
 var keepEqualCharges = ast.CompilerStageDefinition{
 	Name:       "KeepEqualCharges",
@@ -21,7 +23,7 @@ var keepEqualCharges = ast.CompilerStageDefinition{
 	Stage: func(c *ast.Compiler) *ast.Error {
 		for _, rule := range c.GetRulesExact(RulePath(Budgets)) {
 			if place := loopsBehindHead(c, rule); len(place) > 0 {
-				placed := ast.VarTerm("__placed__").SetLocation(rule.Location)
+				placed := ast.NewTerm(placedVar).SetLocation(rule.Location)
 				union := ast.ObjectUnion.Expr(rule.Head.Key,
 					ast.ObjectTerm(ast.Item(ast.StringTerm(placeKey), ast.ArrayTerm(place...))), placed)
 				rule.Body.Append(union.SetLocation(rule.Location))
@@ -53,9 +55,7 @@ func loopsBehindHead(c *ast.Compiler, rule *ast.Rule) (indexes []*ast.Term) {
 		needed.Update(expr.Vars(ast.VarVisitorParams{}))
 		ast.WalkRefs(expr, func(ref ast.Ref) bool {
 			for _, v := range ref.OutputVars().Intersect(outputs[i]).Sorted() {
-				if !strings.HasPrefix(string(c.RewrittenVars[v]), guardPrefix) {
-					indexes = append(indexes, ast.NewTerm(v).SetLocation(rule.Location))
-				}
+				indexes = append(indexes, ast.NewTerm(v).SetLocation(rule.Location))
 			}
 			return false
 		})

@@ -1,5 +1,3 @@
-// Package analysis compiles a policy's rules. It refuses those that cannot work, and rewrites the rest so that they
-// cannot fail open.
 package analysis
 
 import (
@@ -25,7 +23,9 @@ const (
 var (
 	// DecisionRules are those that decide a call.
 	DecisionRules = []string{Allow, Deny, Review, Preconditions, Budgets, Editable}
-	contractRules = slices.Concat(DecisionRules, []string{Ineligible, Tools})
+	// restrictingRules are those whose failing to hold makes the answer looser.
+	restrictingRules = []string{Deny, Review, Preconditions, Budgets, Ineligible}
+	contractRules    = slices.Concat(DecisionRules, []string{Ineligible, Tools})
 
 	assentPackage = ast.MustParseRef("data.assent")
 	schemasRef    = ast.MustParseRef("data.schemas")

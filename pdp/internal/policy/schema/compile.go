@@ -18,6 +18,21 @@ type Schema struct {
 	compiled *jsonschema.Schema
 	quick    *quickCheck
 	secrets  *secrets // nil if it marks none
+
+	shape       *shape
+	hasDefaults bool
+}
+
+func anything() *Schema { return newSchema(true, &jsonschema.Schema{Bool: new(true)}) }
+
+func newSchema(document any, compiled *jsonschema.Schema) *Schema {
+	known := shapes{}
+	s := &Schema{
+		compiled: compiled, quick: newQuickCheck(document, compiled), secrets: findSecrets(compiled),
+		shape: known.of(branches{compiled}, nil),
+	}
+	s.hasDefaults = known.haveDefaults()
+	return s
 }
 
 // schemaURL is the name under which each schema is compiled, alone.
@@ -37,7 +52,7 @@ func (l *loader) compileSchemas() map[string]Tool {
 		if len(parts) == 0 {
 			l.AddDataProblem(call.Path{"schemas", tool}, "must hold a JSON Schema under args, state or both")
 		}
-		var compiled Tool
+		compiled := Tool{catchAll: tool == CatchAll}
 		for part, document := range parts {
 			switch at := (call.Path{"schemas", tool, part}); part {
 			case "args":
@@ -47,6 +62,9 @@ func (l *loader) compileSchemas() map[string]Tool {
 			default:
 				l.AddDataProblem(at, "is never checked: %s", source.Suggest(part, []string{"args", "state"}))
 			}
+		}
+		if compiled.Args == nil {
+			compiled.Args = anything() // so that its keys are still checked for case
 		}
 		schemas[tool] = compiled
 	}
@@ -75,7 +93,7 @@ func (l *loader) compileSchema(at call.Path, document any) *Schema {
 	switch {
 	case err == nil:
 		adapt(compiled)
-		return &Schema{compiled: compiled, quick: newQuickCheck(document, compiled), secrets: findSecrets(compiled)}
+		return newSchema(document, compiled)
 	case errors.As(err, &invalid) && errors.As(invalid.Err, &causes):
 		for len(causes.Causes) > 0 {
 			causes = causes.Causes[0]

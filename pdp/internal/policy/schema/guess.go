@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -39,8 +40,9 @@ func (x *secrets) secretNames(all branches) map[string]bool {
 	return names
 }
 
-// unknownToolSchemas accept any call, and know the name of every tool's secrets.
-func unknownToolSchemas(schemas map[string]Tool) Tool {
+// otherTools gives the schemas of a tool that has no entry: the catch-all's, or else ones that accept any call. Either
+// way they know the name of every tool's secrets, since the tool's name may be misspelt.
+func otherTools(schemas map[string]Tool) Tool {
 	names := map[string]bool{}
 	for _, tool := range schemas {
 		for _, s := range []*Schema{tool.Args, tool.State} {
@@ -49,12 +51,20 @@ func unknownToolSchemas(schemas map[string]Tool) Tool {
 			}
 		}
 	}
-	if len(names) == 0 {
-		return Tool{}
+	guessing := func(s *Schema) *Schema {
+		if s == nil {
+			s = anything()
+		}
+		if len(names) == 0 {
+			return s
+		}
+		copied := *s
+		copied.secrets = new(*cmp.Or(s.secrets, &secrets{}))
+		copied.secrets.names = names
+		return &copied
 	}
-	anything := &jsonschema.Schema{Bool: new(true)}
-	open := &Schema{compiled: anything, quick: newQuickCheck(true, anything), secrets: &secrets{names: names}}
-	return Tool{open, open}
+	catchAll, has := schemas[CatchAll]
+	return Tool{Args: guessing(catchAll.Args), State: guessing(catchAll.State), Unchecked: !has, catchAll: has}
 }
 
 // expect reports whether any branch foresees a value of this shape. Only text and collections can hide a secret.

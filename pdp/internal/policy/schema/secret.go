@@ -165,7 +165,12 @@ func (x *secrets) touches(path call.Path) bool {
 }
 
 // SecretWithin gives the start of a path that is a secret, or nil.
-func (s *Schema) SecretWithin(path call.Path) call.Path { return s.secrets.secretWithin(path) }
+func (s *Schema) SecretWithin(path call.Path) call.Path {
+	if s == nil {
+		return nil
+	}
+	return s.secrets.secretWithin(path)
+}
 
 // TouchesSecret reports whether the value at a path is a secret, lies in one, or could hold one.
 func (s *Schema) TouchesSecret(path call.Path) bool { return s != nil && s.secrets.touches(path) }

@@ -11,25 +11,40 @@ import (
 
 // Tools holds the schemas of each tool, from data.schemas.
 type Tools struct {
-	byName  map[string]Tool
-	unknown Tool
+	byName map[string]Tool
+	// others is for the tools that have no entry of their own.
+	others Tool
+	// Broken says that a schema could not be compiled, so what the rest declare is not all that was meant.
+	Broken bool
 }
 
+// CatchAll is the key in data.schemas whose schemas hold for every tool that has none of its own.
+const CatchAll = "*"
+
 // Tool holds one tool's schemas. Either may be nil.
-type Tool struct{ Args, State *Schema }
+type Tool struct {
+	Args, State *Schema
+	// Unchecked says that data.schemas has nothing for the tool. Its schemas then accept anything, and only mask
+	// secrets.
+	Unchecked bool
+
+	catchAll bool
+}
 
 // Compile compiles a policy's schemas, and adds what is wrong with them to its problems.
 func Compile(parsed *source.Parsed) *Tools {
 	l := &loader{parsed}
 	l.checkPlacement()
+	l.checkData()
+	before := len(l.Problems)
 	byName := l.compileSchemas()
-	return &Tools{byName: byName, unknown: unknownToolSchemas(byName)}
+	return &Tools{byName: byName, others: otherTools(byName), Broken: len(l.Problems) > before}
 }
 
 // loader compiles schemas, and reports each problem at its line in the data files.
 type loader struct{ *source.Parsed }
 
-// Names lists the tools that have schemas, in order.
+// Names lists the keys of data.schemas in order, CatchAll included.
 func (t *Tools) Names() []string { return slices.Sorted(maps.Keys(t.byName)) }
 
 // Has reports whether data.schemas names a tool.
@@ -43,7 +58,7 @@ func (t *Tools) Of(name string) Tool {
 	if tool, known := t.byName[name]; known {
 		return tool
 	}
-	return t.unknown
+	return t.others
 }
 
 // Part gives the schema of "args" or of "state", or nil.

@@ -23,6 +23,12 @@ func (s *Schema) check(
 	if !s.quick.accepts(value) {
 		faults = s.explain(part, s.validate(value, m.recorded))
 	}
+	if len(faults) == 0 {
+		// The model writes the args, and the runner the state.
+		keys := caseCheck{siblings: part == "args"}
+		keys.inObject(s.shape, value)
+		faults = s.explain(part, keys.found)
+	}
 	if s.secrets == nil {
 		return value, unmasked, faults
 	}

@@ -10,6 +10,7 @@ type fastPath func(*machine) (any, bool)
 var neverFails = map[string]bool{
 	"equal": true, "neq": true,
 	"internal.member_2": true, "internal.member_3": true, "type_name": true, "time.now_ns": true,
+	"assent.field_kind": true, "assent.or_empty": true,
 	"is_null": true, "is_boolean": true, "is_number": true, "is_string": true,
 	"is_array": true, "is_object": true, "is_set": true,
 }
@@ -88,6 +89,10 @@ func (c *compiler) fastPathFor(name string, args []operand) fastPath {
 		return func(m *machine) (any, bool) { return f(m, x.get(m), y.get(m)) }
 	}
 	switch name {
+	case FieldKind.Name:
+		return func(m *machine) (any, bool) { return m.fieldKind(args[0].get(m)), true }
+	case OrEmpty.Name:
+		return func(m *machine) (any, bool) { return m.orEmpty(args[0].get(m), args[1].get(m)), true }
 	case "time.now_ns":
 		return func(m *machine) (any, bool) { return m.now(), true }
 	case "object.get":

@@ -31,7 +31,7 @@ func (in *interpreter) eval(env Env, t *timer, tracers []topdown.QueryTracer) (_
 	// OPA gets a copy, so that only evaluations that come here put a timer on the heap.
 	polled := *t
 	defer func() { *t = polled }()
-	ctx := in.context()
+	ctx := WithFields(in.context(), env.Fields)
 	txn, err := in.store.NewTransaction(ctx)
 	if err != nil {
 		return nil, err

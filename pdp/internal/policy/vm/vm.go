@@ -38,6 +38,8 @@ type Config struct {
 type Env struct {
 	// Input is made of map[string]any, []any, string, json.Number, bool and nil. It is never changed.
 	Input any
+	// Fields answers FieldKind and OrEmpty. It may be nil if the rules use neither.
+	Fields Fields
 	// Now is what time.now_ns gives. Zero means the wall clock.
 	Now time.Time
 	// Timeout is the processor time that the evaluation may use. Zero means no limit. See ErrTimeout and ErrBusy.

@@ -1,0 +1,92 @@
+# The starter policy's settings. To add a tool, give it an entry under `tools` and one under
+# `schemas`; no Rego is needed. A tool that lacks either is denied.
+#
+# Under each tool, only `roles` is required:
+#
+#   roles          The actor must have one of these.
+#   review         Have a person approve the call. Write `review: {}` for the defaults.
+#     above          Only when one of these args is above its number. Without it, always.
+#     approvers      "group:NAME", "user:ID" or "requester". Default: any reviewer.
+#     quorum         How many distinct people must approve. Default: 1.
+#     review_ttl     How long they have. Default: 24h.
+#     approval_ttl   How long their approval holds. Default: 10m.
+#   budget         Cap what each actor does in a sliding window.
+#     code           The budget's name. Tools that give the same code share it.
+#     arg            The arg to add up. Without it, calls are counted.
+#     max, window    How much, in how long.
+#     over           "review", by the approvers above, or "deny". Default: deny.
+#   binds          The facts in state that an approval depends on. Each must be present, and a
+#                  change to one voids the approval. Default: the whole state.
+#   requires       Facts in state that must have these values, or the call is denied.
+#   editable       The args that a reviewer may change, each with the values on offer.
+tools:
+  get_invoice:
+    roles: [support]
+
+  create_refund:
+    roles: [support]
+    review:
+      above: {amount: 100}
+    # Without a budget, twenty refunds of 99 would pass unseen.
+    budget: {code: daily_refunds, arg: amount, max: 1000, window: 24h, over: review}
+    binds: [status, dispute_hold]
+
+  send_payment_reminder:
+    roles: [support]
+    review: {}
+    binds: [status, dispute_hold]
+    requires: {status: unpaid, dispute_hold: false}
+
+  update_ticket_priority:
+    roles: [support]
+    review:
+      approvers: [requester]
+    binds: [priority]
+    editable:
+      priority: [high, urgent]
+
+# JSON Schemas for each tool's args and state, checked before any rule. Keep
+# `additionalProperties: false` on args: it stops an `Amount` from riding along with `amount`.
+# Mark a password or a key `writeOnly: true`, and it is never stored or shown.
+schemas:
+  get_invoice:
+    args:
+      type: object
+      additionalProperties: false
+
+  create_refund:
+    args:
+      type: object
+      required: [amount]
+      additionalProperties: false
+      properties:
+        amount: {type: number, exclusiveMinimum: 0}
+        currency: {type: string, minLength: 1, maxLength: 16}
+        reason: {type: string, maxLength: 2000}
+    state: &invoice
+      type: object
+      properties:
+        status: {type: string}
+        dispute_hold: {type: boolean}
+
+  send_payment_reminder:
+    args:
+      type: object
+      additionalProperties: false
+      properties:
+        to: {type: string, minLength: 1, maxLength: 320}
+        template: {type: string, minLength: 1, maxLength: 200}
+    state: *invoice
+
+  update_ticket_priority:
+    args:
+      type: object
+      required: [priority]
+      additionalProperties: false
+      properties:
+        priority: &priority
+          enum: [low, medium, high, urgent]
+    state:
+      type: object
+      properties:
+        priority: *priority
