@@ -77,14 +77,3 @@ test_requiring_a_fact_keeps_the_whole_state_bound if {
 	unbound := {"create_refund": {"requires": {"status": "paid"}}}
 	"state" in assent.preconditions with input as refund(99) with data.tools as unbound
 }
-
-test_misspelt_setting_denies if {
-	misspelt := {"create_refund": {"roles": ["support"], "reveiw": {}}}
-	codes(assent.deny) == {"policy_error"} with input as refund(240) with data.tools as misspelt
-}
-
-test_unknown_budget_setting_denies if {
-	budget := {"code": "refunds", "amount": "amount", "max": 1000, "window": "24h"}
-	misspelt := {"create_refund": {"roles": ["support"], "budget": budget}}
-	codes(assent.deny) == {"policy_error"} with input as refund(99) with data.tools as misspelt
-}

@@ -1,45 +1,38 @@
 package assent
 
-review contains entry if {
+review contains object.union(reviewers, reason) if {
 	settings.review
-	not thresholds
-	entry := object.union(reviewers, {
-		"code": "always_reviewed",
-		"message": sprintf("Every call of %s needs review.", [input.tool]),
-	})
+	not settings.review.above
+	reason := {"code": "always_reviewed", "message": sprintf("Every call of %s needs review.", [input.tool])}
 }
 
-review contains entry if {
-	some arg, limit in thresholds
+review contains object.union(reviewers, reason) if {
+	some arg, limit in settings.review.above
 	not within(arg, limit)
-	entry := object.union(reviewers, {
+	reason := {
 		"code": "over_threshold",
 		"message": sprintf("%s needs review when %s is above %v.", [input.tool, arg, limit]),
 		"field": ["args", arg],
-	})
+	}
 }
 
-thresholds := above if {
-	above := settings.review.above
-	is_object(above)
-	count(above) > 0
-}
-
-# Rego orders values of any type, and null is below 100. So only two numbers can be within a limit.
+# An arg that is left out, or is not a number, is not within its limit.
 within(arg, limit) if {
-	is_number(limit)
 	is_number(input.args[arg])
 	input.args[arg] <= limit
 }
 
+budgets contains object.union(reviewers, charge) if {
+	terms := object.remove(settings.budget, ["arg"])
+	charge := object.union(terms, {"key": input.actor.id, "amount": amount})
+}
+
+# A budget adds up one arg, or else counts calls.
+amount := input.args[settings.budget.arg]
+
+amount := 1 if not settings.budget.arg
+
+# Who approves, and in what time. With no settings, any one reviewer does.
 default reviewers := {}
 
 reviewers := object.remove(settings.review, ["above"])
-
-budgets contains object.union(budget, charge) if {
-	budget := object.union(reviewers, object.remove(settings.budget, ["arg"]))
-}
-
-charge := {"key": input.actor.id, "amount": input.args[arg]} if arg := settings.budget.arg
-
-charge := {"key": input.actor.id, "amount": 1} if not settings.budget.arg
