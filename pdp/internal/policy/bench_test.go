@@ -36,12 +36,9 @@ func BenchmarkEvaluate(b *testing.B) {
 
 // BenchmarkRules times the starter's rules alone, on the closures and on OPA's interpreter.
 func BenchmarkRules(b *testing.B) {
-	rules := starter(b).decision.evaluator
-	env := vm.Env{
-		Input:   inputOf(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets()).root,
-		Now:     noon,
-		Timeout: time.Hour,
-	}
+	p := starter(b)
+	rules, env := p.decision.evaluator, vm.Env{Now: noon, Timeout: time.Hour}
+	env.Input, env.Fields = p.Input(newCall(b, "create_refund", `{"amount": 240}`, paid).HasNoSecrets())
 	for name, eval := range map[string]func(vm.Env) ([]vm.Result, error){
 		"closures":    rules.Eval,
 		"interpreter": func(env vm.Env) ([]vm.Result, error) { return rules.Interpret(env) },

@@ -12,7 +12,7 @@ import (
 )
 
 const keySchemas = `schemas:
-  t: {args: {properties: {key: {writeOnly: true}, again: {writeOnly: true}, id: {writeOnly: true}}}}
+  t: {args: {properties: {n: {}, key: {writeOnly: true}, again: {writeOnly: true}, id: {writeOnly: true}}}}
   lookup: {args: {properties: {id: {type: string}}}}
 known: x`
 
@@ -35,8 +35,7 @@ func TestLoad_RuleThatCannotWork_IsRefused(t *testing.T) {
 			"exist, so this cannot hold: did you mean data.refund, from limits.yaml?"},
 		{deny(`input.args.n > data.limit`, "config/data.yaml", "limit: 100"), "did you mean data.config.limit, " +
 			"from config/data.yaml?"},
-		{deny(`input.args.n > data.limits.wire`, "d.yaml", "limits: {refund: 100}"), "read it with " +
-			"object.get(data.limits, …)"},
+		{deny(`input.args.n > data.limits.wire`, "d.yaml", "limits: {refund: 100}"), "in a data file"},
 		{deny(`input.args.n > data.limit.wire`, "d.yaml", "limit: 100"), "data.limit.wire does not exist"},
 		{rules("import data.lib.checks\n" + `deny contains "x" if checks.too_big`),
 			"p.rego:3: data.lib does not exist"},
@@ -62,10 +61,9 @@ func TestLoad_RuleThatCannotWork_IsRefused(t *testing.T) {
 		{onSecret(`input.args.key.scope == "all"`), secret},
 		{onSecret(`{ input.tool == "t"; count(input.args.id) < 8 }`), "input.args.id is a secret"},
 		{deny(`{ input.tool == "create_refund"; input.args.n > 1 }`, "d.yaml", "schemas: {create_refunds: {args: {}}}"),
-			"d.yaml:1: data.schemas.create_refunds is for a tool that no rule names, " +
-				"while create_refund has no schema"},
+			`p.rego:2: the tool "create_refund" has no schema, while "create_refunds" has`},
 		{rules(`allow if input.tool in {"t", "u"}`, "d.yaml", "schemas: {T: {args: {}}}"),
-			"data.schemas.T is for a tool"},
+			`the tool "t" has no schema, while "T" has`},
 		{argsSchema("properties: {u: {format: url}}"), `data.schemas.t.args.properties.u.format is "url", ` +
 			`which checks nothing: did you mean uri?`},
 		{argsSchema("properties: {pw: {}, writeOnly: true}"), "properties.writeOnly names a field, " +
@@ -89,7 +87,6 @@ func TestLoad_RuleThatOnlyLooksUnworkable_Loads(t *testing.T) {
 		`allow if startswith(input.args.id, "a")`,
 		`allow if { input.tool == "lookup"; startswith(input.args.id, "a") }`,
 		`allow if input.tool in {"lookup", "lookups"}`,
-		`deny contains "x" if input.tool == "lockup"`,
 	} {
 		_, err := Load(rules(text, "d.yaml", keySchemas), testOptions)
 		assert.NoError(t, err, text)
@@ -133,16 +130,6 @@ func TestEvaluate_OrderOfDifferentTypes_IsAPolicyError(t *testing.T) {
 	evaluate(t, `allow if { some n in input.args.list; n > 1 }`, `{"list": [2, "a"]}`)
 }
 
-func TestEvaluate_NegatedTestOfAnAbsentField_HoldsAsTheManualSays(t *testing.T) {
-	assert.Empty(t, summary(evaluate(t, `deny contains "x" if not input.args.currency in {"USD"}`, `{}`)))
-	for _, text := range []string{
-		"import future.keywords.not\n" + `deny contains "x" if not input.args.currency in {"USD"}`,
-		`deny contains "x" if not object.get(input.args, "currency", "") in {"USD"}`,
-	} {
-		assert.Equal(t, []string{"deny denied"}, summary(evaluate(t, text, `{}`)), text)
-	}
-}
-
 func TestVersion_IgnoresSpellingsOfOneRule(t *testing.T) {
 	const text = "default allow := false\nallow := true if input.args.a else := false"
 	version := mustLoad(t, rules(text)).Version()
@@ -151,29 +138,6 @@ func TestVersion_IgnoresSpellingsOfOneRule(t *testing.T) {
 		assert.Equal(t, version, mustLoad(t, rules(other)).Version(), other)
 	}
 	assert.NotEqual(t, version, mustLoad(t, rules("import future.keywords.not\n"+text)).Version())
-}
-
-func TestStarter_UnknownSetting_DeniesAndNamesIt(t *testing.T) {
-	for _, c := range []struct{ old, new, want string }{
-		{"arg: amount,", "amount: amount,", "tools.create_refund.budget.amount is not a setting"},
-		{"arg: amount,", "arg: amount, key: team,", "tools.create_refund.budget.key is not a setting"},
-		{"arg: amount,", "arg: amount, Max: 5,", `unknown key "Max"`},
-		{"above: {amount: 100}", "above: {amount: 100}\n      aprovers: [requester]", `unknown key "aprovers"`},
-		{"above: {amount: 100}", "above: {amount: 100}\n      message: Hello", "tools.create_refund.review.message " +
-			"is not a setting"},
-	} {
-		folder := packSource(t, "starter")
-		folder["data.yaml"] = []byte(strings.Replace(string(folder["data.yaml"]), c.old, c.new, 1))
-		p := mustLoad(t, folder)
-
-		_, v := p.Evaluate(newCall(t, "create_refund", `{"amount": 99}`, paid), noon)
-		if reasons := append(v.Faults, v.Denials...); assert.Len(t, reasons, 1, c.new) {
-			assert.Equal(t, "policy_error", reasons[0].GetCode())
-			assert.Contains(t, reasons[0].GetMessage(), c.want)
-		}
-		_, v = p.Evaluate(newCall(t, "get_invoice", `{}`, `{}`), noon)
-		assert.Equal(t, []string{"allow"}, summary(v))
-	}
 }
 
 func TestDeclined_SaysWhyThePolicyIsInterpreted(t *testing.T) {

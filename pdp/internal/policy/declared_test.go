@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,9 +27,10 @@ schemas:
     args: {properties: {to: {}}}
 `
 
-func undeclaredIn(t *testing.T, rule string) source.Problems {
-	return mustLoad(t,
-		source.Files{"p.rego": []byte("package assent\n" + rule), "data.yaml": []byte(declaredSchemas)}).Undeclared()
+func undeclaredIn(rule string) source.Problems {
+	_, err := Load(rules(rule, "data.yaml", declaredSchemas), testOptions)
+	problems, _ := errors.AsType[source.Problems](err)
+	return problems
 }
 
 func TestUndeclared_NamesThePathAndTheFix(t *testing.T) {
@@ -58,7 +60,7 @@ func TestUndeclared_NamesThePathAndTheFix(t *testing.T) {
 		`allow if { input.tool == "mail"; input.args.amount }`:          "not declared in the schema of mail",
 		`allow if { input.tool in {"mail", "sms"}; input.args.amount }`: "not declared in the schema of mail or sms",
 	} {
-		if problems := undeclaredIn(t, rule); assert.Len(t, problems, 1, rule) {
+		if problems := undeclaredIn(rule); assert.Len(t, problems, 1, rule) {
 			assert.ErrorContains(t, problems, want, rule)
 		}
 	}
@@ -79,6 +81,6 @@ func TestUndeclared_RaisesNoFalseAlarm(t *testing.T) {
 		`preconditions contains "state"`,
 		`editable contains {"field": "args.items.0.price"}`,
 	} {
-		assert.Empty(t, undeclaredIn(t, rule), rule)
+		assert.Empty(t, undeclaredIn(rule), rule)
 	}
 }

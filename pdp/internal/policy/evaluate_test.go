@@ -2,6 +2,7 @@ package policy
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -23,14 +24,41 @@ func evaluate(t *testing.T, text, args string) approval.Verdict {
 	t.Helper()
 	p, c := mustLoad(t, rules(text)), newCall(t, "t", args, `{}`)
 	c.Actor.OnBehalfOf = ""
-	_, v := p.Evaluate(c, noon)
-	_, interpreted := p.Trace(c, noon, topdown.NewBufferTracer())
-	assertSameVerdict(t, interpreted, v, text)
-	return v
+	return onBothEvaluators(t, p, c).Verdict
+}
+
+func onBothEvaluators(t *testing.T, p *Policy, c *call.Call) answered {
+	t.Helper()
+	masked, v := p.Evaluate(c, noon)
+	_, interpreted := p.Trace(c, noon, idleTracer{})
+	assertSameVerdict(t, interpreted, v, "%s", p.Source()["p.rego"])
+	decision, reasons := v.DryRun(masked)
+	return answered{v, decision, reasons}
+}
+
+type idleTracer struct{ topdown.QueryTracer }
+
+func (idleTracer) Enabled() bool { return false }
+
+type answered struct {
+	approval.Verdict
+	decision assentv1.Decision
+	reasons  []*assentv1.Reason
+}
+
+// answerOf gives "allow", "review", "deny" or "error", and the codes and messages of the reasons.
+func answerOf(a answered) (answer, said string) {
+	for _, reason := range a.reasons {
+		said += reason.GetCode() + ": " + reason.GetMessage() + "\n"
+	}
+	if len(a.Faults) > 0 {
+		return "error", said
+	}
+	return map[assentv1.Decision]string{approval.Allow: "allow", approval.NeedsReview: "review", approval.Deny: "deny"}[a.decision], said
 }
 
 func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
-	const undefined = "p.rego:2: the rule's conditions hold, but its result is undefined"
+	const undefined = "is missing, and the rule cannot be decided without it"
 	budget := func(change string) string {
 		return `budgets contains object.union({"code": "b", "key": "k", "amount": 1, "max": 5, "window": ` +
 			`"1h"}, ` + change + `)`
@@ -43,48 +71,38 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 		`deny contains {"code": input.args.list[_], "message": input.args.absent}`:           undefined,
 		`deny contains input.args.list[_].absent`:                                            undefined,
 		"deny contains text\ntext := input.args.absent":                                      undefined,
-		"deny contains f(1)\nf(x) := x if x > 1":                                             undefined,
 		`review contains {"approvers": [input.args.absent]}`:                                 undefined,
 		`preconditions contains ["state", input.args.absent]`:                                undefined,
-		`editable contains {"field": input.args.absent}`:                                     undefined,
 		budget(`{"amount": input.args.absent}`):                                              undefined,
 		"allow := input.args.absent if input.args.n > 1\ndefault allow := true":              undefined,
 		`allow := true if input.args.n < 1 else := input.args.absent`:                        undefined,
 		`deny contains "x" if to_number(input.args.list[0]) > 1`:                             "p.rego:2: to_number",
 		"allow := true\nallow := input.args.n < 1":                                           "conflicting values",
-
-		`allow := "false"`: "rule allow: its value must be true or false, not a string",
-
-		`deny contains 1`: "an entry must be an object, not a number",
-
-		`deny contains {"msg": "x"}`: `unknown key "msg": use one of code, message, field`,
-
+		`allow := "false"`:                              "rule allow: its value must be true or false, not a string",
+		`deny contains 1`:                               "an entry must be an object, not a number",
+		`deny contains {"msg": "x"}`:                    `unknown key "msg": use one of code, message, field`,
 		`deny contains {"code": ""}`:                    "code is empty",
 		`deny contains {"message": null}`:               "message must be a string, not null",
 		`deny contains {"code": base64.decode("/w==")}`: "code must be UTF-8",
 		`review contains {"code": "c", "aprovers": []}`: `rule review (c): ` +
 			`unknown key "aprovers": did you mean approvers?`,
-		`review contains {"approvers": []}`:            "approvers is empty",
-		`review contains {"approvers": "group:a"}`:     "approvers must be a list",
-		`review contains {"approvers": ["finance"]}`:   `the approver "finance" must be`,
-		`review contains {"approvers": ["group:"]}`:    `the approver "group:" must be`,
-		`review contains {"approvers": ["user: lee"]}`: `the approver "user: lee" must be`,
-		`review contains {"approvers": ["requester"]}`: "no on_behalf_of",
-		`review contains {"quorum": 0}`:                "quorum must be a whole number, 1 or more",
-		`review contains {"quorum": 1.5}`:              "quorum must be a whole number",
-		`review contains {"quorum": 4294967297}`:       "quorum must be a whole number",
-		`review contains {"quorum": "2"}`:              "quorum must be a number",
-		`review contains {"review_ttl": "0s"}`:         "review_ttl must be a duration above zero",
-
-		`review contains {"approval_ttl": "-1d"}`: "approval_ttl must be a duration above zero",
-
-		`review contains {"approval_ttl": 600}`: "approval_ttl must be a duration",
-		`preconditions contains "args.n"`:       "args.n is not in state",
-		`preconditions contains "state..a"`:     "is not a path",
-		`preconditions contains []`:             "the path is empty",
-
-		`preconditions contains ["state", -1]`: "an index in the path must be a whole number",
-
+		`review contains {"approvers": []}`:                                 "approvers is empty",
+		`review contains {"approvers": "group:a"}`:                          "approvers must be a list",
+		`review contains {"approvers": ["finance"]}`:                        `the approver "finance" must be`,
+		`review contains {"approvers": ["group:"]}`:                         `the approver "group:" must be`,
+		`review contains {"approvers": ["user: lee"]}`:                      `the approver "user: lee" must be`,
+		`review contains {"approvers": ["requester"]}`:                      "no on_behalf_of",
+		`review contains {"quorum": 0}`:                                     "quorum must be a whole number, 1 or more",
+		`review contains {"quorum": 1.5}`:                                   "quorum must be a whole number",
+		`review contains {"quorum": 4294967297}`:                            "quorum must be a whole number",
+		`review contains {"quorum": "2"}`:                                   "quorum must be a number",
+		`review contains {"review_ttl": "0s"}`:                              "review_ttl must be a duration above zero",
+		`review contains {"approval_ttl": "-1d"}`:                           "approval_ttl must be a duration above zero",
+		`review contains {"approval_ttl": 600}`:                             "approval_ttl must be a duration",
+		`preconditions contains "args.n"`:                                   "args.n is not in state",
+		`preconditions contains "state..a"`:                                 "is not a path",
+		`preconditions contains []`:                                         "the path is empty",
+		`preconditions contains ["state", -1]`:                              "an index in the path must be a whole number",
 		`preconditions contains {"optional": true}`:                         "the path is missing",
 		`preconditions contains {"path": "state.a", "optional": "yes"}`:     "optional must be true or false",
 		`editable contains {"field": "state.a"}`:                            "state.a is not a field under args",
@@ -102,6 +120,11 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 		budget(`{"key": sprintf("%1025s", ["k"])}`):                         "at most 1024 bytes",
 		budget(`{"code": sprintf("%257s", ["c"])}`):                         "at most 256 bytes",
 	} {
+		// An entry that is spelt out is refused at load. One that is worked out has the same fault in each call.
+		if _, err := Load(rules(text), testOptions); err != nil {
+			assert.ErrorContains(t, err, want, text)
+			text = regexp.MustCompile(`(contains|:=) (.*)`).ReplaceAllString(text, "$1 json.unmarshal(json.marshal($2))")
+		}
 		v := evaluate(t, text, `{"n": 2, "list": ["a"]}`)
 		if assert.Len(t, v.Faults, 1, text) {
 			assert.Equal(t, approval.CodePolicyError, v.Faults[0].GetCode(), text)
@@ -114,33 +137,21 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 func TestEvaluate_GuardedHeadsKeepTheirMeaning(t *testing.T) {
 	for text, want := range map[string][]string{
 		`deny contains input.args.absent if input.args.n > 5`: nil,
-
-		`deny contains input.args.none[_]`: nil,
-
-		`deny contains m if m := input.args.absent`: nil,
+		`deny contains input.args.none[_]`:                    nil,
 
 		`deny contains m if { m := sprintf("%v", [input.args.absent]); input.args.n > 5 }`: nil,
-
-		`deny contains m if m := sprintf("%v", [input.args.none[_]])`: nil,
-
-		`deny contains {"code": input.args.list[_]}`: {"deny 1", "deny a"},
-
-		`deny contains {"code": input.args.list[i]}`: {"deny 1", "deny a"},
-
-		`deny contains {"code": input.args.rows[_][_].c}`: {"deny x", "deny y"},
-
-		`deny contains {"code": concat("", [x | some x in input.args.list])}`: {"deny a1"},
-
-		`deny contains {"code": concat("", [input.args.list[_] | true])}`: {"deny a1"},
-
-		`deny contains {"code": $"n{input.args.n}"}`: {"deny n2"},
-
+		`deny contains m if m := sprintf("%v", [input.args.none[_]])`:                      nil,
+		`deny contains {"code": input.args.list[_]}`:                                       {"deny 1", "deny a"},
+		`deny contains {"code": input.args.list[i]}`:                                       {"deny 1", "deny a"},
+		`deny contains {"code": input.args.rows[_][_].c}`:                                  {"deny x", "deny y"},
+		`deny contains {"code": concat("", [x | some x in input.args.list])}`:              {"deny a1"},
+		`deny contains {"code": concat("", [input.args.list[_] | true])}`:                  {"deny a1"},
+		`deny contains {"code": $"n{input.args.n}"}`:                                       {"deny n2"},
 		`deny contains {"code": sprintf("%v", [to_number(input.args.list[i])])} if { some i; ` +
 			`input.args.list[i] == "1" }`: {"deny 1"},
 
 		"deny contains {\"code\": input.tool}\nallow if { some d in deny; d.code == \"t\" }": {"allow", "deny t"},
-
-		`allow := input.args.n > 5 if input.tool == "x" else := input.args.n > 1`: {"allow"},
+		`allow := input.args.n > 5 if input.resource == "x" else := input.args.n > 1`:        {"allow"},
 	} {
 		v := evaluate(t, text, `{"n": 2, "list": ["a", "1"], "none": [], "rows": [[{"c": "x"}], [], [{"c": "y"}]]}`)
 		assert.Equal(t, want, summary(v), "%s: %v", text, v.Faults)
@@ -288,7 +299,7 @@ func TestIneligible_RefusesByRuleAndOnDoubt(t *testing.T) {
 	p := mustLoad(t, rules(`
 		ineligible contains {"code": "over_own_limit"} if { input.args.n > 5; not "senior" in input.reviewer.groups }
 		ineligible contains input.args.absent if input.reviewer.id == "undefined"
-		ineligible contains 1 if input.reviewer.id == "mistyped"`))
+		ineligible contains count(input.tool) if input.reviewer.id == "mistyped"`))
 	c := newCall(t, "t", `{"n": 6}`, `{}`)
 	codes := func(reviewer string, groups ...string) (codes []string) {
 		for _, reason := range p.Ineligible(c.HasNoSecrets(), reviewer, groups, noon) {

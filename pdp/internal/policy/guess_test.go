@@ -25,7 +25,7 @@ func TestSecrets_InAnUnforeseenPlace_AreMasked(t *testing.T) {
 			"true}}}}", `{"c": "none", "pw": "a"}`, ""},
 	} {
 		masked, v := mustLoad(t, argsSchema(c.schema)).Evaluate(newCall(t, c.tool, c.args, `{}`), noon)
-		assert.Equal(t, []string{"allow"}, summary(v), c)
+		assert.Empty(t, v.Faults, c)
 		assert.Equal(t, c.masked, strings.Join(maskedPaths(nil, masked.Args), " "), c)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy/analysis"
@@ -14,25 +13,12 @@ import (
 
 // samples are well-formed values, to stand for the parts of an entry that vary with the call.
 var samples = call.Object{
-	"code":     "c",
-	"message":  "m",
-	"field":    "args.a",
-	"path":     "state.a",
-	"optional": true,
-	"options":  []any{true},
-	"approvers": []any{
-		"user:u",
-	},
-	"quorum":       json.Number("1"),
-	"separate":     true,
-	"review_ttl":   "1h",
-	"approval_ttl": "1h",
-	"key":          "k",
-	"amount":       json.Number("1"),
-	"max":          json.Number("1"),
-	"window":       "1h",
-	"over":         "deny",
+	"code": "…", "message": "m", "field": "args.a", "path": "state.a", "optional": true, "options": []any{true},
+	"approvers": []any{"user:u"}, "quorum": one, "separate": true, "review_ttl": "1h", "approval_ttl": "1h",
+	"key": "k", "amount": one, "max": one, "window": "1h", "over": "deny",
 }
+
+const one = json.Number("1")
 
 // checkLiterals reads the entries that the rules spell out, so that a malformed one is found at load.
 func checkLiterals(literals []analysis.Literal, problems *source.Problems) {
@@ -53,9 +39,7 @@ func checkLiterals(literals []analysis.Literal, problems *source.Problems) {
 			r.verdict([]string{literal.Rule}, []vm.Result{{Value: []any{entry}, Defined: true}})
 		}
 		for _, fault := range r.faults {
-			// A sample is no part of what the author wrote.
-			problems.AddAt(literal.At, "%s",
-				strings.Replace(fault.GetMessage(), literal.Rule+" (c):", literal.Rule+":", 1))
+			problems.AddAt(literal.At, "%s", fault.GetMessage())
 		}
 	}
 }

@@ -24,8 +24,14 @@ func files(namesAndTexts ...string) source.Files {
 	return folder
 }
 
-// rules makes a source whose p.rego has text from line 2 on.
+// freeForm lets the tool t have any args and state, and describes none that the tests use.
+const freeForm = "schemas: {t: {args: &any {properties: {_: {}}, additionalProperties: true}, state: *any}}"
+
+// rules makes a policy whose p.rego has text from line 2 on. Unless the other files have schemas, it has freeForm.
 func rules(text string, more ...string) source.Files {
+	if !strings.Contains(strings.Join(more, ""), "schema") {
+		more = append(more, "t.yaml", freeForm)
+	}
 	return files(append(more, "p.rego", "package assent\n"+text)...)
 }
 
@@ -251,6 +257,7 @@ copy: *base
 		"quoted": ["0123", "1e1000001"], "404": null, "base": {"a": 1, "b": true}, "merged": {"a": 2, "b": true},
 		"copy": {"a": 1, "b": true, "c": 240}, "teams": {"eu": ["lee"]}}`, call.DefaultLimits)
 	require.NoError(t, err)
+	delete(p.Data(), "schemas")
 	assert.Equal(t, want, p.Data())
 }
 
@@ -289,7 +296,7 @@ func TestVersion_MovesOnlyWithMeaning(t *testing.T) {
 		"key order": replaced(`"a": 1, "b": 2`, `"b": 2, "a": 1`),
 		"rego.v1":   replaced("package assent", "package assent\nimport rego.v1"),
 		"order":     with("p.rego", "package assent\n"+deny+allow),
-		"files": files("z.rego", "package assent\n"+allow, "a/a.rego", "package assent\n"+deny, "x.json",
+		"files": files("t.yaml", freeForm, "z.rego", "package assent\n"+allow, "a/a.rego", "package assent\n"+deny, "x.json",
 			`{"e": "\u00e9", "max": 5.0, "text": "a\nb\n"}`),
 		"tests": with("p_test.rego", "package assent\ntest_a if true", "p_test.yaml", "a: 1", ".manifest",
 			`{"revision": "2"}`),
@@ -318,7 +325,7 @@ func TestVersion_MovesOnlyWithMeaning(t *testing.T) {
 func TestLoad_GivesOPAsSharedTermsNoLocation(t *testing.T) {
 	starter(t)
 	interned := ast.Ref{ast.InternedTerm(true), ast.InternedTerm(0)}
-	for _, term := range slices.Concat(ast.Assign.Ref(), ast.Count.Ref(), ast.ToNumber.Ref(), interned) {
+	for _, term := range slices.Concat(ast.Equality.Ref(), ast.Or.Ref(), ast.Member.Ref(), interned) {
 		assert.Nil(t, term.Location, term)
 	}
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/call/calltest"
-	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 	"github.com/assent-pdp/assent/policies"
@@ -61,7 +60,6 @@ func TestPacks_GiveEveryToolASchema(t *testing.T) {
 		}
 		assert.NotEmpty(t, tools, name)
 		assert.ElementsMatch(t, p.schemas.Names(), tools, name)
-		assert.Empty(t, p.Undeclared(), name)
 		for _, tool := range tools {
 			assert.NotNil(t, p.schemas.Of(tool).Args, "%s: %s", name, tool)
 		}
@@ -130,9 +128,9 @@ func TestPacks_BothEvaluatorsAgree(t *testing.T) {
 		some := func() []string {
 			return slices.DeleteFunc(slices.Clone(words), func(string) bool { return r.IntN(2) == 0 })
 		}
-		object := func(s *schema.Schema) call.Object {
+		object := func(tool, part string) call.Object {
 			object := call.Object{}
-			for _, key := range s.Fields() {
+			for _, key := range p.schemas.Of(tool).FieldNames(call.Path{part}) {
 				object[calltest.Pick(r, key, key, key, "other")] = calltest.Pick(r, calltest.Number(r),
 					any(calltest.Pick(r, words...)), calltest.Value(r, 2, words...))
 			}
@@ -149,22 +147,22 @@ func TestPacks_BothEvaluatorsAgree(t *testing.T) {
 				},
 				Tool:     tool,
 				Resource: calltest.Pick(r, words...),
-				Args:     object(p.schemas.Of(tool).Args),
-				State:    object(p.schemas.Of(tool).State),
+				Args:     object(tool, "args"),
+				State:    object(tool, "state"),
 			}
 			if example := calltest.Pick(r, examples...); i%2 == 0 {
 				c.Tool = example["tool"].(string)
 				c.Args, c.State = altered(r, example["args"], words), altered(r, example["state"], words)
 			}
-			input := Input(c.HasNoSecrets())
+			input, fields := p.Input(c.HasNoSecrets())
 			input["reviewer"] = call.Object{"id": calltest.Pick(r, words...), "groups": call.List(some())}
 			for _, q := range []query{p.decision, p.ineligible, p.tools} {
 				if q.evaluator == nil {
 					continue
 				}
 				require.NoError(t, q.evaluator.Declined(), name)
-				want, wantErr := q.evaluator.Interpret(vm.Env{Input: input, Now: noon})
-				got, err := q.evaluator.Eval(vm.Env{Input: input, Now: noon})
+				want, wantErr := q.evaluator.Interpret(vm.Env{Input: input, Fields: fields, Now: noon})
+				got, err := q.evaluator.Eval(vm.Env{Input: input, Fields: fields, Now: noon})
 				require.Equal(t, wantErr, err, "%s: %v", name, input)
 				require.Equal(t, want, got, "%s: %v", name, input)
 			}

@@ -149,11 +149,11 @@ func TestSecrets_AreMaskedWhenTheRulesFail(t *testing.T) {
 }
 
 func TestSecrets_CannotBeEdited(t *testing.T) {
-	p := mustLoad(t, rules(`editable contains {"field": input.state.field}`, "d.yaml", passwordSchema))
+	p := mustLoad(t, rules(`editable contains {"field": input.resource}`, "d.yaml", passwordSchema))
 	for field, faults := range map[string]int{
 		"args.n": 0, "args.auth.user": 0, "args.auth": 1, "args.auth.pin": 1, "args.auth.pin.x": 1,
 	} {
-		_, v := p.Evaluate(newCall(t, "t", `{}`, `{"field": "`+field+`"}`), noon)
+		_, v := p.Evaluate(&call.Call{Tool: "t", Resource: field}, noon)
 		assert.Len(t, v.Faults, faults, field)
 	}
 }

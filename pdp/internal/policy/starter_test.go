@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -162,4 +163,23 @@ func TestStarter_OffersWhatTheActorsRolesAllow(t *testing.T) {
 	names, _, err = p.Tools(call.Runner{}, call.Actor{Roles: []string{"sales"}}, noon)
 	require.NoError(t, err)
 	assert.Empty(t, names)
+}
+
+func TestStarter_SettingMisspeltOrOutOfPlace_IsRefusedAtItsLine(t *testing.T) {
+	const above = "above: {amount: 100}"
+	for _, c := range []struct{ old, new, want string }{
+		{"arg: amount,", "amount: amount,", "data.yaml:32: data.tools.create_refund.budget.amount is not a setting"},
+		{"arg: amount,", "arg: amount, Max: 5,", "budget.Max is not a setting that the rules read: did you mean max?"},
+		{above, above + "\n      aprovers: [requester]", "did you mean approvers?"},
+		{above, "above: {amount: '1,000'}", "above.amount must be of type number"},
+		{above, "", "data.tools.create_refund.review must be of type object, not null"},
+		{"    review:\n      " + above, "  review:\n    " + above, "data.tools.review.roles is required"},
+		{"      " + above, "      quorum: 1\n    " + above, "data.tools.create_refund.above is not a setting"},
+		{"window: 24h", "window: 1mo", "budget.window must match"},
+	} {
+		folder := packSource(t, "starter")
+		folder["data.yaml"] = []byte(strings.Replace(string(folder["data.yaml"]), c.old, c.new, 1))
+		_, err := Load(folder, testOptions)
+		assert.ErrorContains(t, err, c.want)
+	}
 }

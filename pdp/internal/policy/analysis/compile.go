@@ -125,6 +125,9 @@ func (a *analyzer) checkFiles() {
 		hasPackage = hasPackage || module.Package.Path.Equal(assentPackage)
 		for _, rule := range module.Rules {
 			a.checkKind(rule)
+			if isOwnRule(module) {
+				a.checkBuiltins(rule) // a library's are checked once it is known which of them are used
+			}
 		}
 	}
 	if !hasPackage {

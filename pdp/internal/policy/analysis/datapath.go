@@ -13,7 +13,9 @@ import (
 
 // checkDataPath refuses a path into data that leads nowhere, if that can loosen the answer or is plainly a slip.
 func (a *analyzer) checkDataPath(b *block, l *line, r *read) {
-	n := slices.IndexFunc(r.values[r.start:], isAbsent) + r.start
+	n := slices.IndexFunc(r.values[r.start:], func(v *value) bool {
+		return isAbsent(v) && a.rulesAt(v.tables[0]) == nil
+	}) + r.start
 	if a.BrokenData || n <= r.start {
 		return // a name for a missing value is judged where it is given
 	}
@@ -56,19 +58,25 @@ func (a *analyzer) keysBeside(entries []entry) (known []string) {
 			object, _ := value.(call.Object)
 			known = slices.AppendSeq(known, maps.Keys(object))
 		}
-		if !e.isData || !isFixed(parent.path) {
-			continue
-		}
-		node := a.compiler.RuleTree.Child(ast.DefaultRootDocument.Value)
-		for i := 0; node != nil && i < len(parent.path); i++ {
-			node = node.Child(ast.String(parent.path[i]))
-		}
+		node := a.rulesAt(parent)
 		for i := 0; node != nil && i < len(node.Sorted); i++ {
 			known = append(known, strings.Trim(node.Sorted[i].String(), `"`))
 		}
 	}
 	slices.Sort(known)
 	return slices.Compact(known)
+}
+
+// rulesAt gives the package, or the packages, at a place in data, or nil.
+func (a *analyzer) rulesAt(e entry) *ast.TreeNode {
+	if !e.isData {
+		return nil
+	}
+	node := a.compiler.RuleTree.Child(ast.DefaultRootDocument.Value)
+	for i := 0; node != nil && i < len(e.path); i++ {
+		node = node.Child(ast.String(e.path[i]))
+	}
+	return node
 }
 
 // adviseOnData says what to do about a reference whose first n terms lead nowhere. It never suggests an empty value,

@@ -62,6 +62,9 @@ func risksIn(b *block, holding, result risk) risks {
 			found.giving[i] = own
 		}
 
+		if l.calls(ast.InternalTemplateString) {
+			continue // it prints <undefined> for a missing value, and the rule still holds
+		}
 		followed := ast.NewVarSet()
 		for n, term := range l.arguments() {
 			if v, ok := term.Value.(ast.Var); ok {

@@ -56,8 +56,13 @@ func (t *trace) blamedFields() (fields []optionalField) {
 // mayTest reports whether a line could be false whenever a field is absent, or limit the tools in a way that mayHold
 // does not see.
 func mayTest(l *line, field call.Path) bool {
-	if l.blocks() != nil || slices.ContainsFunc(l.helpers(), func(d *document) bool { return !d.isPlain() }) {
+	if slices.ContainsFunc(l.helpers(), func(d *document) bool { return !d.isPlain() }) {
 		return true
+	}
+	for _, inner := range l.blocks() {
+		if slices.ContainsFunc(inner.lines, func(l *line) bool { return mayTest(l, field) || l.dependsOnTool() }) {
+			return true
+		}
 	}
 	for _, operand := range l.operands {
 		for _, path := range operand.inputs {
@@ -66,11 +71,12 @@ func mayTest(l *line, field call.Path) bool {
 				return true
 			}
 		}
-		if operand.depends&onTool != 0 && l.isTest() && !l.comparesConstants() {
-			return true
-		}
 	}
-	return false
+	return l.isTest() && l.dependsOnTool() && !l.comparesConstants()
+}
+
+func (l *line) dependsOnTool() bool {
+	return slices.ContainsFunc(l.operands, func(operand *value) bool { return operand.depends&onTool != 0 })
 }
 
 // isPlain reports whether a document is only a name for a constant, or for a part of input or data.
