@@ -69,7 +69,9 @@ func BenchmarkLoad(b *testing.B) {
 		content source.Files
 	}{
 		{"1000_rules", rules(repeated(`deny contains {"code": "c%d", "message": sprintf("%%v", `+
-			`[input.args.n])} if { input.tool == "t%[1]d"; input.args.n > %[1]d }`+"\n", 1000))},
+			`[input.args.n])} if { input.tool == "t%[1]d"; input.args.n > %[1]d }`+"\n", 1000),
+			"data.yaml", "schemas:\n"+repeated("  t%d: {args: {required: [n], properties: {n: {type: "+
+				"number}}}}\n", 1000))},
 		{"15MB_JSON", rules(lookup, "data.json", `{"users": {`+repeated(`"user-%d": {"limit": %[1]d, "team": `+
 			`"team-%[1]d", "roles": ["a", "b"]},`+"\n", 196_000)+`"z": {}}}`)},
 		{"15MB_YAML", rules(lookup, "data.yaml", "users:\n"+repeated("  user-%d:\n    limit: %[1]d\n    team: "+

@@ -54,7 +54,8 @@ func answerOf(a answered) (answer, said string) {
 	if len(a.Faults) > 0 {
 		return "error", said
 	}
-	return map[assentv1.Decision]string{approval.Allow: "allow", approval.NeedsReview: "review", approval.Deny: "deny"}[a.decision], said
+	return map[assentv1.Decision]string{approval.Allow: "allow", approval.NeedsReview: "review",
+		approval.Deny: "deny"}[a.decision], said
 }
 
 func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
@@ -86,23 +87,27 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 		`deny contains {"code": base64.decode("/w==")}`: "code must be UTF-8",
 		`review contains {"code": "c", "aprovers": []}`: `rule review (c): ` +
 			`unknown key "aprovers": did you mean approvers?`,
-		`review contains {"approvers": []}`:                                 "approvers is empty",
-		`review contains {"approvers": "group:a"}`:                          "approvers must be a list",
-		`review contains {"approvers": ["finance"]}`:                        `the approver "finance" must be`,
-		`review contains {"approvers": ["group:"]}`:                         `the approver "group:" must be`,
-		`review contains {"approvers": ["user: lee"]}`:                      `the approver "user: lee" must be`,
-		`review contains {"approvers": ["requester"]}`:                      "no on_behalf_of",
-		`review contains {"quorum": 0}`:                                     "quorum must be a whole number, 1 or more",
-		`review contains {"quorum": 1.5}`:                                   "quorum must be a whole number",
-		`review contains {"quorum": 4294967297}`:                            "quorum must be a whole number",
-		`review contains {"quorum": "2"}`:                                   "quorum must be a number",
-		`review contains {"review_ttl": "0s"}`:                              "review_ttl must be a duration above zero",
-		`review contains {"approval_ttl": "-1d"}`:                           "approval_ttl must be a duration above zero",
-		`review contains {"approval_ttl": 600}`:                             "approval_ttl must be a duration",
-		`preconditions contains "args.n"`:                                   "args.n is not in state",
-		`preconditions contains "state..a"`:                                 "is not a path",
-		`preconditions contains []`:                                         "the path is empty",
-		`preconditions contains ["state", -1]`:                              "an index in the path must be a whole number",
+		`review contains {"approvers": []}`:            "approvers is empty",
+		`review contains {"approvers": "group:a"}`:     "approvers must be a list",
+		`review contains {"approvers": ["finance"]}`:   `the approver "finance" must be`,
+		`review contains {"approvers": ["group:"]}`:    `the approver "group:" must be`,
+		`review contains {"approvers": ["user: lee"]}`: `the approver "user: lee" must be`,
+		`review contains {"approvers": ["requester"]}`: "no on_behalf_of",
+		`review contains {"quorum": 0}`:                "quorum must be a whole number, 1 or more",
+		`review contains {"quorum": 1.5}`:              "quorum must be a whole number",
+		`review contains {"quorum": 4294967297}`:       "quorum must be a whole number",
+		`review contains {"quorum": "2"}`:              "quorum must be a number",
+		`review contains {"review_ttl": "0s"}`:         "review_ttl must be a duration above zero",
+
+		`review contains {"approval_ttl": "-1d"}`: "approval_ttl must be a duration above zero",
+
+		`review contains {"approval_ttl": 600}`: "approval_ttl must be a duration",
+		`preconditions contains "args.n"`:       "args.n is not in state",
+		`preconditions contains "state..a"`:     "is not a path",
+		`preconditions contains []`:             "the path is empty",
+
+		`preconditions contains ["state", -1]`: "an index in the path must be a whole number",
+
 		`preconditions contains {"optional": true}`:                         "the path is missing",
 		`preconditions contains {"path": "state.a", "optional": "yes"}`:     "optional must be true or false",
 		`editable contains {"field": "state.a"}`:                            "state.a is not a field under args",
@@ -123,7 +128,8 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 		// An entry that is spelt out is refused at load. One that is worked out has the same fault in each call.
 		if _, err := Load(rules(text), testOptions); err != nil {
 			assert.ErrorContains(t, err, want, text)
-			text = regexp.MustCompile(`(contains|:=) (.*)`).ReplaceAllString(text, "$1 json.unmarshal(json.marshal($2))")
+			text = regexp.MustCompile(`(contains|:=) (.*)`).
+				ReplaceAllString(text, "$1 json.unmarshal(json.marshal($2))")
 		}
 		v := evaluate(t, text, `{"n": 2, "list": ["a"]}`)
 		if assert.Len(t, v.Faults, 1, text) {

@@ -141,13 +141,18 @@ func TestMissing_WhereTheLoadCannotSeeIt_DeniesAndNamesIt(t *testing.T) {
 			"deny contains \"x\" if { some f in found; f.level == \"high\" }",
 		"found contains data.caps[input.actor.id]\nany_found if some _ in found\nallow if not any_found",
 	)...)
-	expect(t, "error", "is missing",
+	expect(
+		t,
+		"error",
+		"is missing",
 		policyCase{rules: "rates := {\"USD\": 1}\nreview contains \"x\" if rates[input.resource] > 0"},
 		policyCase{rules: `review contains "x" if split(input.resource, "@")[1] != "example.com"`},
 		policyCase{rules: `review contains "x" if input.actor.attributes.level < 3`},
 		policyCase{rules: `review contains "x" if { some tier in data.tiers; input.args.amount < tier.above }`},
 		policyCase{rules: `review contains "x" if { some key in ["quantity"]; input.args[key] > 1 }`},
-		policyCase{rules: "is_pay if input.tool == \"pay\"\nreview contains \"x\" if { is_pay; input.args.quantity > 1 }"},
+		policyCase{
+			rules: "is_pay if input.tool == \"pay\"\nreview contains \"x\" if { is_pay; input.args.quantity > 1 }",
+		},
 		policyCase{
 			rules: "limit(c) := 9000 if c == \"EUR\"\ndefault limit(_) := 100\n" +
 				`review contains "x" if { count(input.args) > 0; input.args.amount > limit(input.args.currency) }`,
@@ -243,21 +248,15 @@ func TestMissing_ForAToolThatTheRuleIsNotAbout_IsSkipped(t *testing.T) {
 		mail(`deny contains m if m := sprintf("%v", [input.args.amount])`),
 		mail("problems contains sprintf(\"%v\", [input.args.amount])\nallow if count(problems) == 0"),
 	)
-	expect(t, "error", "is missing", only(
-		`review contains {"quorum": data.limits[input.tool]}`,
-		"team := [\"group:a\"] if input.args.amount < 1\nreview contains {\"approvers\": team}",
-	)...)
+	expect(t, "error", "is missing", only(`review contains {"quorum": data.limits[input.tool]}`,
+		"team := [\"group:a\"] if input.args.amount < 1\nreview contains {\"approvers\": team}")...)
 }
 
 func TestMissing_AbsentList_CountsAsEmpty(t *testing.T) {
-	expect(t, "allow", "", only(
-		`review contains "x" if count(input.args.tags) > 3`,
-		`review contains "x" if input.args.tags`,
-		`review contains "x" if input.args.tags != []`,
-		`review contains "x" if "a" in input.args.tags`,
-		`allow if every tag in input.args.tags { tag == "a" }`,
-		`allow if not input.args.tags`,
-	)...)
+	expect(t, "allow", "", only(`review contains "x" if count(input.args.tags) > 3`,
+		`review contains "x" if input.args.tags`, `review contains "x" if input.args.tags != []`,
+		`review contains "x" if "a" in input.args.tags`, `allow if every tag in input.args.tags { tag == "a" }`,
+		`allow if not input.args.tags`)...)
 	expect(t, "review", "", only(
 		`review contains "x" if count(input.args.tags) == 0`,
 		`review contains "x" if input.args.tags == []`,
@@ -367,8 +366,9 @@ func TestRestrictions_ListEachToolsRules(t *testing.T) {
 
 func TestArithmetic_IsExactInDecimal(t *testing.T) {
 	expect(t, "review", "105.00 for 240.00", policyCase{
-		rules: `review contains sprintf("%.2f for %.2f", [total, 240]) if { total := input.args.amount * 50; total >= 105 }`,
-		args:  `{"amount": 2.1}`,
+		rules: `review contains sprintf("%.2f for %.2f", [total, 240]) if { total := input.args.amount * 50; ` +
+			`total >= 105 }`,
+		args: `{"amount": 2.1}`,
 	})
 	expect(t, "error", "bits.lsh", policyCase{
 		rules: `allow if bits.lsh(1, input.args.amount) > 0`, args: `{"amount": 2000000000}`,

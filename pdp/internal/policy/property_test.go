@@ -156,9 +156,12 @@ func TestProperty_TakingAFieldAway_NeverTurnsAGeneratedPolicysAnswerToAllow(t *t
 				continue
 			}
 			// An absent list counts as empty, so the rows stay.
-			fields := slices.DeleteFunc(fieldsOf(whole), func(field call.Path) bool { return field.String() == "args.rows" })
+			fields := slices.DeleteFunc(fieldsOf(whole),
+				func(field call.Path) bool { return field.String() == "args.rows" })
 			for i, field := range fields {
-				for _, less := range []*call.Call{without(whole, field), without(without(whole, field), fields[g.IntN(i+1)])} {
+				for _, less := range []*call.Call{
+					without(whole, field), without(without(whole, field), fields[g.IntN(i+1)]),
+				} {
 					answer, _ := answerOf(onBothEvaluators(t, p, less))
 					require.NotEqual(t, "allow", answer, "%v\nis allowed, and was not as\n%v\n%s", less, whole, text)
 					if takenAway++; answer == "error" {
@@ -183,7 +186,8 @@ func TestProperty_TakingAFieldAway_NeverTurnsAPacksAnswerToAllow(t *testing.T) {
 				pattern[i] = "*"
 			}
 		}
-		return slices.ContainsFunc(tested, func(path string) bool { return strings.HasPrefix(strings.Join(pattern, "."), path) })
+		return slices.ContainsFunc(tested,
+			func(path string) bool { return strings.HasPrefix(strings.Join(pattern, "."), path) })
 	}
 	for _, name := range policies.Names() {
 		p, r, takenAway := mustLoad(t, packSource(t, name)), rand.New(rand.NewPCG(5, 6)), 0

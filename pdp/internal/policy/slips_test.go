@@ -43,7 +43,8 @@ func TestLoad_TestThatCanNeverHold_IsRefusedWithTheWayOut(t *testing.T) {
 func TestLoad_MalformedLiteralEntry_IsRefused(t *testing.T) {
 	const budget = `budgets contains {"code": "c", "key": input.actor.id, "amount": input.args.amount, "max": 9, `
 	for text, want := range map[string]string{
-		budget + `"window": "1mo"} if input.tool == "pay"`:               "p.rego:2: rule budgets (c): window must be a duration",
+		budget + `"window": "1mo"} if input.tool == "pay"`: "p.rego:2: rule budgets (c): " +
+			"window must be a duration",
 		budget + `"window": "1h", "ovre": "review"}`:                     `unknown key "ovre": did you mean over?`,
 		budget + `"over": "review", "message": m} if some m in ["a"]`:    "window is missing",
 		`review contains e if e := {"approvers": [input.tool, "fin"]}`:   `the approver "fin" must be`,

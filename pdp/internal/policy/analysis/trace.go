@@ -385,7 +385,8 @@ func (t *trace) body() (body []*ast.Expr) {
 		var ahead, behind []step
 		needed := varsIn(ast.Body(steps[at].exprs))
 		for _, s := range slices.Backward(steps[:at]) {
-			if l := s.line; l != nil && len(l.helpers())+len(l.reads) == 0 && l.onlyBinds() && len(l.outputs.Intersect(needed)) == 0 {
+			if l := s.line; l != nil && len(l.helpers())+len(l.reads) == 0 && l.onlyBinds() &&
+				len(l.outputs.Intersect(needed)) == 0 {
 				behind = append(behind, s)
 			} else {
 				ahead = append(ahead, s)

@@ -149,10 +149,8 @@ func TestComparison_AnyNumbers_MatchesFractions(t *testing.T) {
 		require.NoError(t, err)
 		same := fmt.Sprintf("%s0.%s0e%d", d.sign(), d.digits, d.point())
 		near := fmt.Sprintf("%s0.%s0000000000000000010e%d", d.sign(), d.digits, d.point())
-		pairs = append(
-			pairs,
-			[2]json.Number{a, pick(g, []json.Number{g.number(), json.Number(same), json.Number(near)})},
-		)
+		pairs = append(pairs,
+			[2]json.Number{a, pick(g, []json.Number{g.number(), json.Number(same), json.Number(near)})})
 	}
 	for _, pair := range pairs {
 		order := fraction(t, pair[0]).Cmp(fraction(t, pair[1]))

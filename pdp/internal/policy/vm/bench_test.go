@@ -46,12 +46,8 @@ func BenchmarkPolicies(b *testing.B) {
 		if name == "starter" {
 			input = refundInput(b, "create_refund")
 		}
-		compareEngines(
-			b,
-			name,
-			evaluatorFor(b, testFile(b, name+".rego"), testObject(b, "data.json"), decisionRules...),
-			input,
-		)
+		compareEngines(b, name,
+			evaluatorFor(b, testFile(b, name+".rego"), testObject(b, "data.json"), decisionRules...), input)
 	}
 }
 
@@ -64,10 +60,8 @@ func BenchmarkPerToolRules(b *testing.B) {
 func BenchmarkLarge(b *testing.B) {
 	starter, data := testFile(b, "starter.rego"), testObject(b, "data.json")
 	input := refundInput(b, "create_refund")
-	input["args"].(map[string]any)["rows"] = parseJSON(
-		b,
-		"["+strings.Repeat(`{"id": 1, "name": "a row"},`, 19_000)+"{}]",
-	)
+	input["args"].(map[string]any)["rows"] = parseJSON(b,
+		"["+strings.Repeat(`{"id": 1, "name": "a row"},`, 19_000)+"{}]")
 	compareEngines(b, "500KB_argument", evaluatorFor(b, starter, data, decisionRules...), input)
 
 	const tool = `{"role": "support", ` +
@@ -86,12 +80,8 @@ func BenchmarkLarge(b *testing.B) {
 	compareEngines(b, "keyed_lookup", keyed, refundInput(b, "create_refund"))
 
 	data["names"] = names
-	scan := evaluatorFor(
-		b,
-		"package p\nallow if { some name in data.names; startswith(input.tool, name) }",
-		data,
-		"allow",
-	)
+	scan := evaluatorFor(b, "package p\nallow if { some name in data.names; startswith(input.tool, name) }", data,
+		"allow")
 	listed := evaluatorFor(b, "package p\nallow if not input.tool in data.names", data, "allow")
 	compareEngines(b, "blocklist", listed, refundInput(b, "create_refund"))
 	compareEngines(b, "first_match", scan, refundInput(b, "tool_3"))

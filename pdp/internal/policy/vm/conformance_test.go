@@ -122,11 +122,8 @@ func runChangedCase(t *testing.T, c cases.TestCase, version ast.RegoVersion, ins
 		}
 		got := ast.MustInterfaceToValue(results[0].Value)
 		require.Equal(t, instead, got.String())
-		require.False(
-			t,
-			c.WantResult != nil && ast.MustInterfaceToValue(*c.WantResult).Compare(got) == 0,
-			"the case passes",
-		)
+		require.False(t, c.WantResult != nil && ast.MustInterfaceToValue(*c.WantResult).Compare(got) == 0,
+			"the case passes")
 	}
 }
 

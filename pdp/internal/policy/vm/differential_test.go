@@ -39,16 +39,8 @@ func (n *tally) check(t *testing.T, e *Evaluator, source string, input any) {
 	n.closures++
 	if wantErr != nil || !reflect.DeepEqual(want, got) {
 		text, _ := json.Marshal(input)
-		require.Failf(
-			t,
-			"the engines differ",
-			"%s\ninput: %s\ninterpreter: %#v, %v\nclosures:    %#v",
-			source,
-			text,
-			want,
-			wantErr,
-			got,
-		)
+		require.Failf(t, "the engines differ", "%s\ninput: %s\ninterpreter: %#v, %v\nclosures:    %#v", source, text,
+			want, wantErr, got)
 	}
 }
 
@@ -302,10 +294,8 @@ func compileGenerated(rules string) (string, *ast.Compiler, error) {
 
 // policy keeps those of its random rules that compile.
 func (a *policyGenerator) policy() (source string, compiler *ast.Compiler) {
-	rules := pick(
-		a.generator,
-		[]string{"", "import future.keywords.not\n"},
-	) + "import future.keywords.or\nimport future.keywords.and\n"
+	rules := pick(a.generator,
+		[]string{"", "import future.keywords.not\n"}) + "import future.keywords.or\nimport future.keywords.and\n"
 	for i, document := range ruleForms {
 		a.unusable = nil
 		for _, later := range ruleForms[i:] {

@@ -47,12 +47,8 @@ func TestFastPaths_AnyArguments_MatchOPAsBuiltins(t *testing.T) {
 			var n tally
 			for range 500 {
 				i, j := pick(g, []int{0, 0, 0, 1, 1, 2}), pick(g, []int{0, 0, 0, 1, 1, 2})
-				n.check(
-					t,
-					e,
-					source,
-					map[string]any{"a": g.value(2), "b": g.value(2), "i": integer(i), "j": integer(j)},
-				)
+				n.check(t, e, source,
+					map[string]any{"a": g.value(2), "b": g.value(2), "i": integer(i), "j": integer(j)})
 			}
 			n.requireShare(t, 85)
 		})

@@ -36,10 +36,7 @@ func scanJSON(text string) (shape jsonShape) {
 			}
 			digits := text[start : i+1]
 			shape.digits = max(shape.digits, float64(len(digits)))
-			if before := strings.TrimRight(
-				text[max(0, start-2):start],
-				"+-",
-			); strings.HasSuffix(
+			if before := strings.TrimRight(text[max(0, start-2):start], "+-"); strings.HasSuffix(
 				strings.ToLower(before),
 				"e",
 			) {

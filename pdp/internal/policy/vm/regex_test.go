@@ -59,26 +59,8 @@ func TestFindAll_AnyPatternAndText_CountsGosMatches(t *testing.T) {
 func TestGlobAsRegexp_AnyPatternAndText_MatchesAsOPADoes(t *testing.T) {
 	g, matches := newGenerator(0), 0
 	for range 30_000 {
-		glob := g.join(
-			"*",
-			"*",
-			"**",
-			"?",
-			"a",
-			"é",
-			"/",
-			".",
-			",",
-			"{",
-			"}",
-			"{a,}",
-			"[",
-			"]",
-			"[a-z]",
-			"[!a",
-			"-",
-			`\`,
-		)
+		glob := g.join("*", "*", "**", "?", "a", "é", "/", ".", ",", "{", "}", "{a,}", "[", "]", "[a-z]", "[!a", "-",
+			`\`)
 		text := g.join("a", "a", "é", "/", ".", ",", "\n", "-", "]")
 		delimiters := pick(g, []string{`null`, `[]`, `["/"]`, `["/", "é"]`})
 		term := ast.MustParseTerm(delimiters)

@@ -255,12 +255,8 @@ func TestEval_LargeCollection_CostsNothingBeyondTheAnswer(t *testing.T) {
 }
 
 func TestEval_DocumentOfDataAlone_IsComputedOnce(t *testing.T) {
-	e := evaluatorFor(
-		t,
-		"package p\nnames := {name | some name, _ in data.tools}\nr if input in names",
-		testObject(t, "data.json"),
-		"r",
-	)
+	e := evaluatorFor(t, "package p\nnames := {name | some name, _ in data.tools}\nr if input in names",
+		testObject(t, "data.json"), "r")
 	first := work(t, e, "read_file")
 	require.Less(t, work(t, e, "read_file"), first)
 }
