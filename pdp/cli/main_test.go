@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -36,9 +37,11 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":    exits,
-			"capture":  capture,
-			"signs-in": signsIn,
+			"exits":           exits,
+			"capture":         capture,
+			"signs-in":        signsIn,
+			"hold-open":       holdOpen,
+			"store-unchecked": storeUnchecked,
 			"stop-server": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Check(ts.Value("server").(*pdptest.Server).Close())
 			},
@@ -62,6 +65,18 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		return
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// hold-open FILE keeps a file open for writing until the script ends.
+func holdOpen(ts *testscript.TestScript, _ bool, args []string) {
+	file, err := os.OpenFile(ts.MkAbs(args[0]), os.O_WRONLY, 0)
+	ts.Check(err)
+	ts.Defer(func() { _ = file.Close() })
+}
+
+// store-unchecked FILE makes a file the active policy, whether or not it loads.
+func storeUnchecked(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Value("server").(*pdptest.Server).StoreUnchecked("old", map[string][]byte{args[0]: []byte(ts.ReadFile(args[0]))})
 }
 
 // signs-in SECRET PERSON spends a sign-in link's secret, which must sign that person in.

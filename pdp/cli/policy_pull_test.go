@@ -19,7 +19,7 @@ func TestPushThenPull_LargeEmptyAndBundleFiles_ComeBackAsTheyWere(t *testing.T) 
 	t.Setenv("ASSENT_TOKEN", server.Token("ops", identity.Admin))
 	files := pdptest.Rego("allow := true")
 	files["lists/data.json"] = []byte(`"` + strings.Repeat("0123456", 1<<20) + `"`)
-	files["empty_test.rego"] = []byte{}
+	files[".manifest"] = []byte{}
 	files[".signatures.json"] = []byte(`{"signatures": []}`)
 	from, to := t.TempDir(), t.TempDir()
 	require.NoError(t, rollout.Save(from, files))

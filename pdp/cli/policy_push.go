@@ -3,8 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/authoring/eval"
 	"github.com/assent-pdp/assent/pdp/internal/authoring/rollout"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
@@ -15,13 +18,14 @@ import (
 type policyPushCmd struct {
 	Policy string  `arg:"" help:"A policy folder, or a .tar.gz that opa build made."`
 	Expect *string `placeholder:"VERSION" help:"Refuse unless this is the version being replaced."`
-	DryRun bool    `help:"Push nothing: give the report and the exit status of policy replay."`
+	DryRun bool    `help:"Push nothing: run the tests, then give the report and the exit status of policy replay."`
 	replayScope
 	connection
 }
 
 func (*policyPushCmd) Help() string {
-	return "A new version voids every pending review and unused approval.\n\n" +
+	return "It runs the policy's tests first, and pushes nothing if one fails. " +
+		"A new version voids every pending review and unused approval.\n\n" +
 		example("assent policy push ./policies --dry-run", "assent policy push bundle.tar.gz --expect VERSION")
 }
 
@@ -33,15 +37,19 @@ func (c *policyPushCmd) Run(ctx context.Context) error {
 			return errors.New("--expect is empty: give the version that `assent policy status` shows, or drop the flag")
 		}
 	}
-	if c.DryRun {
-		return c.replay(ctx, &c.connection, c.Policy, expected)
-	}
-	if c.Since.at != nil || c.Until.at != nil || c.Tool != "" { // whoever typed these did not mean to push
+	narrowed := c.Since.at != nil || c.Until.at != nil || c.Tool != ""
+	if narrowed && !c.DryRun { // whoever typed these did not mean to push
 		return errors.New("--since, --until and --tool choose what a dry run replays: add --dry-run, or drop them")
 	}
-	candidate, err := rollout.Load(c.Policy, service.MaxPolicyBytes, policy.Options{})
+	candidate, err := rollout.Load(c.Policy, service.MaxPolicyBytes, eval.Options())
 	if err != nil {
 		return err
+	}
+	if err := c.runTests(ctx, candidate); err != nil {
+		return err
+	}
+	if c.DryRun {
+		return c.replay(ctx, &c.connection, c.Policy, expected)
 	}
 	return c.as(ctx, identity.Admin, func(server *client.Client) error {
 		result, err := rollout.Push(ctx, server, candidate.Source(), expected, c.Timeout)
@@ -52,19 +60,41 @@ func (c *policyPushCmd) Run(ctx context.Context) error {
 	})
 }
 
+// runTests shows failures on standard error, since standard output is for the result of a push.
+func (c *policyPushCmd) runTests(ctx context.Context, candidate *policy.Policy) error {
+	failed, err := rollout.FailedTests(ctx, candidate)
+	if err != nil {
+		return fmt.Errorf("%s was not pushed: %w", c.Policy, err)
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	p := newPageOn(os.Stderr)
+	for _, test := range failed {
+		policyFolder{c.Policy}.drawTest(p, test)
+	}
+	refusal := fmt.Errorf("%s was not pushed, because %s failed: mend the policy or its tests",
+		c.Policy, words.Count(len(failed), "test"))
+	return errors.Join(refusal, p.print())
+}
+
 func drawPushed(p *page, r *rollout.Pushed) {
-	if r.Version == r.PreviousVersion {
+	switch {
+	case r.FilesReplaced:
+		p.line("Policy %s was already active. Its stored files were replaced, and no review ended.", r.Version)
+	case r.Version == r.PreviousVersion:
 		p.line("Policy %s was already active. Nothing changed.", r.Version)
-		return
+	default:
+		p.write(green, "Policy %s is active.", r.Version)
+		p.line("")
+		p.field("replaced", r.PreviousVersion)
+		voided := "any pending reviews and unused approvals"
+		if r.Voided != nil {
+			voided = describeVoided(r.Voided.Pending, r.Voided.Approved)
+		}
+		p.field("voided", voided)
 	}
-	p.write(green, "Policy %s is active.", r.Version)
-	p.line("")
-	p.field("replaced", r.PreviousVersion)
-	if r.Voided != nil {
-		p.field("voided", describeVoided(r.Voided.Pending, r.Voided.Approved))
-	} else {
-		p.field("voided", "any pending reviews and unused approvals")
-	}
+	drawWarnings(p, r.Warnings)
 }
 
 func describeVoided(pending, approved int64) string {

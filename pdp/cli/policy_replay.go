@@ -60,6 +60,7 @@ func (s *replayScope) replay(ctx context.Context, c *connection, name, expected 
 		return err
 	}
 	var report *replay.Report
+	conflict := false
 	err = c.as(ctx, identity.Auditor, func(server *client.Client) (err error) {
 		options := replay.Options{Since: s.Since.at, Until: s.Until.at, Tool: s.Tool, EvalTimeout: s.EvalTimeout}
 		progress := startProgress("Replaying")
@@ -71,12 +72,15 @@ func (s *replayScope) replay(ctx context.Context, c *connection, name, expected 
 				"add auditor to your roles in principals.yaml, in the server's data folder, or use the token that\n" +
 				"`assent token add NAME --role admin --role auditor` makes for a new name")
 		}
+		if err == nil && expected != "" && expected != report.Active {
+			conflict = !rollout.IsRepeat(ctx, server, candidate.Source(), expected)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if expected != "" && expected != report.Active && report.Candidate != report.Active {
+	if conflict {
 		return fmt.Errorf("the active version is %s, not %+q: pull it and look at what changed",
 			report.Active, expected)
 	}

@@ -23,7 +23,8 @@ type policyStatusCmd struct {
 }
 
 func (*policyStatusCmd) Help() string {
-	return "It also says why the server's --policies folder failed to load, if it did.\n\n" +
+	return "It also says why the policy or the server's --policies folder does not load, " +
+		"and which approvers no reviewer matches.\n\n" +
 		example("assent policy status")
 }
 
@@ -48,11 +49,25 @@ func drawPolicyStatus(p *page, reply *assentv1.GetPolicyResponse) {
 	p.field("activated", timestamp(reply.GetActivatedAt())+" ("+fromNow(reply.GetActivatedAt())+")")
 	p.field("origin", words.Flag(activation.GetOrigin())+present.Prefixed(" by ", activation.GetBy()))
 	p.field("replaced", activation.GetPreviousVersion())
-	if reply.GetFolderError() != "" {
-		p.write(red, "The server's policy folder does not load,")
-		p.line(" so its changes are not active:")
-		for line := range strings.SplitSeq(reply.GetFolderError(), "\n") {
-			p.line("  %s", line)
-		}
+	drawProblems(p, red, "It does not load,", "so every call is denied until an admin pushes another",
+		reply.GetPolicyError())
+	drawProblems(p, red, "The server's policy folder does not load,", "so its changes are not active",
+		reply.GetFolderError())
+	drawWarnings(p, reply.GetWarnings())
+}
+
+func drawWarnings(p *page, warnings []string) {
+	drawProblems(p, yellow, "Warning:", "it may open reviews that nobody can finish", strings.Join(warnings, "\n"))
+}
+
+// drawProblems puts a heading above problems, which are one a line. It draws nothing if there are none.
+func drawProblems(p *page, tone style, heading, consequence, problems string) {
+	if problems == "" {
+		return
+	}
+	p.write(tone, "%s", heading)
+	p.line(" %s:", consequence)
+	for line := range strings.SplitSeq(problems, "\n") {
+		p.line("  %s", line)
 	}
 }

@@ -77,12 +77,12 @@ func (c *policyTestCmd) draw(report *suite.Report) *page {
 	return p
 }
 
-func (c *policyTestCmd) drawTest(p *page, test suite.Test) {
+func (f policyFolder) drawTest(p *page, test suite.Test) {
 	p.write(map[suite.Status]style{suite.Passed: green, suite.Failed: red, suite.Skipped: yellow}[test.Status], "%s",
 		test.Status)
-	p.line(" %s:%d: %s", c.path(test.File), test.Line, test.Name)
+	p.line(" %s:%d: %s", f.path(test.File), test.Line, test.Name)
 	for _, failure := range test.Failures {
-		p.line("  %s:%d: %s", c.path(test.File), failure.Line, failure.What)
+		p.line("  %s:%d: %s", f.path(test.File), failure.Line, failure.What)
 		p.field("  wanted", failure.Wanted)
 		p.field("  got", failure.Got)
 	}

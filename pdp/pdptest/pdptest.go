@@ -19,6 +19,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 	"github.com/assent-pdp/assent/policies"
@@ -152,6 +153,15 @@ func (s *Server) Push(files source.Files) string {
 		&assentv1.ActivatePolicyRequest{Source: &assentv1.PolicySource{Files: files}})
 	require.NoError(s.t, err)
 	return resp.GetVersion()
+}
+
+// StoreUnchecked makes files the active policy without loading them, as a release with fewer checks could have.
+func (s *Server) StoreUnchecked(version string, files source.Files) {
+	s.t.Helper()
+	require.NoError(s.t, s.Ledger.Do(context.Background(), ledger.Command{Apply: func(tx *ledger.Tx) error {
+		tx.Activate(version, &assentv1.PolicySource{Files: files}, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, "admin")
+		return nil
+	}}))
 }
 
 // Rego returns a policy of one file, which holds these rules in package assent.

@@ -129,10 +129,14 @@ type ActivatePolicyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its version.
 	Version string `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	// The version that was active before; the same if nothing changed.
+	// The version that was active before; the same if it was active already.
 	PreviousVersion string `protobuf:"bytes,2,opt,name=previous_version,json=previousVersion,proto3" json:"previous_version,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The version was active already, and these files have replaced others.
+	FilesReplaced bool `protobuf:"varint,3,opt,name=files_replaced,json=filesReplaced,proto3" json:"files_replaced,omitempty"`
+	// Where the policy asks for approvers whom this server's reviewers cannot supply.
+	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ActivatePolicyResponse) Reset() {
@@ -177,6 +181,20 @@ func (x *ActivatePolicyResponse) GetPreviousVersion() string {
 		return x.PreviousVersion
 	}
 	return ""
+}
+
+func (x *ActivatePolicyResponse) GetFilesReplaced() bool {
+	if x != nil {
+		return x.FilesReplaced
+	}
+	return false
+}
+
+func (x *ActivatePolicyResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // Asks for a policy.
@@ -247,8 +265,12 @@ type GetPolicyResponse struct {
 	ActivatedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=activated_at,json=activatedAt,proto3" json:"activated_at,omitempty"`
 	// How, and by whom.
 	Activation *PolicyActivated `protobuf:"bytes,5,opt,name=activation,proto3" json:"activation,omitempty"`
-	// Why this server's policy folder last failed to load; empty if it loaded.
-	FolderError   string `protobuf:"bytes,6,opt,name=folder_error,json=folderError,proto3" json:"folder_error,omitempty"`
+	// Why this server's policy folder last failed to load, or which file it is waiting for; empty if it loaded.
+	FolderError string `protobuf:"bytes,6,opt,name=folder_error,json=folderError,proto3" json:"folder_error,omitempty"`
+	// Why the active policy does not load on this server, which then denies every call. One problem a line.
+	PolicyError string `protobuf:"bytes,7,opt,name=policy_error,json=policyError,proto3" json:"policy_error,omitempty"`
+	// Where the active policy asks for approvers whom this server's reviewers cannot supply.
+	Warnings      []string `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -323,6 +345,20 @@ func (x *GetPolicyResponse) GetFolderError() string {
 		return x.FolderError
 	}
 	return ""
+}
+
+func (x *GetPolicyResponse) GetPolicyError() string {
+	if x != nil {
+		return x.PolicyError
+	}
+	return ""
+}
+
+func (x *GetPolicyResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // Asks for old payloads to be erased, for good.
@@ -439,14 +475,16 @@ const file_assent_v1_admin_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x85\x01\n" +
 	"\x15ActivatePolicyRequest\x127\n" +
 	"\x06source\x18\x01 \x01(\v2\x17.assent.v1.PolicySourceB\x06\xbaH\x03\xc8\x01\x01R\x06source\x123\n" +
-	"\x10expected_version\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0fexpectedVersion\"]\n" +
+	"\x10expected_version\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0fexpectedVersion\"\xa0\x01\n" +
 	"\x16ActivatePolicyResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12)\n" +
-	"\x10previous_version\x18\x02 \x01(\tR\x0fpreviousVersion\"W\n" +
+	"\x10previous_version\x18\x02 \x01(\tR\x0fpreviousVersion\x12%\n" +
+	"\x0efiles_replaced\x18\x03 \x01(\bR\rfilesReplaced\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"W\n" +
 	"\x10GetPolicyRequest\x12\"\n" +
 	"\aversion\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\aversion\x12\x1f\n" +
 	"\vomit_source\x18\x02 \x01(\bR\n" +
-	"omitSource\"\x94\x02\n" +
+	"omitSource\"\xd3\x02\n" +
 	"\x11GetPolicyResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12/\n" +
 	"\x06source\x18\x02 \x01(\v2\x17.assent.v1.PolicySourceR\x06source\x12\x16\n" +
@@ -455,7 +493,9 @@ const file_assent_v1_admin_service_proto_rawDesc = "" +
 	"\n" +
 	"activation\x18\x05 \x01(\v2\x1a.assent.v1.PolicyActivatedR\n" +
 	"activation\x12!\n" +
-	"\ffolder_error\x18\x06 \x01(\tR\vfolderError\"M\n" +
+	"\ffolder_error\x18\x06 \x01(\tR\vfolderError\x12!\n" +
+	"\fpolicy_error\x18\a \x01(\tR\vpolicyError\x12\x1a\n" +
+	"\bwarnings\x18\b \x03(\tR\bwarnings\"M\n" +
 	"\x0fPruneLogRequest\x12:\n" +
 	"\x06before\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampB\x06\xbaH\x03\xc8\x01\x01R\x06before\"X\n" +
 	"\x10PruneLogResponse\x12!\n" +

@@ -30,7 +30,8 @@ const (
 //
 // For admins.
 type AdminServiceClient interface {
-	// Makes a policy the active one, which ends every live review. Activating the active version does nothing.
+	// Makes a policy the active one, which ends every live review. Activating the active version ends none: it only
+	// stores the files, if they differ. The policy's tests are not run here: `assent policy push` runs them.
 	// A large policy comes in several messages, of 512 KiB or less: parts with one path are joined in order.
 	ActivatePolicy(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ActivatePolicyRequest, ActivatePolicyResponse], error)
 	// Fetches the active policy, or one that was active before.
@@ -87,7 +88,8 @@ func (c *adminServiceClient) PruneLog(ctx context.Context, in *PruneLogRequest, 
 //
 // For admins.
 type AdminServiceServer interface {
-	// Makes a policy the active one, which ends every live review. Activating the active version does nothing.
+	// Makes a policy the active one, which ends every live review. Activating the active version ends none: it only
+	// stores the files, if they differ. The policy's tests are not run here: `assent policy push` runs them.
 	// A large policy comes in several messages, of 512 KiB or less: parts with one path are joined in order.
 	ActivatePolicy(grpc.ClientStreamingServer[ActivatePolicyRequest, ActivatePolicyResponse]) error
 	// Fetches the active policy, or one that was active before.

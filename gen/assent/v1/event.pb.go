@@ -335,7 +335,7 @@ type Event_Reported struct {
 }
 
 type Event_PolicyActivated struct {
-	// A policy became the active one.
+	// A policy became the active one, or the active one's files were replaced.
 	PolicyActivated *PolicyActivated `protobuf:"bytes,16,opt,name=policy_activated,json=policyActivated,proto3,oneof"`
 }
 
@@ -807,7 +807,8 @@ type PolicyActivated struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version now active.
 	Version string `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	// The version before; empty on a new ledger.
+	// The version before; empty on a new ledger. If it is the same, only the stored files were replaced, and no
+	// review ended.
 	PreviousVersion string `protobuf:"bytes,2,opt,name=previous_version,json=previousVersion,proto3" json:"previous_version,omitempty"`
 	// How it came.
 	Origin PolicyOrigin `protobuf:"varint,3,opt,name=origin,proto3,enum=assent.v1.PolicyOrigin" json:"origin,omitempty"`

@@ -50,9 +50,23 @@ type Status struct {
 	// Tools that had permits in those hours, and no report of success.
 	ToolsWithoutSuccess []string `protobuf:"bytes,12,rep,name=tools_without_success,json=toolsWithoutSuccess,proto3" json:"tools_without_success,omitempty"`
 	// How notifications are getting on.
-	Destinations  []*Destination `protobuf:"bytes,13,rep,name=destinations,proto3" json:"destinations,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Destinations []*Destination `protobuf:"bytes,13,rep,name=destinations,proto3" json:"destinations,omitempty"`
+	// Why the active policy does not load on this server, which then denies every call. One problem a line.
+	PolicyError string `protobuf:"bytes,14,opt,name=policy_error,json=policyError,proto3" json:"policy_error,omitempty"`
+	// Why this server's policy folder last failed to load, or which file it is waiting for.
+	FolderError string `protobuf:"bytes,15,opt,name=folder_error,json=folderError,proto3" json:"folder_error,omitempty"`
+	// The same for its principals file.
+	PrincipalsError string `protobuf:"bytes,16,opt,name=principals_error,json=principalsError,proto3" json:"principals_error,omitempty"`
+	// Where the active policy asks for approvers whom this server's reviewers cannot supply.
+	PolicyWarnings []string `protobuf:"bytes,17,rep,name=policy_warnings,json=policyWarnings,proto3" json:"policy_warnings,omitempty"`
+	// Pending reviews that need more votes than the present reviewers can give, among those checked.
+	UnfinishableReviews int64 `protobuf:"varint,18,opt,name=unfinishable_reviews,json=unfinishableReviews,proto3" json:"unfinishable_reviews,omitempty"`
+	// The one of them that was opened first.
+	OldestUnfinishableId string `protobuf:"bytes,19,opt,name=oldest_unfinishable_id,json=oldestUnfinishableId,proto3" json:"oldest_unfinishable_id,omitempty"`
+	// How many pending reviews were checked for that: the oldest, up to 1,000.
+	CheckedReviews int64 `protobuf:"varint,20,opt,name=checked_reviews,json=checkedReviews,proto3" json:"checked_reviews,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
@@ -174,6 +188,55 @@ func (x *Status) GetDestinations() []*Destination {
 		return x.Destinations
 	}
 	return nil
+}
+
+func (x *Status) GetPolicyError() string {
+	if x != nil {
+		return x.PolicyError
+	}
+	return ""
+}
+
+func (x *Status) GetFolderError() string {
+	if x != nil {
+		return x.FolderError
+	}
+	return ""
+}
+
+func (x *Status) GetPrincipalsError() string {
+	if x != nil {
+		return x.PrincipalsError
+	}
+	return ""
+}
+
+func (x *Status) GetPolicyWarnings() []string {
+	if x != nil {
+		return x.PolicyWarnings
+	}
+	return nil
+}
+
+func (x *Status) GetUnfinishableReviews() int64 {
+	if x != nil {
+		return x.UnfinishableReviews
+	}
+	return 0
+}
+
+func (x *Status) GetOldestUnfinishableId() string {
+	if x != nil {
+		return x.OldestUnfinishableId
+	}
+	return ""
+}
+
+func (x *Status) GetCheckedReviews() int64 {
+	if x != nil {
+		return x.CheckedReviews
+	}
+	return 0
 }
 
 // Counts of what happened. Dry runs are not counted, and a report counts in the hour of its permit.
@@ -553,7 +616,7 @@ var File_assent_v1_status_proto protoreflect.FileDescriptor
 
 const file_assent_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x16assent/v1/status.proto\x12\tassent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x04\n" +
+	"\x16assent/v1/status.proto\x12\tassent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\a\n" +
 	"\x06Status\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12%\n" +
 	"\x0epolicy_version\x18\x02 \x01(\tR\rpolicyVersion\x12\x19\n" +
@@ -568,7 +631,14 @@ const file_assent_v1_status_proto_rawDesc = "" +
 	" \x03(\v2\x17.assent.v1.HourActivityR\x05hours\x12-\n" +
 	"\x05tools\x18\v \x03(\v2\x17.assent.v1.ToolActivityR\x05tools\x122\n" +
 	"\x15tools_without_success\x18\f \x03(\tR\x13toolsWithoutSuccess\x12:\n" +
-	"\fdestinations\x18\r \x03(\v2\x16.assent.v1.DestinationR\fdestinations\"\xa0\x04\n" +
+	"\fdestinations\x18\r \x03(\v2\x16.assent.v1.DestinationR\fdestinations\x12!\n" +
+	"\fpolicy_error\x18\x0e \x01(\tR\vpolicyError\x12!\n" +
+	"\ffolder_error\x18\x0f \x01(\tR\vfolderError\x12)\n" +
+	"\x10principals_error\x18\x10 \x01(\tR\x0fprincipalsError\x12'\n" +
+	"\x0fpolicy_warnings\x18\x11 \x03(\tR\x0epolicyWarnings\x121\n" +
+	"\x14unfinishable_reviews\x18\x12 \x01(\x03R\x13unfinishableReviews\x124\n" +
+	"\x16oldest_unfinishable_id\x18\x13 \x01(\tR\x14oldestUnfinishableId\x12'\n" +
+	"\x0fchecked_reviews\x18\x14 \x01(\x03R\x0echeckedReviews\"\xa0\x04\n" +
 	"\bActivity\x12\x18\n" +
 	"\aallowed\x18\x01 \x01(\x03R\aallowed\x12!\n" +
 	"\fneeds_review\x18\x02 \x01(\x03R\vneedsReview\x12\x16\n" +

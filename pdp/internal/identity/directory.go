@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 type Directory struct {
 	path    string
 	current atomic.Pointer[index]
+	failure atomic.Pointer[error] // why current is not what the file now holds
 
 	mu      sync.Mutex // serialises loads and the calls of changed
 	last    readResult
@@ -57,12 +59,36 @@ func (d *Directory) Authenticate(token string) (*Principal, bool) {
 	if p, ok := d.current.Load().byToken[hash]; ok {
 		return p, true
 	}
-	// Do not load a missing or empty file here: it has no new token, and an editor may be saving it.
-	if info, err := os.Stat(d.path); err == nil && info.Size() > 0 {
-		d.refresh()
-	}
+	d.loadAdditions()
 	p, ok := d.current.Load().byToken[hash]
 	return p, ok
+}
+
+// loadAdditions loads a change that the watcher has yet to report. It leaves a missing, empty or open file to the
+// watcher: an editor may be saving it, and a caller should not wait for that.
+func (d *Directory) loadAdditions() {
+	if info, err := os.Stat(d.path); err == nil && info.Size() > 0 && !errors.Is(d.Err(), watch.ErrBeingWritten) {
+		_ = d.refresh() // Err and the callback of Watch report it
+	}
+}
+
+// Err says why the file's last change is not loaded. It is nil if it is.
+func (d *Directory) Err() error {
+	if failure := d.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// WithRole gives the principals who have a role, sorted by id. The pointers are the same until the file changes.
+func (d *Directory) WithRole(role Role) (principals []*Principal) {
+	d.loadAdditions()
+	for _, entry := range d.current.Load().entries {
+		if entry.Has(role) {
+			principals = append(principals, &entry.Principal)
+		}
+	}
+	return principals
 }
 
 // Lookup finds a principal by id.
@@ -97,10 +123,10 @@ func fingerprint(entry *Entry) string {
 	return hex.EncodeToString(sum.Sum(nil)[:8])
 }
 
-// Watch loads each change to the file until ctx ends, and then calls changed. If the file is bad the
-// old principals stay, and changed is told why. Watch returns once it is watching.
+// Watch loads each change to the file until ctx ends, and then calls changed. If the file is bad or half
+// saved the old principals stay, and changed is told why. Watch returns once it is watching.
 //
-// Calls of changed do not overlap. Authenticate can cause one, so changed must not call Authenticate.
+// Calls of changed do not overlap. Authenticate and WithRole can cause one, so changed must not call them.
 func (d *Directory) Watch(ctx context.Context, changed func(err error)) error {
 	d.mu.Lock()
 	d.changed = func(err error) {
@@ -112,7 +138,7 @@ func (d *Directory) Watch(ctx context.Context, changed func(err error)) error {
 	if err := watch.Paths(ctx, d.refresh, d.path); err != nil {
 		return err
 	}
-	d.refresh() // for a change since Open
+	_ = d.refresh() // for a change since Open
 	return nil
 }
 
@@ -120,17 +146,21 @@ func (d *Directory) Watch(ctx context.Context, changed func(err error)) error {
 const modTimeResolution = 2 * time.Second
 
 // refresh loads the file if it has changed. If it has not, that costs one stat.
-func (d *Directory) refresh() {
+func (d *Directory) refresh() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	info, _ := os.Stat(d.path) // if this fails, load reports the cause
 	looksSame := info != nil && d.last.readError == "" && watch.Same(info, d.last.info)
 	if looksSame && d.last.at.Sub(info.ModTime()).Abs() > modTimeResolution {
-		return
+		return d.Err()
 	}
-	if differs, err := d.load(); differs && d.changed != nil {
-		d.changed(err)
+	if differs, err := d.load(); differs {
+		d.failure.Store(&err)
+		if d.changed != nil {
+			d.changed(err)
+		}
 	}
+	return d.Err()
 }
 
 func (d *Directory) load() (differs bool, err error) {

@@ -3,13 +3,13 @@ package identity
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/assent-pdp/assent/pdp/internal/watch"
 	"github.com/assent-pdp/assent/pdp/internal/yamlfile"
 )
 
@@ -42,7 +42,7 @@ func List(dataDir string) ([]*Entry, error) {
 
 // read treats a missing file as empty.
 func read(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
+	text, err := watch.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -54,3 +54,15 @@ func TestStatus_ChartsEachHourToScale_AndKeepsToolNamesAsText(t *testing.T) {
 	assert.NotContains(t, shown.body, "\u202e")
 	assert.Contains(t, ada.get("/status?hours=720").body, "in 24 hours")
 }
+
+func TestStatus_NamesAnApproverWhomNobodyMatches(t *testing.T) {
+	s := start(t)
+	s.Token("kim", identity.Reviewer, "finance")
+	files := pdptest.Starter(t)
+	files["more.rego"] = []byte(`package assent
+review contains {"code": "c", "approvers": ["group:finanse"]}`)
+	s.Push(files)
+	ada := newVisitor(t, s)
+	ada.signIn(s.Token("ada", identity.Auditor), "/")
+	assert.Regexp(t, `more.rego:2: .*did you mean group:finance`, ada.get("/status").body)
+}

@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"context"
+	"slices"
 
+	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
@@ -44,4 +46,40 @@ func (l *Ledger) CountLive(ctx context.Context, status assentv1.ReviewStatus) (n
 		return nil
 	})
 	return n, err
+}
+
+// OldestPending passes pending reviews to use, whole and oldest first, until it has read limit of them or maxBytes.
+func (l *Ledger) OldestPending(ctx context.Context, limit, maxBytes int, use func(*assentv1.Review)) error {
+	index := liveIndex(l.Active().Number) + statusKey(approval.Pending)
+	listings, err := l.store.Scan(ctx, Listings, index, approval.After(index), limit)
+	if err != nil {
+		return unavailable(err)
+	}
+	for batch := range slices.Chunk(listings, 16) { // each review can be megabytes
+		ids := make([]string, len(batch))
+		for i, listing := range batch {
+			ids[i] = listing.Key[len(index)+orderSize:]
+		}
+		rows, err := l.store.Get(ctx, Reviews, ids)
+		if err != nil {
+			return unavailable(err)
+		}
+		slices.SortFunc(rows, func(a, b Row) int { return slices.Index(ids, a.Key) - slices.Index(ids, b.Key) })
+		for _, row := range rows {
+			record, err := decode[ledgerv1.Review](row.Record)
+			if err != nil {
+				return err
+			}
+			r := approval.ReviewOf(record)
+			r.AsOf(l.Now(), l.Active())
+			if r.Shown.GetStatus() == approval.Pending {
+				use(r.Shown)
+			}
+			maxBytes -= len(row.Record)
+		}
+		if maxBytes <= 0 {
+			break
+		}
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/assent-pdp/assent/pdp/internal/watch"
 	"github.com/assent-pdp/assent/pdp/internal/yamlfile"
 )
 
@@ -38,7 +39,7 @@ const minSecretBytes = 24
 
 // ReadFile reads the operator's destinations. Its errors never quote a URL or a secret.
 func ReadFile(path string) ([]Destination, error) {
-	text, err := os.ReadFile(path)
+	text, err := watch.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("the notifications file: %w", err)
 	}

@@ -170,6 +170,9 @@ func serverEntry(event *assentv1.Event) Entry {
 			"origin: " + words.Flag(policy.GetOrigin()) + Prefixed(", by ", policy.GetBy()),
 			Prefixed("replaces ", policy.GetPreviousVersion()),
 		}}
+		if policy.GetVersion() == policy.GetPreviousVersion() {
+			e.Label, e.Details[1] = "policy files replaced", "the rules and data are the same, so no review ended"
+		}
 	case *assentv1.Event_PrincipalsChanged:
 		e.Label = "principals changed"
 		for _, p := range what.PrincipalsChanged.GetPrincipals() {

@@ -125,6 +125,16 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 	}
 	now, total := status.GetTime().AsTime(), status.GetTotal()
 	add(!status.GetStoreHealthy(), "The store is failing, so no call can get a permit.")
+	concerns = append(concerns, eachLine("The active policy does not load, so every call is denied until an admin "+
+		"pushes another: ", status.GetPolicyError())...)
+	concerns = append(concerns, eachLine("The policy folder's changes are not active: ", status.GetFolderError())...)
+	concerns = append(concerns, eachLine("The principals' changes are not active: ", status.GetPrincipalsError())...)
+	add(status.GetUnfinishableReviews() > 0, "Too few reviewers can vote to finish %s%s. The oldest is %s.",
+		count(status.GetUnfinishableReviews(), "pending review"), amongChecked(status),
+		status.GetOldestUnfinishableId())
+	concerns = append(
+		concerns,
+		eachLine("Reviews may never finish: ", strings.Join(status.GetPolicyWarnings(), "\n"))...)
 	add(total.GetPolicyErrors() > 0, "The policy failed on %s.", count(total.GetPolicyErrors(), "call"))
 	if since := status.GetOldestPendingSince(); since != nil {
 		waited := now.Sub(since.AsTime())
@@ -145,6 +155,26 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 	add(unreported > 0, "No outcome was reported for %s from earlier hours.", count(unreported, "permit"))
 	add(total.GetUnknown() > 0, "Nobody knows the outcome of %s.", count(total.GetUnknown(), "permit"))
 	return concerns
+}
+
+// eachLine gives the first few lines of a list of problems, with an introduction before the first.
+func eachLine(introduction, problems string) []string {
+	const few = 5
+	if problems == "" {
+		return nil
+	}
+	lines := strings.Split(introduction+problems, "\n")
+	if len(lines) > few+1 {
+		lines = append(lines[:few], "There are more, which `assent status --json` lists.")
+	}
+	return lines
+}
+
+func amongChecked(status *assentv1.Status) string {
+	if status.GetCheckedReviews() >= status.GetPendingReviews() {
+		return ""
+	}
+	return ", of the " + Number(status.GetCheckedReviews()) + " that were checked"
 }
 
 // overdueReports counts unreported permits, except recent ones whose effects may still be running.

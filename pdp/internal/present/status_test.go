@@ -62,3 +62,25 @@ func TestConcerns_NameEachSignal(t *testing.T) {
 		ToolsWithoutSuccess: []string{"a", "b", "c", "d", "e", "f", "g"},
 	}))
 }
+
+func TestConcerns_TroubleWithThePolicyOrItsApprovers(t *testing.T) {
+	assert.Equal(t, []string{
+		"The active policy does not load, so every call is denied until an admin pushes another: a.rego:1: one",
+		"2", "3", "4", "5",
+		"There are more, which `assent status --json` lists.",
+		"The policy folder's changes are not active: d.yaml is open",
+		"The principals' changes are not active: p.yaml is open",
+		"Too few reviewers can vote to finish 2 pending reviews, of the 1,000 that were checked. The oldest is rev_1.",
+		"Reviews may never finish: d.yaml:3: no reviewer",
+	}, Concerns(&assentv1.Status{
+		StoreHealthy:         true,
+		PolicyError:          "a.rego:1: one\n2\n3\n4\n5\n6\n7",
+		FolderError:          "d.yaml is open",
+		PrincipalsError:      "p.yaml is open",
+		PolicyWarnings:       []string{"d.yaml:3: no reviewer"},
+		PendingReviews:       1500,
+		CheckedReviews:       1000,
+		UnfinishableReviews:  2,
+		OldestUnfinishableId: "rev_1",
+	}))
+}

@@ -99,7 +99,7 @@ func (s *Server) fail(err error) {
 	}
 }
 
-// followHealth keeps the gRPC health service in step with the store's health.
+// followHealth keeps the gRPC health service in step with the store's health and the policy's.
 func (s *Server) followHealth() {
 	go func() {
 		ticker := time.NewTicker(250 * time.Millisecond)
@@ -112,7 +112,7 @@ func (s *Server) followHealth() {
 				return
 			}
 			status := healthpb.HealthCheckResponse_NOT_SERVING
-			if s.Ledger.Healthy() {
+			if s.Ledger.Healthy() && s.Service.PolicyFailure() == nil {
 				status = healthpb.HealthCheckResponse_SERVING
 			}
 			s.health.SetServingStatus("", status)

@@ -25,6 +25,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/notify"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/service"
+	"github.com/assent-pdp/assent/pdp/internal/watch"
 )
 
 // Server is a running server.
@@ -72,7 +73,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
-	if err := errors.Join(s.configureOIDC(), s.readNotifyFile(), s.readPolicyKey()); err != nil {
+	notifyErr := watch.UntilWritten(ctx, s.Logger, s.readNotifyFile)
+	if err := errors.Join(s.configureOIDC(), notifyErr, s.readPolicyKey()); err != nil {
 		return err
 	}
 	if s.tls, err = s.watchTLS(ctx); err != nil {
@@ -132,7 +134,11 @@ func (s *Server) openService(ctx context.Context) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("the data folder: %w", err)
 	}
-	if config.Directory, err = identity.Open(dir); err != nil {
+	err = watch.UntilWritten(ctx, s.Logger, func() (err error) {
+		config.Directory, err = identity.Open(dir)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	store, err := sqlstore.Open(ctx, dir, s.config.Database)

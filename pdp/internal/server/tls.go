@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
@@ -55,7 +54,7 @@ func (f TLSFiles) load() (*tls.Config, error) {
 }
 
 func readPEM(file string) ([]byte, error) {
-	text, err := os.ReadFile(file)
+	text, err := watch.ReadFile(file)
 	if err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
@@ -68,18 +67,27 @@ func (s *Server) watchTLS(ctx context.Context) (*tls.Config, error) {
 	if files == (TLSFiles{}) {
 		return nil, nil
 	}
-	first, err := files.load()
+	var first *tls.Config
+	err := watch.UntilWritten(ctx, s.Logger, func() (err error) {
+		first, err = files.load()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	var current atomic.Pointer[tls.Config]
 	current.Store(first)
-	reload := func() {
-		if next, err := files.load(); err != nil {
-			s.Logger.Error("the TLS files did not load, so the earlier ones hold", "error", err)
-		} else {
+	var last error
+	reload := func() error {
+		next, err := files.load()
+		stillWaiting := errors.Is(err, watch.ErrBeingWritten) && errors.Is(last, watch.ErrBeingWritten)
+		if err == nil {
 			current.Store(next)
+		} else if !stillWaiting {
+			s.Logger.Error("the TLS files did not load, so the earlier ones hold", "error", err)
 		}
+		last = err
+		return err
 	}
 
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))

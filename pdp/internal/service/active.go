@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,13 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/source"
+)
+
+var (
+	errNoPolicy = newError(codes.FailedPrecondition, "NO_POLICY", "no policy is active: an admin must push one")
+	errUnloaded = newError(codes.FailedPrecondition, "POLICY_ERROR",
+		"the active policy does not load, so nothing can be approved or listed: an admin must push a policy")
 )
 
 // activePolicy is a policy with the version that the ledger stored for it. That version stays even if
@@ -18,11 +26,16 @@ import (
 type activePolicy struct {
 	*policy.Policy
 	version string
-	err     error // why there is no Policy
+	// problems say why there is no Policy, as when it fails the checks of a later release than the one that stored it.
+	problems source.Problems
 }
 
-func (p *activePolicy) evaluate(c *call.Call, now time.Time) (call.Masked, approval.Verdict) {
-	masked, verdict := p.Evaluate(c, now)
+func (p *activePolicy) evaluate(c *call.Call, now time.Time) (masked call.Masked, verdict approval.Verdict) {
+	if p.problems != nil {
+		masked, verdict = policy.Unloaded(c)
+	} else {
+		masked, verdict = p.Evaluate(c, now)
+	}
 	verdict.PolicyVersion = p.version
 	return masked, verdict
 }
@@ -40,35 +53,63 @@ type policyCache struct {
 // the ledger refuses the command with ErrPolicyMoved.
 func (s *Service) activePolicy(ctx context.Context) (*activePolicy, error) {
 	if p := s.policies.active.Load(); p != nil && p.version == s.ledger.Active().Version {
-		return p, p.err
+		return p, nil
 	}
 	s.policies.loading.Lock()
 	defer s.policies.loading.Unlock()
 	version := s.ledger.Active().Version
-	if p := s.policies.active.Load(); p != nil && p.version == version {
-		return p, p.err
+	if version == "" {
+		return nil, errNoPolicy
 	}
-
-	// Without a policy, not even a deny can be logged: nothing says which values are secret.
-	p := &activePolicy{version: version}
+	if p := s.policies.active.Load(); p != nil && p.version == version {
+		return p, nil
+	}
 	if incoming := s.policies.incoming.Load(); incoming != nil && incoming.Version() == version {
+		p := &activePolicy{Policy: incoming, version: version}
+		s.policies.active.Store(p)
+		return p, nil
+	}
+	return s.loadStored(ctx, version)
+}
+
+// reloadPolicy is for when the active version's files have been replaced. The new ones may load where the old did not.
+func (s *Service) reloadPolicy(ctx context.Context) error {
+	s.policies.loading.Lock()
+	defer s.policies.loading.Unlock()
+	_, err := s.loadStored(ctx, s.ledger.Active().Version)
+	return err
+}
+
+// loadStored loads a version's files from the ledger into the cache. The caller holds the cache's lock.
+func (s *Service) loadStored(ctx context.Context, version string) (*activePolicy, error) {
+	stored, err := s.ledger.PolicySource(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	p := s.policies.active.Load()
+	if p != nil && p.version == version && p.Policy != nil && p.Source().Equal(stored.GetFiles()) {
+		return p, nil
+	}
+	p = &activePolicy{version: version}
+	if incoming := s.policies.incoming.Load(); incoming != nil && incoming.Source().Equal(stored.GetFiles()) {
 		p.Policy = incoming
-	} else if version == "" {
-		p.err = newError(codes.FailedPrecondition, "NO_POLICY", "no policy is active: an admin must push one")
-	} else {
-		source, err := s.ledger.PolicySource(ctx, version)
-		if err != nil {
-			return nil, err
+	} else if p.Policy, err = policy.Load(stored.GetFiles(), s.policies.options); err != nil {
+		if !errors.As(err, &p.problems) {
+			p.problems = source.Problems{{Message: err.Error()}}
 		}
-		if p.Policy, err = policy.Load(source.GetFiles(), s.policies.options); err != nil {
-			s.config.Logger.Error("the active policy does not load, so every call is refused", "version", version,
-				"error", err)
-			p.err = newError(codes.FailedPrecondition, "NO_POLICY",
-				"the active policy does not load: an admin must push another")
-		}
+		s.config.Logger.Error("the active policy does not load, so every call is denied until an admin pushes another",
+			"version", version, "error", err)
 	}
 	s.policies.active.Store(p)
-	return p, p.err
+	return p, nil
+}
+
+// PolicyFailure says why the active policy does not load. It is nil if it does, or if there is none. It does not wait.
+func (s *Service) PolicyFailure() source.Problems {
+	if p := s.policies.active.Load(); p != nil && p.version == s.ledger.Active().Version {
+		return p.problems
+	}
+	return nil
 }
 
 // freshPolicy is for answers that do not pass through the ledger.

@@ -27,22 +27,23 @@ func (s *Service) ActivatePolicy(
 	if err != nil {
 		return nil, newError(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
 	}
-	var previous string
+	resp := &assentv1.ActivatePolicyResponse{Version: p.Version()}
 	err = s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
-		previous = tx.Policy.Version
-		// A repeat of a push whose reply was lost finds its own version, and is no conflict.
-		if !unsetOr(req.GetExpectedVersion(), previous) && previous != p.Version() {
+		previous, expected := tx.Policy.Version, req.GetExpectedVersion()
+		// A repeat of a push whose reply was lost finds its own work, and is no conflict.
+		if !unsetOr(expected, previous) && !tx.HasActivated(p.Version(), stored, expected) {
 			return newError(codes.FailedPrecondition, "VERSION_MISMATCH",
-				"the active version is %s, not %+q: pull it and look at what changed", previous,
-				req.GetExpectedVersion())
+				"the active version is %s, not %+q: pull it and look at what changed", previous, expected)
 		}
-		tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
+		changed := tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH, who.ID)
+		resp.PreviousVersion, resp.FilesReplaced = previous, changed && previous == p.Version()
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &assentv1.ActivatePolicyResponse{Version: p.Version(), PreviousVersion: previous}, nil
+	resp.Warnings = s.approverWarnings(p)
+	return resp, nil
 }
 
 // loadPolicy is the one way in for a policy that is to be activated.
@@ -67,13 +68,16 @@ func (s *Service) activate(
 	if err := s.ledger.Do(ctx, command); err != nil {
 		return err
 	}
-	if now := s.ledger.Active(); now != before {
+	// A failure to load is the next call's to report.
+	if now := s.ledger.Active(); now == before {
+		_ = s.reloadPolicy(ctx)
+	} else {
 		s.config.Logger.Info("a policy was activated", "version", now.Version)
 		if why := p.Declined(); why != nil {
 			s.config.Logger.Warn("the policy runs on OPA's interpreter, which is several times slower", "because", why)
 		}
+		_, _ = s.activePolicy(ctx)
 	}
-	_, _ = s.activePolicy(ctx) // a failure is the next call's to report
 	return nil
 }
 
@@ -93,6 +97,10 @@ func (s *Service) GetPolicy(
 	if err != nil {
 		return nil, err
 	}
+	folderError := s.folderFailure()
+	if version == "" && folderError != "" {
+		return nil, newError(codes.NotFound, "POLICY_NOT_FOUND", "no policy is active yet: %s", folderError)
+	}
 	if activation == nil {
 		return nil, newError(codes.NotFound, "POLICY_NOT_FOUND", "no policy with version %+q has been active", version)
 	}
@@ -101,9 +109,12 @@ func (s *Service) GetPolicy(
 		Active:      version == head.GetPolicyVersion(),
 		ActivatedAt: activation.GetTime(),
 		Activation:  activation.GetPolicyActivated(),
+		FolderError: folderError,
 	}
-	if text := s.folderError.Load(); text != nil {
-		resp.FolderError = *text
+	if resp.GetActive() {
+		if resp.PolicyError, resp.Warnings, err = s.policyTrouble(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if !req.GetOmitSource() {
 		if resp.Source, err = s.ledger.PolicySource(ctx, version); err != nil {

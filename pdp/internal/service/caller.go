@@ -25,6 +25,10 @@ type Provider interface {
 	Authenticate(ctx context.Context, token string) (*identity.Principal, error)
 	// Current gives a voter as the provider would describe them now, or nil if it no longer would.
 	Current(vote *assentv1.Vote) *identity.Principal
+	// HasReviewers reports whether anyone gets the reviewer role from the provider.
+	HasReviewers() bool
+	// CouldName reports whether a person from the provider could have this id.
+	CouldName(id string) bool
 }
 
 var errNoCredential = newError(codes.Unauthenticated, "NO_CREDENTIAL",
@@ -119,7 +123,7 @@ func (s *Service) voter(vote *assentv1.Vote) *identity.Principal {
 }
 
 func (s *Service) watchPrincipals(ctx context.Context) error {
-	logSoon := s.whenChanged(s.logPrincipals)
+	logSoon := s.whenChanged(s.principalsChanged)
 	err := s.config.Directory.Watch(s.life, func(err error) {
 		if err != nil {
 			s.config.Logger.Error("the principals file did not load, so the earlier principals hold", "error", err)
@@ -130,7 +134,15 @@ func (s *Service) watchPrincipals(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.logPrincipals(ctx)
+	return s.principalsChanged(ctx)
+}
+
+func (s *Service) principalsChanged(ctx context.Context) error {
+	if err := s.logPrincipals(ctx); err != nil {
+		return err
+	}
+	_, _, err := s.policyTrouble(ctx) // which puts any new warning in the output
+	return err
 }
 
 // logPrincipals logs who may call, if that differs from what was last logged.

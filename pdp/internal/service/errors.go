@@ -99,3 +99,18 @@ func newStatus(code codes.Code, reason, message string, details ...protoadapt.Me
 	}
 	return detailed
 }
+
+// maxErrorText bounds an error that a reply carries in a field.
+const maxErrorText = 64 << 10
+
+// errorText makes an error fit for such a field. It is empty for nil.
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	text := err.Error()
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

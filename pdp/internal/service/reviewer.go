@@ -135,6 +135,9 @@ func (s *Service) Approve(
 		if err != nil {
 			return nil, err
 		}
+		if p.problems != nil { // nothing can say whether this person is eligible
+			return nil, errUnloaded
+		}
 		now := s.ledger.Now()
 		ballot := &approval.Ballot{
 			ReviewID:      req.GetReviewId(),

@@ -183,6 +183,9 @@ func (s *Service) ListTools(
 	if err != nil {
 		return nil, err
 	}
+	if p.problems != nil {
+		return nil, errUnloaded
+	}
 	tools, declared, err := p.Tools(asRunner(who), actor, s.ledger.Now())
 	if err != nil {
 		return nil, newError(codes.FailedPrecondition, "POLICY_ERROR", "the policy's tools rule failed: %v", err)

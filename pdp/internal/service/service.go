@@ -20,6 +20,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+	"github.com/assent-pdp/assent/pdp/internal/watch"
 )
 
 // Config holds a Service's parts and settings. The first three are required.
@@ -52,6 +53,7 @@ type Service struct {
 	ledger    *ledger.Ledger
 	validator protovalidate.Validator
 	policies  policyCache
+	warnings  warningCache
 	waiters   waiters
 
 	folderMu    sync.Mutex
@@ -62,7 +64,8 @@ type Service struct {
 	background sync.WaitGroup
 }
 
-// New starts a service. It fails if the key is not the ledger's, or the policy folder does not load.
+// New starts a service. It fails if the key is not the ledger's, or the policy folder does not load while
+// the ledger's own policy, if it has one, does.
 func New(ctx context.Context, config Config) (*Service, error) {
 	config.CallLimits = cmp.Or(config.CallLimits, call.DefaultLimits)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
@@ -120,7 +123,7 @@ func (s *Service) claimLedger(ctx context.Context) error {
 }
 
 // whenChanged gives a function that asks for work to be done in the background. Requests that come
-// while it runs are joined into one, and work that the ledger could not take is tried again.
+// while it runs are joined into one, and work that must wait for the ledger or for a file's writer is tried again.
 func (s *Service) whenChanged(work func(context.Context) error) func() {
 	wanted := make(chan struct{}, 1)
 	s.background.Go(func() {
@@ -133,7 +136,9 @@ func (s *Service) whenChanged(work func(context.Context) error) func() {
 				return
 			}
 			retry = nil
-			if err := work(s.life); errors.Is(err, ledger.ErrUnavailable) || errors.Is(err, ledger.ErrOverloaded) {
+			err := work(s.life)
+			if errors.Is(err, ledger.ErrUnavailable) || errors.Is(err, ledger.ErrOverloaded) ||
+				errors.Is(err, watch.ErrBeingWritten) {
 				retry = time.After(time.Second)
 			}
 		}

@@ -44,10 +44,18 @@ func (s *Service) GetStatus(
 		return nil, err
 	}
 	status := &assentv1.Status{
-		Time:          timestamppb.New(s.ledger.Now()),
-		PolicyVersion: head.GetPolicyVersion(),
-		LogSize:       head.GetSize(),
-		StoreHealthy:  s.ledger.Healthy(),
+		Time:            timestamppb.New(s.ledger.Now()),
+		PolicyVersion:   head.GetPolicyVersion(),
+		LogSize:         head.GetSize(),
+		StoreHealthy:    s.ledger.Healthy(),
+		FolderError:     s.folderFailure(),
+		PrincipalsError: errorText(s.config.Directory.Err()),
+	}
+	if status.PolicyError, status.PolicyWarnings, err = s.policyTrouble(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.addUnfinishable(ctx, status); err != nil {
+		return nil, err
 	}
 	if err := s.addBacklog(ctx, status); err != nil {
 		return nil, err

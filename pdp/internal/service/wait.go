@@ -79,9 +79,13 @@ func (s *Service) Draining() <-chan struct{} { return s.life.Done() }
 
 // follow wakes waiters by reading the log, so that commits by other servers wake them too.
 func (s *Service) follow(from int64) {
+	reloadSoon := s.whenChanged(s.reloadPolicy)
 	for event := range s.ledger.Follow(s.life, from) {
+		activated := event.GetPolicyActivated()
 		switch {
-		case event.GetPolicyActivated() != nil:
+		case activated != nil && activated.GetVersion() == activated.GetPreviousVersion():
+			reloadSoon()
+		case activated != nil:
 			s.waiters.wakeAll()
 			_, _ = s.activePolicy(s.life) // so that no call waits for it to load
 		case event.GetReviewId() != "":

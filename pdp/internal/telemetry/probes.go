@@ -3,8 +3,10 @@ package telemetry
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/present"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
@@ -23,6 +25,11 @@ func whyUnready(s *service.Service, l *ledger.Ledger) string {
 	}
 	if !l.Healthy() {
 		return "the ledger's store is unavailable"
+	}
+	if problems := s.PolicyFailure(); problems != nil {
+		// The problems' messages can quote the policy's data, and anyone may ask here.
+		return "the active policy does not load" + present.Prefixed(", at ", strings.Join(problems.Places(), ", ")) +
+			": `assent policy status` says why, and an admin must push another"
 	}
 	return ""
 }

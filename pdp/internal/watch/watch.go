@@ -1,9 +1,10 @@
 // Package watch says when files may have changed, however they were saved: in place, by a rename,
-// by a deletion, or by swapping a link as Kubernetes does.
+// by a deletion, or by swapping a link as Kubernetes does. It also reads them, but never half saved.
 package watch
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -26,15 +27,17 @@ const (
 // changed. A path need not exist yet. Names within a folder that start with a dot are passed over.
 //
 // Paths returns once it is watching, and stops when ctx ends. Calls of changed do not overlap.
+// If changed fails with ErrBeingWritten it is called again, since closing a file does not change it.
 //
 // The folder that holds a watched file is not watched: the ledger may be there, and each commit would be an event.
-func Paths(ctx context.Context, changed func(), paths ...string) error {
+func Paths(ctx context.Context, changed func() error, paths ...string) error {
 	events, err := fsnotify.NewWatcher()
 	if err != nil {
 		return &fs.PathError{Op: "watch", Path: strings.Join(paths, ", "), Err: err}
 	}
 	w := &watcher{events: events, paths: paths}
 	w.subscribe()
+	w.waiting = openForWriting(w.namedFiles()) != ""
 	go w.run(ctx, changed)
 	return nil
 }
@@ -51,9 +54,11 @@ type watcher struct {
 	events *fsnotify.Watcher
 	paths  []string
 	seen   map[string]fs.FileInfo
+	// waiting says that a writer has yet to close a file.
+	waiting bool
 }
 
-func (w *watcher) run(ctx context.Context, changed func()) {
+func (w *watcher) run(ctx context.Context, changed func() error) {
 	defer w.events.Close()
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
@@ -65,7 +70,7 @@ func (w *watcher) run(ctx context.Context, changed func()) {
 		case event := <-w.events.Events:
 			named := slices.Contains(w.paths, event.Name)
 			if named && w.replaced(event.Name) {
-				changed() // a renamed file is complete, and may revoke a token: do not wait
+				_ = changed() // a renamed file is complete, and may revoke a token: do not wait
 			}
 			if named || !hidden(filepath.Base(event.Name)) {
 				debounced = time.After(debounce)
@@ -73,14 +78,25 @@ func (w *watcher) run(ctx context.Context, changed func()) {
 		case <-w.events.Errors: //nolint:errcheck // any error means that events were lost
 			debounced = time.After(debounce)
 		case <-ticker.C:
-			if !maps.EqualFunc(w.seen, w.scan(), Same) {
+			readWrites()
+			if w.waiting || !maps.EqualFunc(w.seen, w.scan(), Same) {
 				debounced = time.After(debounce)
 			}
 		case <-debounced:
 			w.subscribe()
-			changed()
+			w.waiting = errors.Is(changed(), ErrBeingWritten)
 		}
 	}
+}
+
+// namedFiles gives those of the paths that are files.
+func (w *watcher) namedFiles() (files []string) {
+	for _, path := range w.paths {
+		if info := w.seen[path]; info != nil && info.Mode().IsRegular() {
+			files = append(files, path)
+		}
+	}
+	return files
 }
 
 // replaced reports whether a different, non-empty file is now at path.
@@ -92,7 +108,13 @@ func (w *watcher) replaced(path string) bool {
 // subscribe watches the files that the paths lead to now. After a rename or a new link, those are different files.
 func (w *watcher) subscribe() {
 	w.seen = w.scan()
+	for _, path := range w.paths {
+		if w.seen[path] == nil {
+			trackWrites(path, false)
+		}
+	}
 	for path, info := range w.seen {
+		trackWrites(path, info.IsDir())
 		if info.IsDir() || slices.Contains(w.paths, path) {
 			_ = w.events.Add(path) // the poll covers what cannot be subscribed to
 		}

@@ -20,9 +20,10 @@ func write(t *testing.T, path, text string) {
 // follow watches a path, and returns a function that waits until a change finds file with this text.
 func follow(t *testing.T, path, file string) (await func(text string)) {
 	seen := make(chan string, 100)
-	require.NoError(t, watch.Paths(t.Context(), func() {
-		text, _ := os.ReadFile(file)
+	require.NoError(t, watch.Paths(t.Context(), func() error {
+		text, err := watch.ReadFile(file)
 		seen <- string(text)
+		return err
 	}, path))
 	return func(want string) {
 		t.Helper()

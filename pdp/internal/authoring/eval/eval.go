@@ -22,10 +22,13 @@ const Timeout = 5 * time.Second
 // DefaultRunner is the id of the runner that sends a call, unless another is named.
 const DefaultRunner = "runner"
 
-// Load loads a policy for the tools of its author. Its secrets are masked with a key that nobody keeps.
-func Load(files source.Files) (*policy.Policy, error) {
-	return policy.Load(files, policy.Options{Timeout: Timeout, SecretKey: []byte(rand.Text())})
+// Options are for the tools of a policy's author. Secrets are masked with a key that nobody keeps.
+func Options() policy.Options {
+	return policy.Options{Timeout: Timeout, SecretKey: []byte(rand.Text())}
 }
+
+// Load loads a policy with those Options.
+func Load(files source.Files) (*policy.Policy, error) { return policy.Load(files, Options()) }
 
 // Parse reads a call, and refuses what a server with the default limits would.
 func Parse(runner call.Runner, sent *assentv1.Call) (*call.Call, error) {

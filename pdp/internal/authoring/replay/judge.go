@@ -71,6 +71,10 @@ func (j *judge) entry(t *tally, entry *assentv1.LogEntry) error {
 		t.Earlier++
 	}
 
+	if slices.ContainsFunc(decided.GetPolicyReasons(), policy.IsUnloaded) { // its args and state were not stored
+		t.Unknown++
+		return nil
+	}
 	at := decided.GetEvaluatedAt().AsTime()
 	after := evaluate(j.candidate, c, at)
 	if after.decision != approval.Deny && lostFacts(decided, c) {

@@ -253,3 +253,12 @@ func TestRun_ManyPagesAndTools_CountsAllInABoundedReport(t *testing.T) {
 	assert.Len(t, report.Groups, 1001)
 	assert.Equal(t, "looser other () 100", changes(report)[0])
 }
+
+func TestRun_DeniedWhileNoPolicyLoaded_IsUnknown(t *testing.T) {
+	s := pdptest.Start(t)
+	s.StoreUnchecked("old", pdptest.Rego("allow if {"))
+	check(t, s, pdptest.Refund("", 240))
+	report := replayer{Server: s, isAdmin: true}.run(t, pdptest.Starter(t))
+	assert.EqualValues(t, 1, report.Unknown)
+	assert.Empty(t, changes(report))
+}

@@ -46,7 +46,7 @@ type Counts struct {
 	// Looser are the changed decisions that got looser in any way.
 	Looser int64 `json:"looser"`
 	// Unknown were denied over a secret's value or a failure that does not recur, and the candidate does not deny what
-	// the log has of them.
+	// the log has of them. Or they were denied while the active policy did not load, and the log lacks their args.
 	Unknown int64 `json:"unknown"`
 	// Earlier were compared with the answer of a policy that is no longer active.
 	Earlier int64 `json:"earlier"`

@@ -12,6 +12,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/client"
+	"github.com/assent-pdp/assent/pdp/internal/authoring/suite"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/bundle"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
@@ -41,10 +42,40 @@ func Load(name string, maxBytes int, options policy.Options) (*policy.Policy, er
 	return candidate, nil
 }
 
+// FailedTests runs a candidate's tests, and gives those that fail. Having none is no error, but a malformed one is.
+//
+// A server does not run them, because OPA's test runner puts no bound on memory and has every built-in, even http.send.
+func FailedTests(ctx context.Context, candidate *policy.Policy) ([]suite.Test, error) {
+	tests, problems := suite.Read(candidate)
+	if len(problems) > 0 {
+		return nil, fmt.Errorf("its tests are malformed:\n%w", problems)
+	}
+	report, err := tests.Run(ctx)
+	if errors.Is(err, suite.ErrNoTests) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(report.Tests, func(test suite.Test) bool { return test.Status != suite.Failed }), nil
+}
+
+// IsRepeat reports whether these very files are the active policy, and took the place of the version expected. A server
+// accepts such a push, since its first reply may have been lost. It is false for a caller who is not an admin.
+func IsRepeat(ctx context.Context, server *client.Client, files source.Files, expected string) bool {
+	active, err := server.Admin.GetPolicy(ctx, &assentv1.GetPolicyRequest{})
+	return err == nil && active.GetActivation().GetPreviousVersion() == expected &&
+		files.Equal(active.GetSource().GetFiles())
+}
+
 // Pushed is what a push did.
 type Pushed struct {
 	Version         string `json:"version"`
 	PreviousVersion string `json:"previous_version"`
+	// FilesReplaced says that the version was active already, with other comments, tests or signature.
+	FilesReplaced bool `json:"files_replaced,omitempty"`
+	// Warnings say where the policy asks for approvers whom the server's reviewers cannot supply.
+	Warnings []string `json:"warnings,omitempty"`
 	// Voided is nil if it is unknown. Only an auditor may know it.
 	Voided *Voided `json:"voided,omitempty"`
 }
@@ -67,7 +98,12 @@ func Push(
 	if err != nil {
 		return nil, err
 	}
-	result := &Pushed{Version: reply.GetVersion(), PreviousVersion: reply.GetPreviousVersion()}
+	result := &Pushed{
+		Version:         reply.GetVersion(),
+		PreviousVersion: reply.GetPreviousVersion(),
+		FilesReplaced:   reply.GetFilesReplaced(),
+		Warnings:        reply.GetWarnings(),
+	}
 	status := before.GetStatus()
 	switch {
 	case result.Version == result.PreviousVersion:

@@ -1,11 +1,9 @@
 package rollout
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 
@@ -38,7 +36,7 @@ func writeFiles(dir string, files source.Files) error {
 		}
 	}
 	written, err := source.ReadDir(dir)
-	if err != nil || !maps.EqualFunc(written, files, bytes.Equal) {
+	if err != nil || !written.Equal(files) {
 		return errors.Join(errors.New("the server's files do not read back as the same policy: "+
 			"some are no policy files, or have names that this disk cannot tell apart"), err)
 	}

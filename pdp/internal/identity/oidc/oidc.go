@@ -89,7 +89,7 @@ func isSecure(issuer *url.URL) bool {
 // Call it before any other method.
 func (p *Provider) Bind(directory *identity.Directory, redirectURL string) error {
 	p.directory, p.redirectURL = directory, redirectURL
-	if len(p.config.Roles[identity.Reviewer]) == 0 {
+	if !p.HasReviewers() {
 		return nil
 	}
 	return p.checkOneIDEach(directory.Listing())

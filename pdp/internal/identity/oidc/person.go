@@ -76,6 +76,14 @@ func (p *Provider) Current(vote *assentv1.Vote) *identity.Principal {
 	return who
 }
 
+// HasReviewers reports whether anyone gets the reviewer role from the provider.
+func (p *Provider) HasReviewers() bool { return len(p.config.Roles[identity.Reviewer]) > 0 }
+
+// CouldName reports whether a person from the provider could have this id.
+func (p *Provider) CouldName(id string) bool {
+	return p.config.IDClaim != emailClaim || isAddress(id) && id == strings.ToLower(id)
+}
+
 func (p *Provider) person(id string, groups []string) (*identity.Principal, error) {
 	who := &identity.Principal{ID: id, Groups: groups, Issuer: p.config.Issuer}
 	isMember := func(group string) bool { return group == Everyone || slices.Contains(groups, group) }

@@ -98,7 +98,7 @@ func checkReachable(files fstest.MapFS) error {
 	folders := map[string]bool{".": true}
 	for name := range files {
 		dir := path.Dir(name)
-		if dir != "." && isHidden(dir) && path.Ext(name) == ".rego" {
+		if dir != "." && isHidden(dir) && strings.EqualFold(path.Ext(name), ".rego") {
 			return fmt.Errorf(
 				"%q is in a hidden folder, which is never loaded: run `opa build -b .` in the policy's own folder",
 				name,

@@ -7,7 +7,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
+
+	"github.com/assent-pdp/assent/pdp/internal/watch"
 )
 
 // Bounds on a policy folder, so that pointing at the wrong one fails quickly.
@@ -17,7 +18,7 @@ const (
 )
 
 // ReadDir reads the policy in a folder, as ReadFS does. A Kubernetes ConfigMap mount is read from
-// one revision, even while it is being swapped.
+// one revision, even while it is being swapped. It fails with watch.ErrBeingWritten if a file is half saved.
 func ReadDir(dir string) (Files, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return nil, fmt.Errorf("policy folder: %w: check the path, or start one with `assent policy init`", err)
@@ -26,7 +27,12 @@ func ReadDir(dir string) (Files, error) {
 	}
 	for {
 		root := currentRevision(dir)
-		files, err := ReadFS(os.DirFS(root))
+		var files Files
+		err := watch.ReadFiles(func(disk *watch.Reader) (err error) {
+			readFile := func(name string) ([]byte, error) { return disk.ReadFile(filepath.Join(root, name)) }
+			files, err = readTree(os.DirFS(root), readFile)
+			return err
+		})
 		if currentRevision(dir) != root {
 			continue // the old revision was being deleted while we read it
 		}
@@ -53,7 +59,11 @@ func currentRevision(dir string) string {
 // ReadFS reads the .rego, .json, .yaml and .yml files in a file system, and a bundle's .manifest and
 // .signatures.json. It follows links, and skips other files and hidden ones. No rules is an error.
 func ReadFS(fsys fs.FS) (Files, error) {
-	r := folderReader{fsys: fsys, found: Files{}}
+	return readTree(fsys, func(name string) ([]byte, error) { return fs.ReadFile(fsys, name) })
+}
+
+func readTree(fsys fs.FS, readFile func(name string) ([]byte, error)) (Files, error) {
+	r := folderReader{fsys: fsys, readFile: readFile, found: Files{}}
 	if err := r.readFolder("."); err != nil {
 		return nil, err
 	}
@@ -66,10 +76,11 @@ func ReadFS(fsys fs.FS) (Files, error) {
 }
 
 type folderReader struct {
-	fsys    fs.FS
-	found   Files
-	bytes   int64
-	parents []fs.FileInfo
+	fsys     fs.FS
+	readFile func(name string) ([]byte, error)
+	found    Files
+	bytes    int64
+	parents  []fs.FileInfo
 }
 
 func (r *folderReader) readFolder(dir string) error {
@@ -93,20 +104,22 @@ func (r *folderReader) readEntry(name string) error {
 	info, err := fs.Stat(r.fsys, name)
 	switch {
 	case kind == otherFile && path.Ext(name) != "" && errors.Is(err, fs.ErrNotExist):
-		return nil // an editor's temporary file has gone
+		return checkName(name) // an editor's temporary file has gone, or a link leads nowhere
 	case err != nil:
 		return err
 	case info.IsDir():
 		return r.enter(name, info)
-	case kind == otherFile:
-		return checkSkipped(name)
-	case !info.Mode().IsRegular():
+	}
+	if err := checkName(name); err != nil || kind == otherFile {
+		return err
+	}
+	if !info.Mode().IsRegular() {
 		return fmt.Errorf("%s: not a regular file", name)
 	}
 	if r.bytes += info.Size(); r.bytes > maxSourceBytes {
 		return fmt.Errorf("%s: the policy's files pass the limit of %d MiB", name, maxSourceBytes>>20)
 	}
-	r.found[name], err = fs.ReadFile(r.fsys, name)
+	r.found[name], err = r.readFile(name)
 	return err
 }
 
@@ -122,14 +135,4 @@ func (r *folderReader) enter(dir string, info fs.FileInfo) error {
 	r.parents = append(r.parents, info)
 	defer func() { r.parents = r.parents[:len(r.parents)-1] }()
 	return r.readFolder(dir)
-}
-
-// checkSkipped refuses a file that was surely meant to be loaded, since skipping it would drop its rules.
-func checkSkipped(name string) error {
-	meant := strings.TrimSuffix(strings.ToLower(name), ".txt")
-	if kind := kindOf(meant); kind == rulesFile || kind == dataFile {
-		return fmt.Errorf("%s: this file would be skipped: make its name end in %s, or move it away", name,
-			path.Ext(meant))
-	}
-	return nil
 }

@@ -58,3 +58,16 @@ func (ps Problems) Sorted() Problems {
 	})
 	return slices.Compact(ps)
 }
+
+// Places gives the file and line of each problem that has them, without repeats if the problems are sorted.
+func (ps Problems) Places() (places []string) {
+	for _, p := range ps {
+		switch {
+		case p.Line > 0:
+			places = append(places, fmt.Sprintf("%s:%d", p.File, p.Line))
+		case p.File != "":
+			places = append(places, p.File)
+		}
+	}
+	return slices.Compact(places)
+}

@@ -3,7 +3,6 @@ package mcp
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
+	"github.com/assent-pdp/assent/pdp/internal/watch"
 	"github.com/assent-pdp/assent/pdp/internal/yamlfile"
 )
 
@@ -33,7 +33,7 @@ type stateTool struct {
 
 // ReadConfig reads a configuration file.
 func ReadConfig(path string) (Tools, error) {
-	text, err := os.ReadFile(path)
+	text, err := watch.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("the configuration: %w", err)
 	}
