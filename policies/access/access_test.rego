@@ -17,21 +17,6 @@ test_admin_needs_two_approvers if {
 	[entry.quorum, entry.approvers] == [2, ["group:security"]]
 }
 
-test_every_role_is_well_formed if {
-	every name, _ in data.roles {
-		not "policy_error" in codes(assent.deny) with input as grant(name)
-	}
-}
-
-test_misspelt_setting_denies if {
-	misspelt := object.union(object.remove(data.roles.admin, ["quorum"]), {"qorum": 2})
-	codes(assent.deny) == {"policy_error"} with input as grant("admin") with data.roles.admin as misspelt
-}
-
-test_limit_in_quotes_denies if {
-	codes(assent.deny) == {"policy_error"} with input as grant("admin") with data.roles.admin.max_days as "7"
-}
-
 test_tool_without_a_schema_is_not_allowed if {
 	not assent.allow with input as grant("viewer") with data.schemas as {}
 }

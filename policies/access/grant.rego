@@ -1,5 +1,6 @@
 package assent
 
+# The entry of the role to grant. It is undefined for other tools, and for a role that is not listed.
 role := data.roles[input.args.role] if input.tool == "grant_role"
 
 deny contains {"code": "unknown_role", "message": "This role cannot be granted.", "field": "args.role"} if {
@@ -22,25 +23,9 @@ deny contains {"code": "conflict", "message": "One of the person's groups rules 
 }
 
 deny contains {"code": "too_long", "message": message, "field": "args.days"} if {
+	role
 	input.args.days > role.max_days
 	message := sprintf("This role is granted for at most %v days.", [role.max_days])
-}
-
-# A setting that is misspelt or left blank would switch its check off, so it denies instead.
-deny contains {"code": "policy_error", "message": message} if {
-	role
-	not well_formed
-	message := sprintf("data.yaml: roles.%s needs groups, conflicts, max_days, quorum and approvers.", [input.args.role])
-}
-
-well_formed if {
-	{name: type_name(value) | some name, value in role} == {
-		"groups": "array",
-		"conflicts": "array",
-		"max_days": "number",
-		"quorum": "number",
-		"approvers": "array",
-	}
 }
 
 in_any(groups) if {
@@ -49,6 +34,7 @@ in_any(groups) if {
 }
 
 review contains entry if {
+	role
 	role.quorum != 0
 	entry := {
 		"code": "role_grant",

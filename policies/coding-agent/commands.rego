@@ -20,13 +20,17 @@ review contains {"code": "unresolved", "message": "Writes files and also uses a 
 	count(written) > 0
 }
 
-# Each command's entry in data.yaml, by its place in the list.
+# Each command's entry in data.yaml, by its place in the list. One that has none needs review, as unknown.
 described[i] := data.programs[command.program] if {
 	some i, command in input.state.commands
 	not command.git
+	data.programs[command.program]
 }
 
-described[i] := data.git[command.git.subcommand] if some i, command in input.state.commands
+described[i] := data.git[command.git.subcommand] if {
+	some i, command in input.state.commands
+	data.git[command.git.subcommand]
+}
 
 harmless contains i if {
 	some i, entry in described

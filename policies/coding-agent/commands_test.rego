@@ -91,10 +91,3 @@ test_push_may_go_with_commands_that_only_look if {
 }
 
 test_every_tool_has_a_schema if object.keys(data.tools) == object.keys(data.schemas)
-
-test_every_entry_is_well_formed if {
-	every entry in {entry | some table in [data.programs, data.git]; some entry in table} {
-		entry.does in {"nothing", "reads", "searches", "writes", "wraps"}
-		object.keys(entry) - {"does", "options", "operands", "starts", "records"} == set()
-	}
-}

@@ -1,3 +1,5 @@
+# A setting that is misspelt or missing keeps the policy from loading: data_schema.yaml says what each may be.
+
 # Absolute folders, without links in them, that count as part of the project.
 also_readable: []
 also_writable: []

@@ -38,6 +38,7 @@ read contains path if {
 	some path in array.concat(input.state.commands[i].paths, [folder_of(input.state.commands[i])])
 }
 
+# Only a git command has `git`.
 read contains command.git.dir if {
 	some command in input.state.commands
 	command.git

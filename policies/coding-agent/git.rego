@@ -51,21 +51,22 @@ risky_git contains i if {
 # So can the settings of a bare repository, which are plain files that the agent may have written.
 risky_git contains i if {
 	some i, command in input.state.commands
-	not regex.match(`^$|/\.git$`, command.git.repository)
 	command.git
+	not regex.match(`^$|/\.git$`, command.git.repository)
 }
 
 # Or which this very script writes.
 risky_git contains i if {
 	count(written) > 0
 	some i, command in input.state.commands
+	command.git
 	command.git.repository != concat("/", [command.git.dir, ".git"])
 }
 
 # A commit runs the hooks, and they often run the project's own code.
 risky_git contains i if {
 	some i, command in input.state.commands
-	count(command.git.hooks) > 0
+	count(object.get(command, ["git", "hooks"], [])) > 0
 }
 
 # These reach the whole repository from any folder.

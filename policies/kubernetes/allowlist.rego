@@ -5,6 +5,7 @@ package assent
 
 changes := {"scale_deployment", "set_image", "update_configmap"}
 
+# It is undefined for a namespace that is not listed. That call is denied, and the rules that read this are left out.
 namespace := data.namespaces[input.args.namespace]
 
 # METADATA
@@ -22,24 +23,3 @@ deny contains {"code": "unknown_namespace", "message": "This namespace is off li
 	input.tool in tools
 	not namespace
 }
-
-# A setting that is misspelt or left blank would switch its check off, so it denies instead.
-deny contains {"code": "policy_error", "message": message} if {
-	namespace
-	not well_formed
-	message := sprintf("data.yaml: namespaces.%s needs max_replicas, quorum and approvers.", [input.args.namespace])
-}
-
-deny contains {"code": "policy_error", "message": "data.yaml: freeze_annotation must be an annotation's name."} if {
-	not freeze_annotation
-}
-
-well_formed if {
-	{name: type_name(value) | some name, value in namespace} == {
-		"max_replicas": "number",
-		"quorum": "number",
-		"approvers": "array",
-	}
-}
-
-freeze_annotation := data.freeze_annotation if is_string(data.freeze_annotation)

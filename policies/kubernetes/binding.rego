@@ -13,4 +13,4 @@ preconditions contains "state.metadata.uid" if input.tool in changes
 # The annotation's absence is bound too, so a freeze after the approval voids it.
 preconditions contains {"path": freeze_path, "optional": true} if input.tool in changes
 
-freeze_path := ["state", "metadata", "annotations", freeze_annotation]
+freeze_path := ["state", "metadata", "annotations", data.freeze_annotation]

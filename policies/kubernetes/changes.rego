@@ -8,11 +8,14 @@ deny contains {"code": "wrong_object", "message": "The state is of another objec
 
 deny contains {"code": "frozen", "message": "Changes to this object are frozen.", "field": freeze_path} if {
 	input.tool in changes
-	freeze_annotation in object.keys(input.state.metadata.annotations)
+
+	# An object with no annotations is not frozen.
+	data.freeze_annotation in object.keys(object.get(input.state.metadata, "annotations", {}))
 }
 
 deny contains {"code": "too_many_replicas", "message": message, "field": "args.replicas"} if {
 	input.tool == "scale_deployment"
+	namespace
 	input.args.replicas > namespace.max_replicas
 	message := sprintf("This namespace allows at most %v replicas.", [namespace.max_replicas])
 }
@@ -24,12 +27,12 @@ deny contains {"code": "untrusted_image", "message": "The image's registry is no
 
 trusted(image) if {
 	some prefix in data.image_prefixes
-	endswith(prefix, "/")
 	startswith(image, prefix)
 }
 
 review contains entry if {
 	input.tool in changes
+	namespace
 	namespace.quorum != 0
 	entry := {
 		"code": "cluster_change",
