@@ -75,7 +75,7 @@ func drawReplayGaps(p *page, r *replay.Report) {
 	if r.Unknown > 0 {
 		gaps = append(gaps, words.Count(r.Unknown, "decision")+" could not be judged: "+
 			"denied over a secret's value, which the log does not hold, over a failure that does not recur, "+
-			"or while no policy loaded.")
+			"or while no policy loaded; or this machine was too busy.")
 	}
 	if r.Pruned > 0 {
 		gaps = append(gaps, fmt.Sprintf("The log is pruned: %d of its entries could not be replayed.", r.Pruned))

@@ -3,6 +3,7 @@
 package pdptest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -164,9 +165,24 @@ func (s *Server) StoreUnchecked(version string, files source.Files) {
 	}}))
 }
 
-// Rego returns a policy of one file, which holds these rules in package assent.
-func Rego(rules string) source.Files {
-	return source.Files{"policy.rego": []byte("package assent\n\n" + rules + "\n")}
+// Entries of data.schemas, for Rego.
+const (
+	// RefundSchema describes the calls that Refund makes.
+	RefundSchema = `create_refund: {
+		args: {required: [amount], properties: {amount: {type: number}}},
+		state: {properties: {status: {type: string}, dispute_hold: {type: boolean}}}}`
+	// AnyTool is for rules that are about every tool, and need none of its fields.
+	AnyTool = `"*": {args: {type: object}}`
+)
+
+// Rego returns a policy that holds these rules in package assent. Each schema is an entry of data.schemas, in YAML's
+// flow style. With none, the policy has RefundSchema.
+func Rego(rules string, schemas ...string) source.Files {
+	entries := cmp.Or(strings.Join(schemas, ", "), RefundSchema)
+	return source.Files{
+		"policy.rego":  []byte("package assent\n\n" + rules + "\n"),
+		"schemas.yaml": []byte("schemas: {" + strings.Join(strings.Fields(entries), " ") + "}\n"),
+	}
 }
 
 // Starter returns the starter policy, with pairs of old and new text replaced in its data.yaml.

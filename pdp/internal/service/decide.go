@@ -14,12 +14,17 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
 )
 
 // maxRounds bounds how often one call is evaluated because the policy or its review moved meanwhile.
 const maxRounds = 16
 
 var errUnsettled = newError(codes.Unavailable, "UNSETTLED", "the policy or the review kept changing: try again")
+
+// errBusy answers a call whose evaluation got no processor. That says nothing about the call, so it is no denial.
+var errBusy = newError(codes.ResourceExhausted, "OVERLOADED",
+	"the server was too busy to evaluate the policy: try again shortly")
 
 // pendingCall is a call that is being decided.
 type pendingCall struct {
@@ -33,11 +38,15 @@ type pendingCall struct {
 	answer   *approval.Answer
 }
 
-func (c *pendingCall) evaluate(p *activePolicy, now time.Time) {
+func (c *pendingCall) evaluate(p *activePolicy, now time.Time) error {
 	var verdict approval.Verdict
 	c.masked, verdict = p.evaluate(c.sent, now)
+	if policy.IsBusy(verdict.Faults) {
+		return errBusy
+	}
 	c.policy, c.proposal = p, approval.Propose(c.masked, verdict, now)
 	c.proposal.Attempt = c.attempt
+	return nil
 }
 
 // decide answers calls in order. The policy runs here, on the caller's goroutine, and then the ledger
@@ -54,7 +63,9 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 				return err
 			}
 			if c.policy != p {
-				c.evaluate(p, s.ledger.Now())
+				if err := c.evaluate(p, s.ledger.Now()); err != nil {
+					return err
+				}
 			}
 			size += c.proposal.Size()
 		}
@@ -80,7 +91,9 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 		case c.rounds == maxRounds:
 			return errUnsettled
 		case unchecked != nil:
-			s.checkVoters(c, unchecked.Review)
+			if err := s.checkVoters(c, unchecked.Review); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -106,7 +119,7 @@ func decisionCommand(calls []*pendingCall, size int) ledger.Command {
 }
 
 // checkVoters finds the voters who could not cast the same vote now.
-func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) {
+func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) error {
 	check := approval.VoterCheck{ReviewID: review.GetId(), Votes: len(review.GetVotes())}
 	for _, vote := range review.GetVotes() {
 		who := s.voter(vote)
@@ -117,6 +130,8 @@ func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) {
 		reasons := c.policy.Ineligible(c.masked, who.ID, who.Groups, s.ledger.Now())
 		switch {
 		case len(reasons) == 0:
+		case policy.IsBusy(reasons):
+			return errBusy
 		case reasons[0].GetCode() == approval.CodePolicyError:
 			c.proposal.Fail(reasons) // which denies, and keeps the approval
 		default:
@@ -124,4 +139,5 @@ func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) {
 		}
 	}
 	c.proposal.VoterCheck = check
+	return nil
 }

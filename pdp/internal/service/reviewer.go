@@ -11,6 +11,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
 )
 
 var errPageToken = BadRequest(errors.New("page_token is not one that this server gave"))
@@ -150,12 +151,18 @@ func (s *Service) Approve(
 		if edited != nil {
 			var verdict approval.Verdict
 			masked, verdict = p.evaluate(edited, now)
+			if policy.IsBusy(verdict.Faults) {
+				return nil, errBusy
+			}
 			if err := r.CheckEdit(masked.Args); err != nil { // masked, so that an edit can add no secret
 				return nil, err
 			}
 			ballot.Edit = approval.Propose(masked, verdict, now)
 		}
 		ballot.Ineligible = p.Ineligible(masked, who.ID, who.Groups, now)
+		if policy.IsBusy(ballot.Ineligible) {
+			return nil, errBusy
+		}
 
 		review, err := s.changeReview(ctx, ledger.ForPeople,
 			func(tx *ledger.Tx) (*assentv1.Review, error) { return tx.Approve(ballot) })

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"google.golang.org/grpc/codes"
@@ -11,6 +12,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 )
 
 // Check decides a call and spends nothing.
@@ -92,6 +95,9 @@ func (s *Service) dryRun(ctx context.Context, calls []*call.Call) ([]*assentv1.C
 			return nil, err
 		}
 		masked, verdict := p.evaluate(c, s.ledger.Now())
+		if policy.IsBusy(verdict.Faults) {
+			return nil, errBusy
+		}
 		decision, reasons := verdict.DryRun(masked)
 		results[i] = &assentv1.CheckResponse{
 			Decision:      decision,
@@ -187,6 +193,9 @@ func (s *Service) ListTools(
 		return nil, errUnloaded
 	}
 	tools, declared, err := p.Tools(asRunner(who), actor, s.ledger.Now())
+	if errors.Is(err, vm.ErrBusy) {
+		return nil, errBusy
+	}
 	if err != nil {
 		return nil, newError(codes.FailedPrecondition, "POLICY_ERROR", "the policy's tools rule failed: %v", err)
 	}

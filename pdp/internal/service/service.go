@@ -19,6 +19,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
+	"github.com/assent-pdp/assent/pdp/internal/policy/vm"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/watch"
 )
@@ -44,7 +45,9 @@ type Config struct {
 
 	CallLimits  call.Limits
 	EvalTimeout time.Duration
-	Logger      *slog.Logger
+	// EvalClock replaces the machine's for EvalTimeout, in tests.
+	EvalClock vm.Clock
+	Logger    *slog.Logger
 }
 
 // Service is safe for concurrent use.
@@ -74,7 +77,9 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{config: config, ledger: config.Ledger, validator: validator}
-	s.policies.options = policy.Options{Timeout: config.EvalTimeout, SecretKey: config.Key.Derive("secret values")}
+	s.policies.options = policy.Options{
+		Timeout: config.EvalTimeout, Clock: config.EvalClock, SecretKey: config.Key.Derive("secret values"),
+	}
 	s.life, s.drain = context.WithCancel(context.WithoutCancel(ctx))
 
 	head, err := s.ledger.Head(ctx)

@@ -87,6 +87,10 @@ func (j *judge) entry(t *tally, entry *assentv1.LogEntry) error {
 	} else {
 		before = recorded(decided)
 	}
+	if policy.IsBusy(before.reasons) || policy.IsBusy(after.reasons) {
+		t.Unknown++
+		return nil
+	}
 	// If one version both failed and answered, the machine was to blame. Between two, it may be the change.
 	if after.decision != approval.Deny && before.failed() && j.candidate.Version() == j.activeVersion {
 		t.Unknown++
@@ -94,7 +98,12 @@ func (j *judge) entry(t *tally, entry *assentv1.LogEntry) error {
 	}
 	found := compare(c, &before, &after)
 	if j.active != nil && before.decision == approval.NeedsReview && after.decision == approval.NeedsReview {
-		found = append(found, compareVoters(c, at, j.active, j.candidate, after.requirements)...)
+		inVoters, known := compareVoters(c, at, j.active, j.candidate, after.requirements)
+		if !known && len(found) == 0 {
+			t.Unknown++
+			return nil
+		}
+		found = append(found, inVoters...)
 	}
 	t.note(found, earlier, entry, c)
 	return nil
@@ -110,7 +119,7 @@ type answer struct {
 	verdict      *approval.Verdict // nil if the answer is the log's
 }
 
-// tries is how often a call must fail before that is put down to the policy, not to a busy machine.
+// tries is how often a failed evaluation is run, in case the machine was to blame.
 const tries = 3
 
 func evaluate(p *policy.Policy, c call.Masked, at time.Time) answer {

@@ -67,9 +67,9 @@ func TestRun_ThePolicyThatWasActive_ChangesNothing(t *testing.T) {
 		editable contains {"field": "args.amount"}
 		budgets contains {"code": "daily", "key": "all", "amount": 0.5, "max": 1000.50, "window": "24h"}
 		budgets contains {"code": "daily", "key": "all", "amount": input.args.amount, "max": 1000.50, "window": "24h"}`,
-		time.Now().Add(time.Hour).UnixNano()))
-	files["data.yaml"] = []byte(`schemas: {create_refund: {args: {required: [amount], properties: {
-  amount: {type: number}, pin: {type: string, pattern: "^[0-9]{4}$", writeOnly: true}}}}}`)
+		time.Now().Add(time.Hour).UnixNano()),
+		`create_refund: {args: {required: [amount], properties: {
+			amount: {type: number}, pin: {type: string, pattern: "^[0-9]{4}$", writeOnly: true}}}}`)
 	s.Push(files)
 
 	for i, amount := range []string{
@@ -103,7 +103,7 @@ func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 	const base = `
 		allow := true
 		review contains {"code": "large", "message": "L.", "quorum": 2, "approvers": ["group:a"], "approval_ttl": "5m"}
-		review contains {"code": "always", "message": "Always."}
+		review contains {"code": "always", "message": "Always.", "separate": true}
 		preconditions contains "state.status"
 		preconditions contains "state.dispute_hold"
 		editable contains {"field": "args.amount", "options": [1]}
@@ -115,6 +115,7 @@ func TestRun_EachKindOfChange_IsNamed_AndItsReverseIsTheOpposite(t *testing.T) {
 		{`"quorum": 2`, `"quorum": 1`, "quorum lowered (large)", "quorum raised (large)"},
 		{`["group:a"]`, `["group:a", "user:b"]`, "approvers widened (large)", "approvers narrowed (large)"},
 		{`"approvers": ["group:a"], `, ``, "approvers widened (large)", "approvers narrowed (large)"},
+		{`, "separate": true`, ``, "votes no longer separate (always)", "votes made separate (always)"},
 		{`"5m"`, `"1h"`, "approval_ttl lengthened (large)", "approval_ttl shortened (large)"},
 		{`review contains {"code": "always"`, `#`, "review entry dropped (always)", "review entry added (always)"},
 		{`review contains`, `#`, "needs-review -> allow (always, large)", "allow -> needs-review (always, large)"},
@@ -207,6 +208,23 @@ func TestRun_RecordedTimeout_IsNoChange_UnlessThePolicyChanged(t *testing.T) {
 		changes(replayer{Server: s}.run(t, pdptest.Rego("allow := true"))))
 }
 
+func TestRun_BusyMachine_CountsTheDecisionAsUnknown(t *testing.T) {
+	const rules = "allow := true\nreview contains \"Always.\"\n"
+	s := pdptest.Start(t)
+	s.Push(pdptest.Rego(rules))
+	check(t, s, pdptest.Refund("r", 1))
+	for _, rule := range []string{"deny", "ineligible"} {
+		clock := new(pdptest.BusyClock)
+		clock.Busy.Store(true)
+		files := pdptest.Rego(rules + rule + ` contains "Never." if ` + pdptest.SlowFalse)
+		candidate, err := policy.Load(files, policy.Options{Clock: clock})
+		require.NoError(t, err)
+		report, err := replay.Run(t.Context(), s.Auditor(), s.Admin(), candidate, replay.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, replay.Counts{Decisions: 1, Unknown: 1}, report.Counts, rule)
+	}
+}
+
 func TestRun_TimeToolAndPruning_BoundWhatIsReplayed(t *testing.T) {
 	s := pdptest.Start(t, pdptest.Frozen)
 	check(t, s, pdptest.Refund("first", 1)) // so that the runner's arrival is logged before the times below
@@ -247,7 +265,7 @@ func TestRun_ManyPagesAndTools_CountsAllInABoundedReport(t *testing.T) {
 	report := replayer{
 		Server:  s,
 		options: replay.Options{Progress: func(int64, int64) { pages++ }},
-	}.run(t, pdptest.Rego("allow := true"))
+	}.run(t, pdptest.Rego("allow := true", pdptest.AnyTool))
 	assert.Greater(t, pages, 2)
 	assert.Equal(t, replay.Counts{Decisions: 1100, Changed: 1100, Looser: 1100}, report.Counts)
 	assert.Len(t, report.Groups, 1001)

@@ -47,6 +47,7 @@ type Counts struct {
 	Looser int64 `json:"looser"`
 	// Unknown were denied over a secret's value or a failure that does not recur, and the candidate does not deny what
 	// the log has of them. Or they were denied while the active policy did not load, and the log lacks their args.
+	// Or this machine was too busy to evaluate them.
 	Unknown int64 `json:"unknown"`
 	// Earlier were compared with the answer of a policy that is no longer active.
 	Earlier int64 `json:"earlier"`

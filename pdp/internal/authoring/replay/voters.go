@@ -42,18 +42,29 @@ func standIns(c call.Masked, entries []*assentv1.Requirement) (people []approval
 }
 
 // compareVoters finds who may answer a call's review under one policy, and is refused by the other.
+// It does not know if the machine was too busy to tell.
 func compareVoters(
 	c call.Masked, at time.Time, before, after *policy.Policy, entries []*assentv1.Requirement,
-) (found []difference) {
+) (found []difference, known bool) {
 	for _, who := range standIns(c, entries) {
-		was, is := before.Ineligible(c, who.ID, who.Groups, at), after.Ineligible(c, who.ID, who.Groups, at)
+		was, is := ineligible(before, c, who, at), ineligible(after, c, who, at)
 		detail := strings.Join(slices.Concat([]string{who.ID}, who.Groups), " in ")
 		switch {
+		case policy.IsBusy(was) || policy.IsBusy(is):
+			return nil, false
 		case len(was) > 0 && len(is) == 0:
 			found = append(found, difference{true, "reviewer no longer refused", codesOf(was), detail})
 		case len(was) == 0 && len(is) > 0:
 			found = append(found, difference{false, "reviewer newly refused", codesOf(is), detail})
 		}
 	}
-	return found
+	return found, true
+}
+
+func ineligible(p *policy.Policy, c call.Masked, who approval.Reviewer, at time.Time) []*assentv1.Reason {
+	for try := 1; ; try++ {
+		if reasons := p.Ineligible(c, who.ID, who.Groups, at); !policy.IsBusy(reasons) || try == tries {
+			return reasons
+		}
+	}
 }
