@@ -26,6 +26,7 @@ func drawCard(p *page, review *assentv1.Review) {
 	p.field("Resource", card.Resource)
 	p.field("Args", describeArgs(card.ArgsJSON)...)
 	p.field("Only if", each(card.Facts, describeFact)...)
+	p.field("Defaults", each(slices.Concat(card.ArgDefaults, card.StateDefaults), describeDefault)...)
 	p.field("Actor", card.Actor)
 	p.field("For", card.Requester)
 	p.field("Roles", card.Roles)
@@ -88,12 +89,21 @@ func describeFact(fact *assentv1.Fact) string {
 	return fact.GetPath() + " = " + orAbsent(fact.GetValueJson())
 }
 
+func describeDefault(assumed *assentv1.Fact) string { return describeFact(assumed) + " (not sent)" }
+
 func describeChange(change *assentv1.Change) string {
 	return change.GetField() + ": " + orAbsent(change.GetOldJson()) + " → " + orAbsent(change.GetNewJson())
 }
 
 func describeRequirement(r present.Requirement) string {
-	return r.Reason.GetCode() + ": " + r.Tally + " from " + r.Approvers
+	return r.Reason.GetCode() + ": " + r.Tally + " from " + r.Approvers + describeSeparate(r.Separate)
+}
+
+func describeSeparate(separate bool) string {
+	if !separate {
+		return ""
+	}
+	return " (separate: these votes count toward nothing else)"
 }
 
 func describeQuote(quote present.Quote) string {

@@ -84,6 +84,7 @@ func (c *policyEvalCmd) print(result eval.Result, rules []explain.Rule) error {
 	}
 	p := newPage()
 	drawDecision(p, result.Decision, result.Reasons)
+	p.field("Defaults", each(result.Defaults, describeDefault)...)
 	if result.Decision != approval.Deny {
 		p.field("Needs", each(result.Requirements, describeNeed)...)
 		p.field("Binds", each(result.Preconditions, describePrecondition)...)
@@ -125,9 +126,9 @@ func (c *policyEvalCmd) drawRules(p *page, heading string, rules []explain.Rule,
 }
 
 func describeNeed(r *assentv1.Requirement) string {
+	approvers := cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer") + describeSeparate(r.GetSeparate())
 	return fmt.Sprintf("%s: %d from %s, within %s; the approval holds for %s", r.GetReason().GetCode(), r.GetQuorum(),
-		cmp.Or(strings.Join(r.GetApprovers(), " or "), "any reviewer"), words.Duration(r.GetReviewTtl().AsDuration()),
-		words.Duration(r.GetApprovalTtl().AsDuration()))
+		approvers, words.Duration(r.GetReviewTtl().AsDuration()), words.Duration(r.GetApprovalTtl().AsDuration()))
 }
 
 func describePrecondition(precondition approval.Precondition) string {

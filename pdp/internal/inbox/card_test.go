@@ -78,10 +78,10 @@ deny contains "Too much." if input.args.amount > 1000
 editable contains {"field": field} if {
 	some field in ["args.amount", "args.body", "args.login.user", "args.memo", "args.no.parent"]
 }
-editable contains {"field": "args.speed", "options": ["slow", 2]}`)
-	policy["data.json"] = []byte(
-		`{"schemas": {"pay": {"args": {"properties": {"login": {"properties": {"password": {"writeOnly": true}}}}}}}}`,
-	)
+editable contains {"field": "args.speed", "options": ["slow", 2]}`,
+		`pay: {args: {required: [amount], properties: {
+			amount: {type: number}, body: {}, memo: {}, no: {}, speed: {},
+			login: {properties: {user: {type: string}, password: {writeOnly: true}}}}}}`)
 	s.Push(policy)
 	args := `{"account": 9007199254740993, "amount": 240, "body": "One\ntwo",
 		"login": {"user": "u", "password": "hunter2"}, "speed": "fast"}`
@@ -140,6 +140,21 @@ review contains "Always."`))
 	assert.Less(t, len(card), 2*len(items))
 	assert.Less(t, len(v.get("/").body), 10_000)
 	assert.Contains(t, v.get("/").body, "Too large to preview")
+}
+
+func TestCard_DefaultsAndSeparateEntries_AreMarked(t *testing.T) {
+	s := start(t)
+	s.Push(pdptest.Rego(
+		`allow := true
+review contains {"code": "finance", "approvers": ["group:finance"], "separate": true}
+review contains {"code": "second"}`,
+		`create_refund: {args: {properties: {currency: {default: USD}}}, state: {properties: {region: {default: EU}}}}`,
+	))
+	card := signedIn(t, s, "lee").get("/reviews/" + propose(t, s, pdptest.Refund("r", 240)).GetId())
+	assert.Regexp(t, `Not sent.*args.currency.*USD`, card.find(`(?s)<section class="args">(.*?)</section>`))
+	assert.Regexp(t, `Not sent.*state.region.*EU`, card.find(`(?s)<section id="facts">(.*?)</section>`))
+	assert.Contains(t, card.body, "Needs 2 approvals")
+	assert.Equal(t, 1, strings.Count(card.body, "Separate: "))
 }
 
 func TestCard_TextThatStartsLikeASecret_IsShown(t *testing.T) {

@@ -30,7 +30,7 @@ func TestStatus_IsForAuditorsAlone(t *testing.T) {
 
 func TestStatus_ChartsEachHourToScale_AndKeepsToolNamesAsText(t *testing.T) {
 	s := start(t, pdptest.Frozen)
-	s.Push(pdptest.Rego("allow := true"))
+	s.Push(pdptest.Rego("allow := true", pdptest.AnyTool))
 	c := pdptest.Refund("", 1)
 	c.Tool = "<b>tool\u202e"
 	for _, permits := range []int{4, 0, 1} {

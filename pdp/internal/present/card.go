@@ -20,6 +20,8 @@ type Card struct {
 	// Note is the model's own words, which nobody has checked.
 	Note  string
 	Facts []*assentv1.Fact
+	// ArgDefaults and StateDefaults are what the policy assumed for fields that the call did not send.
+	ArgDefaults, StateDefaults []*assentv1.Fact
 	// Erased says what a prune has removed. It is empty if the review is whole.
 	Erased string
 
@@ -61,6 +63,8 @@ type Requirement struct {
 	Reason *assentv1.Reason
 	// Tally is such as "1 of 2", and Approvers such as "lee or the group finance".
 	Tally, Approvers string
+	// Separate says that a vote for it counts toward none of the others. It is false if there are no others.
+	Separate bool
 }
 
 // CardOf builds a review's card.
@@ -101,11 +105,19 @@ func CardOf(review *assentv1.Review) Card {
 		card.Erased = "the log has been pruned, and with it this call’s resource, arguments, facts and note, " +
 			"and what people wrote of it"
 	}
+	for _, assumed := range review.GetDefaults() {
+		if strings.HasPrefix(assumed.GetPath(), "args") {
+			card.ArgDefaults = append(card.ArgDefaults, assumed)
+		} else {
+			card.StateDefaults = append(card.StateDefaults, assumed)
+		}
+	}
 	for _, r := range review.GetRequirements() {
 		card.Requirements = append(card.Requirements, Requirement{
 			Reason:    r.GetReason(),
 			Tally:     fmt.Sprintf("%d of %d", len(r.GetApprovedBy()), max(r.GetQuorum(), 1)),
 			Approvers: approvers(r, card.Requester),
+			Separate:  r.GetSeparate() && len(review.GetRequirements()) > 1,
 		})
 	}
 	for _, use := range review.GetBudgets() {

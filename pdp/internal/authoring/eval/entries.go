@@ -22,6 +22,7 @@ func (r Result) Entries() map[string][]call.Object {
 		}),
 		"budgets":  each(r.Charges, budgetEntry),
 		"editable": each(r.Editable, editableEntry),
+		"defaults": each(r.Defaults, defaultEntry),
 	}
 }
 
@@ -63,6 +64,11 @@ func editableEntry(e *assentv1.Editable) call.Object {
 		option, _ := call.ParseJSON(text, call.Unlimited) // the evaluator wrote it
 		return option
 	})}
+}
+
+func defaultEntry(assumed *assentv1.Fact) call.Object {
+	value, _ := call.ParseJSON(assumed.GetValueJson(), call.Unlimited) // the evaluator wrote it
+	return call.Object{"path": assumed.GetPath(), "value": value}
 }
 
 func number(d *apd.Decimal) json.Number {

@@ -28,7 +28,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _pool.POOL.AddSerializedFile(b'\n\x16\x61ssent/v1/review.proto\x12\tassent.v1\x1a\x14\x61ssent/v1/call.proto\x1a\x18\x61ssent/v1/decision.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x05\n\x06Review\x12\n\n\x02id\x18\x01 \x01(\t\x12\'\n\x06status\x18\x02 \x01(\x0e\x32\x17.assent.v1.ReviewStatus\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12.\n\nexpires_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06runner\x18\x07 \x01(\t\x12\x1d\n\x04\x63\x61ll\x18\x08 \x01(\x0b\x32\x0f.assent.v1.Call\x12\x16\n\x0epolicy_version\x18\t \x01(\t\x12\x1e\n\x05\x66\x61\x63ts\x18\n \x03(\x0b\x32\x0f.assent.v1.Fact\x12\"\n\x07reasons\x18\x0b \x03(\x0b\x32\x11.assent.v1.Reason\x12,\n\x0crequirements\x18\x0c \x03(\x0b\x32\x16.assent.v1.Requirement\x12\x1e\n\x05votes\x18\r \x03(\x0b\x32\x0f.assent.v1.Vote\x12\x14\n\x0cvotes_needed\x18\x0e \x01(\x05\x12%\n\x08\x65\x64itable\x18\x0f \x03(\x0b\x32\x13.assent.v1.Editable\x12%\n\x07\x62udgets\x18\x10 \x03(\x0b\x32\x14.assent.v1.BudgetUse\x12\x1a\n\x12previous_review_id\x18\x11 \x01(\t\x12\x16\n\x0enext_review_id\x18\x12 \x01(\t\x12\"\n\x07\x63hanges\x18\x13 \x03(\x0b\x32\x11.assent.v1.Change\x12\x11\n\tedited_by\x18\x14 \x01(\t\x12!\n\x06\x65nding\x18\x15 \x01(\x0b\x32\x11.assent.v1.Ending\x12\x0e\n\x06\x65rased\x18\x16 \x01(\x08\x12\x10\n\x08\x61\x62ridged\x18\x17 \x01(\x08\"(\n\x04\x46\x61\x63t\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nvalue_json\x18\x02 \x01(\t\"\xc8\x01\n\x0bRequirement\x12!\n\x06reason\x18\x01 \x01(\x0b\x32\x11.assent.v1.Reason\x12\x11\n\tapprovers\x18\x02 \x03(\t\x12\x0e\n\x06quorum\x18\x03 \x01(\x05\x12-\n\nreview_ttl\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12/\n\x0c\x61pproval_ttl\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x13\n\x0b\x61pproved_by\x18\x06 \x03(\t\"u\n\x04Vote\x12\x10\n\x08reviewer\x18\x01 \x01(\t\x12\x0e\n\x06groups\x18\x02 \x03(\t\x12\x11\n\trationale\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06issuer\x18\x05 \x01(\t\"/\n\x08\x45\x64itable\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x14\n\x0coptions_json\x18\x02 \x03(\t\"\xac\x01\n\x06\x45nding\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x07reasons\x18\x02 \x03(\x0b\x32\x11.assent.v1.Reason\x12\"\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x11.assent.v1.Change\x12\n\n\x02\x62y\x18\x04 \x01(\t\x12\x11\n\trationale\x18\x05 \x01(\t\x12\x11\n\tpermit_id\x18\x06 \x01(\t*\xee\x01\n\x0cReviewStatus\x12\x1d\n\x19REVIEW_STATUS_UNSPECIFIED\x10\x00\x12\x19\n\x15REVIEW_STATUS_PENDING\x10\x01\x12\x1a\n\x16REVIEW_STATUS_APPROVED\x10\x02\x12\x1a\n\x16REVIEW_STATUS_REJECTED\x10\x03\x12\x16\n\x12REVIEW_STATUS_USED\x10\x04\x12\x19\n\x15REVIEW_STATUS_EXPIRED\x10\x05\x12\x1c\n\x18REVIEW_STATUS_SUPERSEDED\x10\x06\x12\x1b\n\x17REVIEW_STATUS_CANCELLED\x10\x07\x42\x35Z3github.com/assent-pdp/assent/gen/assent/v1;assentv1b\x06proto3')
+DESCRIPTOR = _pool.POOL.AddSerializedFile(b'\n\x16\x61ssent/v1/review.proto\x12\tassent.v1\x1a\x14\x61ssent/v1/call.proto\x1a\x18\x61ssent/v1/decision.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xca\x05\n\x06Review\x12\n\n\x02id\x18\x01 \x01(\t\x12\'\n\x06status\x18\x02 \x01(\x0e\x32\x17.assent.v1.ReviewStatus\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12.\n\nexpires_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06runner\x18\x07 \x01(\t\x12\x1d\n\x04\x63\x61ll\x18\x08 \x01(\x0b\x32\x0f.assent.v1.Call\x12\x16\n\x0epolicy_version\x18\t \x01(\t\x12\x1e\n\x05\x66\x61\x63ts\x18\n \x03(\x0b\x32\x0f.assent.v1.Fact\x12\"\n\x07reasons\x18\x0b \x03(\x0b\x32\x11.assent.v1.Reason\x12,\n\x0crequirements\x18\x0c \x03(\x0b\x32\x16.assent.v1.Requirement\x12\x1e\n\x05votes\x18\r \x03(\x0b\x32\x0f.assent.v1.Vote\x12\x14\n\x0cvotes_needed\x18\x0e \x01(\x05\x12%\n\x08\x65\x64itable\x18\x0f \x03(\x0b\x32\x13.assent.v1.Editable\x12%\n\x07\x62udgets\x18\x10 \x03(\x0b\x32\x14.assent.v1.BudgetUse\x12\x1a\n\x12previous_review_id\x18\x11 \x01(\t\x12\x16\n\x0enext_review_id\x18\x12 \x01(\t\x12\"\n\x07\x63hanges\x18\x13 \x03(\x0b\x32\x11.assent.v1.Change\x12\x11\n\tedited_by\x18\x14 \x01(\t\x12!\n\x06\x65nding\x18\x15 \x01(\x0b\x32\x11.assent.v1.Ending\x12\x0e\n\x06\x65rased\x18\x16 \x01(\x08\x12\x10\n\x08\x61\x62ridged\x18\x17 \x01(\x08\x12!\n\x08\x64\x65\x66\x61ults\x18\x18 \x03(\x0b\x32\x0f.assent.v1.Fact\"(\n\x04\x46\x61\x63t\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nvalue_json\x18\x02 \x01(\t\"\xda\x01\n\x0bRequirement\x12!\n\x06reason\x18\x01 \x01(\x0b\x32\x11.assent.v1.Reason\x12\x11\n\tapprovers\x18\x02 \x03(\t\x12\x0e\n\x06quorum\x18\x03 \x01(\x05\x12-\n\nreview_ttl\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12/\n\x0c\x61pproval_ttl\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x13\n\x0b\x61pproved_by\x18\x06 \x03(\t\x12\x10\n\x08separate\x18\x07 \x01(\x08\"u\n\x04Vote\x12\x10\n\x08reviewer\x18\x01 \x01(\t\x12\x0e\n\x06groups\x18\x02 \x03(\t\x12\x11\n\trationale\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06issuer\x18\x05 \x01(\t\"/\n\x08\x45\x64itable\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x14\n\x0coptions_json\x18\x02 \x03(\t\"\xac\x01\n\x06\x45nding\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x07reasons\x18\x02 \x03(\x0b\x32\x11.assent.v1.Reason\x12\"\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x11.assent.v1.Change\x12\n\n\x02\x62y\x18\x04 \x01(\t\x12\x11\n\trationale\x18\x05 \x01(\t\x12\x11\n\tpermit_id\x18\x06 \x01(\t*\xee\x01\n\x0cReviewStatus\x12\x1d\n\x19REVIEW_STATUS_UNSPECIFIED\x10\x00\x12\x19\n\x15REVIEW_STATUS_PENDING\x10\x01\x12\x1a\n\x16REVIEW_STATUS_APPROVED\x10\x02\x12\x1a\n\x16REVIEW_STATUS_REJECTED\x10\x03\x12\x16\n\x12REVIEW_STATUS_USED\x10\x04\x12\x19\n\x15REVIEW_STATUS_EXPIRED\x10\x05\x12\x1c\n\x18REVIEW_STATUS_SUPERSEDED\x10\x06\x12\x1b\n\x17REVIEW_STATUS_CANCELLED\x10\x07\x42\x35Z3github.com/assent-pdp/assent/gen/assent/v1;assentv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,18 +36,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'assent.v1.review_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z3github.com/assent-pdp/assent/gen/assent/v1;assentv1'
-  _globals['_REVIEWSTATUS']._serialized_start=1421
-  _globals['_REVIEWSTATUS']._serialized_end=1659
+  _globals['_REVIEWSTATUS']._serialized_start=1474
+  _globals['_REVIEWSTATUS']._serialized_end=1712
   _globals['_REVIEW']._serialized_start=151
-  _globals['_REVIEW']._serialized_end=830
-  _globals['_FACT']._serialized_start=832
-  _globals['_FACT']._serialized_end=872
-  _globals['_REQUIREMENT']._serialized_start=875
-  _globals['_REQUIREMENT']._serialized_end=1075
-  _globals['_VOTE']._serialized_start=1077
-  _globals['_VOTE']._serialized_end=1194
-  _globals['_EDITABLE']._serialized_start=1196
-  _globals['_EDITABLE']._serialized_end=1243
-  _globals['_ENDING']._serialized_start=1246
-  _globals['_ENDING']._serialized_end=1418
+  _globals['_REVIEW']._serialized_end=865
+  _globals['_FACT']._serialized_start=867
+  _globals['_FACT']._serialized_end=907
+  _globals['_REQUIREMENT']._serialized_start=910
+  _globals['_REQUIREMENT']._serialized_end=1128
+  _globals['_VOTE']._serialized_start=1130
+  _globals['_VOTE']._serialized_end=1247
+  _globals['_EDITABLE']._serialized_start=1249
+  _globals['_EDITABLE']._serialized_end=1296
+  _globals['_ENDING']._serialized_start=1299
+  _globals['_ENDING']._serialized_end=1471
 # @@protoc_insertion_point(module_scope)

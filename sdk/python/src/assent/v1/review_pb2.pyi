@@ -30,7 +30,7 @@ REVIEW_STATUS_SUPERSEDED: ReviewStatus
 REVIEW_STATUS_CANCELLED: ReviewStatus
 
 class Review(_message.Message):
-    __slots__ = ("id", "status", "digest", "url", "expires_at", "created_at", "runner", "call", "policy_version", "facts", "reasons", "requirements", "votes", "votes_needed", "editable", "budgets", "previous_review_id", "next_review_id", "changes", "edited_by", "ending", "erased", "abridged")
+    __slots__ = ("id", "status", "digest", "url", "expires_at", "created_at", "runner", "call", "policy_version", "facts", "reasons", "requirements", "votes", "votes_needed", "editable", "budgets", "previous_review_id", "next_review_id", "changes", "edited_by", "ending", "erased", "abridged", "defaults")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -54,6 +54,7 @@ class Review(_message.Message):
     ENDING_FIELD_NUMBER: _ClassVar[int]
     ERASED_FIELD_NUMBER: _ClassVar[int]
     ABRIDGED_FIELD_NUMBER: _ClassVar[int]
+    DEFAULTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: ReviewStatus
     digest: str
@@ -77,7 +78,8 @@ class Review(_message.Message):
     ending: Ending
     erased: bool
     abridged: bool
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[ReviewStatus, str]] = ..., digest: _Optional[str] = ..., url: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., runner: _Optional[str] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., policy_version: _Optional[str] = ..., facts: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., requirements: _Optional[_Iterable[_Union[Requirement, _Mapping]]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., votes_needed: _Optional[int] = ..., editable: _Optional[_Iterable[_Union[Editable, _Mapping]]] = ..., budgets: _Optional[_Iterable[_Union[_decision_pb2.BudgetUse, _Mapping]]] = ..., previous_review_id: _Optional[str] = ..., next_review_id: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[_call_pb2.Change, _Mapping]]] = ..., edited_by: _Optional[str] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., erased: bool = ..., abridged: bool = ...) -> None: ...
+    defaults: _containers.RepeatedCompositeFieldContainer[Fact]
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[ReviewStatus, str]] = ..., digest: _Optional[str] = ..., url: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., runner: _Optional[str] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., policy_version: _Optional[str] = ..., facts: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., requirements: _Optional[_Iterable[_Union[Requirement, _Mapping]]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., votes_needed: _Optional[int] = ..., editable: _Optional[_Iterable[_Union[Editable, _Mapping]]] = ..., budgets: _Optional[_Iterable[_Union[_decision_pb2.BudgetUse, _Mapping]]] = ..., previous_review_id: _Optional[str] = ..., next_review_id: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[_call_pb2.Change, _Mapping]]] = ..., edited_by: _Optional[str] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., erased: bool = ..., abridged: bool = ..., defaults: _Optional[_Iterable[_Union[Fact, _Mapping]]] = ...) -> None: ...
 
 class Fact(_message.Message):
     __slots__ = ("path", "value_json")
@@ -88,20 +90,22 @@ class Fact(_message.Message):
     def __init__(self, path: _Optional[str] = ..., value_json: _Optional[str] = ...) -> None: ...
 
 class Requirement(_message.Message):
-    __slots__ = ("reason", "approvers", "quorum", "review_ttl", "approval_ttl", "approved_by")
+    __slots__ = ("reason", "approvers", "quorum", "review_ttl", "approval_ttl", "approved_by", "separate")
     REASON_FIELD_NUMBER: _ClassVar[int]
     APPROVERS_FIELD_NUMBER: _ClassVar[int]
     QUORUM_FIELD_NUMBER: _ClassVar[int]
     REVIEW_TTL_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_TTL_FIELD_NUMBER: _ClassVar[int]
     APPROVED_BY_FIELD_NUMBER: _ClassVar[int]
+    SEPARATE_FIELD_NUMBER: _ClassVar[int]
     reason: _decision_pb2.Reason
     approvers: _containers.RepeatedScalarFieldContainer[str]
     quorum: int
     review_ttl: _duration_pb2.Duration
     approval_ttl: _duration_pb2.Duration
     approved_by: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, reason: _Optional[_Union[_decision_pb2.Reason, _Mapping]] = ..., approvers: _Optional[_Iterable[str]] = ..., quorum: _Optional[int] = ..., review_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., approval_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., approved_by: _Optional[_Iterable[str]] = ...) -> None: ...
+    separate: bool
+    def __init__(self, reason: _Optional[_Union[_decision_pb2.Reason, _Mapping]] = ..., approvers: _Optional[_Iterable[str]] = ..., quorum: _Optional[int] = ..., review_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., approval_ttl: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., approved_by: _Optional[_Iterable[str]] = ..., separate: bool = ...) -> None: ...
 
 class Vote(_message.Message):
     __slots__ = ("reviewer", "groups", "rationale", "time", "issuer")
