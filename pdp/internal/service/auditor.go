@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	"google.golang.org/grpc/codes"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
@@ -158,9 +159,10 @@ func (s *Service) GetBudget(
 	if err := s.authorize(who, identity.Auditor, req); err != nil {
 		return nil, err
 	}
+	key := norm.NFC.String(req.GetKey()) // the form in which a policy's keys are charged
 	var windows []*assentv1.BudgetUse
 	err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForEndings, DeferLog: true, Apply: func(tx *ledger.Tx) error {
-		windows = tx.BudgetUse(req.GetCode(), req.GetKey())
+		windows = tx.BudgetUse(req.GetCode(), key)
 		return nil
 	}})
 	if err != nil {

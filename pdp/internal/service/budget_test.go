@@ -95,6 +95,25 @@ func TestBudget_Slides_AcrossRestartsAndPolicies(t *testing.T) {
 	expect(t, g.verify(refund("", 1)), deny, "b")
 }
 
+func TestBudget_KeysThatLookAlike_GetNoFreshBudget(t *testing.T) {
+	g := startWith(t, `allow := true
+budgets contains {"code": "b", "key": input.resource, "amount": 6, "max": 10, "window": "1h"}`)
+	pay := func(key string) *assentv1.VerifyResponse {
+		return g.verify(with(refund("", 1), func(c *assentv1.Call) { c.Resource = key }))
+	}
+	expect(t, pay("acme"), allow, "allowed")
+	for _, key := range []string{"acme ", " acme", "acme\u200b", "ac\u00adme"} {
+		expect(t, pay(key), deny, "policy_error")
+		assert.Equal(t, "0", g.used("b", key))
+	}
+
+	const composed, decomposed = "caf\u00e9", "cafe\u0301"
+	expect(t, pay(decomposed), allow, "allowed")
+	expect(t, pay(composed), deny, "b")
+	assert.Equal(t, "6", g.used("b", composed))
+	assert.Equal(t, "6", g.used("b", decomposed))
+}
+
 func TestVerify_OneOfTwoBudgetsIsFull_ChargesNeither(t *testing.T) {
 	g := startWith(t, "allow := true"+budget("large", "100", "1h")+budget("small", "10", "1h"))
 	g.verify(refund("", 8))
@@ -130,8 +149,10 @@ func TestVerify_EqualChargesFromALoop_EachCount(t *testing.T) {
 			`some item in input.args.items }`: "270",
 	} {
 		t.Run(rule, func(t *testing.T) {
-			g := startWith(t, "allow := true\n"+rule)
-			expect(t,
+			g := startWith(t, "allow := true\n"+rule, `create_refund: {args: {required: [roles, items], properties: {
+				roles: {type: array}, items: {type: array, items: {type: object, required: [amount]}}}}}`)
+			expect(
+				t,
 				g.verify(withArgs(refund("", 0),
 					`{"roles": ["a", "b"], "items": [{"amount": 90}, {"amount": 90}, {"amount": 90}]}`)),
 				allow,
@@ -154,7 +175,8 @@ budgets contains {"code": "b", "key": sprintf("%d", [i % input.args.amount]), "a
 
 func TestBudget_RandomHistories_TallyIsTheSumOfItsCharges(t *testing.T) {
 	g := startWith(t, `allow := true
-budgets contains {"code": "b", "key": "k", "amount": input.args.amount, "max": 1e9, "window": input.args.window}`)
+budgets contains {"code": "b", "key": "k", "amount": input.args.amount, "max": 1e9, "window": input.args.window}`,
+		`create_refund: {args: {required: [amount, window]}}`)
 	type charge struct {
 		permit *assentv1.Permit
 		at     time.Duration
