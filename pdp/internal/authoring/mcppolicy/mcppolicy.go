@@ -19,6 +19,7 @@ import (
 
 	"github.com/assent-pdp/assent/pdp/internal/authoring/scaffold"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
+	"github.com/assent-pdp/assent/pdp/internal/policy/schema"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/visible"
 	"github.com/assent-pdp/assent/policies"
@@ -72,6 +73,10 @@ func Files(tools []*mcp.Tool) (_ scaffold.Files, notes []string, _ error) {
 			schemas[tool.Name] != nil {
 			notes = append(notes, fmt.Sprintf("%+.80q is left out: "+
 				"its name is empty, too long, listed twice or has hidden characters", tool.Name))
+			continue
+		}
+		if tool.Name == schema.CatchAll {
+			notes = append(notes, fmt.Sprintf("%q is left out: in a policy, that name means every tool", tool.Name))
 			continue
 		}
 		args, exact := argsSchema(tool)

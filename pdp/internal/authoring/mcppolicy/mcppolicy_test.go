@@ -109,6 +109,31 @@ func TestFiles_NamesAndDescriptions_StayData(t *testing.T) {
 	}
 }
 
+func TestFiles_ToolNamedLikeTheCatchAll_IsLeftOut(t *testing.T) {
+	files, notes, err := mcppolicy.Files([]*mcp.Tool{{Name: "*"}, {Name: "read"}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{`"*" is left out: in a policy, that name means every tool`}, notes)
+	assert.NotContains(t, string(files["schemas.json"]), `"*"`)
+	assert.NotContains(t, string(files["data.yaml"]), `"*"`)
+}
+
+func TestFiles_DefaultInASchema_StandsInOnTheCard(t *testing.T) {
+	tool := &mcp.Tool{Name: "remove"}
+	const schema = `{"properties": {"recursive": {"type": "boolean", "default": true}, "depth": {"default": null},
+		"limit": {"type": "integer", "default": "none"}}}`
+	require.NoError(t, json.Unmarshal([]byte(schema), &tool.InputSchema))
+	server := pdptest.Start(t)
+	require.Empty(t, activate(t, server, tool))
+
+	reply, err := server.Runner("bot").
+		Check(t.Context(), &assentv1.CheckRequest{Call: &assentv1.Call{Actor: actor, Tool: "remove"}})
+	require.NoError(t, err)
+	defaults := reply.GetReview().GetDefaults()
+	require.Len(t, defaults, 1, "neither null nor a value that its schema refuses stands in")
+	assert.Equal(t, "args.recursive=true", defaults[0].GetPath()+"="+defaults[0].GetValueJson())
+	assert.Equal(t, "{}", reply.GetReview().GetCall().GetArgsJson())
+}
+
 func TestFiles_NoTools_IsAnError(t *testing.T) {
 	_, _, err := mcppolicy.Files(nil)
 	require.ErrorContains(t, err, "lists no tools")

@@ -11,7 +11,7 @@ import (
 // The keywords that are carried over, grouped by what they hold. The others either check nothing or must not be
 // set by the MCP server: with writeOnly it could hide an argument from reviewers.
 var (
-	plainKeywords = strings.Fields(`$anchor $ref const dependentRequired description enum exclusiveMaximum
+	plainKeywords = strings.Fields(`$anchor $ref const default dependentRequired description enum exclusiveMaximum
 		exclusiveMinimum format maxContains maximum maxItems maxLength maxProperties minContains minimum minItems
 		minLength minProperties multipleOf pattern required type uniqueItems`)
 	// A value keyword describes a whole value, so an object there can be closed.
