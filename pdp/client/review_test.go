@@ -91,12 +91,10 @@ func TestRun_Edited_RunsTheEditWithItsSecretRestored(t *testing.T) {
 	for _, resumed := range []bool{false, true} {
 		t.Run(map[bool]string{false: "waiting", true: "resumed"}[resumed], func(t *testing.T) {
 			f := start(t, client.Options{})
-			source := pdptest.Rego(`allow := true
+			f.server.Push(pdptest.Rego(`allow := true
 review contains {"code": "always", "message": "Look."}
-editable contains {"field": "args.size"}`)
-			source["data.json"] = []byte(`{"schemas": {"resize": {"args": {"properties": {"key": {"writeOnly": ` +
-				`true}}}}}}`)
-			f.server.Push(source)
+editable contains {"field": "args.size"}`,
+				`resize: {args: {properties: {size: {type: integer}, key: {writeOnly: true}}}}`))
 			call := client.Call{
 				RequestID: "req-1", Actor: client.Actor{ID: "a"}, Tool: "resize",
 				Args: json.RawMessage(`{"size": 9, "key": "hunter2"}`),

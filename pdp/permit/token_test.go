@@ -100,7 +100,8 @@ func TestCheckState_BoundFacts_AreComparedExactly(t *testing.T) {
 	g.Push(pdptest.Rego(`allow := true
 preconditions contains ["state", "a.b", "account"]
 preconditions contains "state.owner"
-preconditions contains {"path": "state.freeze", "optional": true}`))
+preconditions contains {"path": "state.freeze", "optional": true}`,
+		`deploy: {state: {properties: {a.b: {type: object}, owner: {}, freeze: {}}}}`))
 	c := anyCall(`{}`, `{"a.b": {"account": 9007199254740993}, "owner": null, "memo": "x"}`)
 	claims, err := g.checker().Check(t.Context(), g.token(c), received(c))
 	require.NoError(t, err)
@@ -122,7 +123,7 @@ preconditions contains {"path": "state.freeze", "optional": true}`))
 
 func TestCheckState_WholeStateBound_RefusesANewFact(t *testing.T) {
 	g := startGate(t)
-	g.Push(pdptest.Rego(`allow := true`))
+	g.Push(pdptest.Rego(`allow := true`, pdptest.AnyTool))
 	c := anyCall(`{}`, `{"status": "paid"}`)
 	claims, err := g.checker().Check(t.Context(), g.token(c), received(c))
 	require.NoError(t, err)

@@ -2,15 +2,32 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
 // The workloads here have a size, and a policy of their own that denies about one call in ten.
 
-func policyOf(rules string, data object) map[string]string {
-	return map[string]string{"policy.rego": "package assent\n" + rules, "data.json": toJSON(data)}
+func policyOf(rules string, schemas, data object) map[string]string {
+	return map[string]string{
+		"policy.rego":  "package assent\n" + rules,
+		"schemas.json": toJSON(object{"schemas": schemas}),
+		"data.json":    toJSON(data),
+	}
 }
+
+// requiring gives the schema of an object that has all of these fields.
+func requiring(fields object) object {
+	return object{"type": "object", "required": slices.Sorted(maps.Keys(fields)), "properties": fields}
+}
+
+func takes(args object) object { return object{"args": requiring(args)} }
+
+func arrayOf(item object) object { return object{"type": "array", "items": item} }
+
+var aNumber, aString = object{"type": "number"}, object{"type": "string"}
 
 // listOf returns n items, made from their positions.
 func listOf(n int, item func(i int) any) []any {
@@ -50,7 +67,9 @@ func either[T any](bad bool, ifBad, otherwise T) T {
 // perToolRules has an allow rule and a deny rule for each tool.
 func perToolRules(rules int) *workload {
 	var text strings.Builder
+	schemas := object{}
 	for tool := range rules / 2 {
+		schemas[fmt.Sprint("tool_", tool)] = takes(object{"amount": aNumber})
 		fmt.Fprintf(&text, `
 allow if {
 	input.tool == "tool_%[1]d"
@@ -65,7 +84,8 @@ deny contains {"code": "over_limit", "message": "The amount is above %[2]d."} if
 }
 `, tool, 100+tool)
 	}
-	return mostlyAllowed(policyOf(text.String(), nil), variety, "over_limit", func(r *rand.Rand, bad bool) sample {
+	policy := policyOf(text.String(), schemas, nil)
+	return mostlyAllowed(policy, variety, "over_limit", func(r *rand.Rand, bad bool) sample {
 		return sample{
 			tool: fmt.Sprint("tool_", r.IntN(rules/2)),
 			args: object{"amount": r.IntN(100) + either(bad, 10_000, 1)},
@@ -89,7 +109,7 @@ allow if customer.active
 deny contains {"code": "over_limit", "message": "The amount is above the customer's limit."} if {
 	input.args.amount > customer.limit
 }
-`, object{"customers": customers})
+`, object{"grant_credit": takes(object{"customer": aString, "amount": aNumber})}, object{"customers": customers})
 	return mostlyAllowed(policy, variety, "over_limit", func(r *rand.Rand, bad bool) sample {
 		return sample{
 			tool: "grant_credit",
@@ -126,7 +146,7 @@ allow if input.tool == "write_file"
 deny contains {"code": "outside_workspace", "message": "The path is outside the workspace."} if {
 	not startswith(input.args.path, "/workspace/")
 }
-`, nil)
+`, object{"write_file": takes(object{"path": aString})}, nil)
 	return mostlyAllowed(policy, 22, "outside_workspace", func(r *rand.Rand, bad bool) sample {
 		return sample{
 			tool: "write_file",
@@ -141,7 +161,7 @@ func wideState(fields int) *workload {
 allow if input.tool == "update_record"
 
 deny contains {"code": "locked", "message": "The record is locked."} if input.state.locked
-`, nil)
+`, object{"update_record": object{"state": requiring(object{"locked": object{"type": "boolean"}})}}, nil)
 	return mostlyAllowed(policy, 256, "locked", func(r *rand.Rand, bad bool) sample {
 		state := object{"locked": bad}
 		for i := range fields - 1 {
@@ -154,6 +174,7 @@ deny contains {"code": "locked", "message": "The record is locked."} if input.st
 
 // loops goes through an order of this many lines, three times.
 func loops(lines int) *workload {
+	line := requiring(object{"quantity": aNumber, "price": aNumber})
 	policy := policyOf(`
 allow if {
 	every line in input.args.lines { line.quantity > 0 }
@@ -164,7 +185,7 @@ deny contains {"code": "too_many", "message": sprintf("Line %d orders too many."
 	some i, line in input.args.lines
 	line.quantity > 10
 }
-`, nil)
+`, object{"place_order": takes(object{"lines": arrayOf(line)})}, nil)
 	return mostlyAllowed(policy, 256, "too_many", func(r *rand.Rand, bad bool) sample {
 		return sample{tool: "place_order", args: object{"lines": listOf(lines, func(i int) any {
 			return object{"quantity": either(bad && i == lines-1, 11, 1+r.IntN(10)), "price": 1 + r.IntN(500)}
@@ -184,7 +205,8 @@ allow if count(asked & granted) > 0
 deny contains {"code": "not_granted", "message": sprintf("%s is not granted.", [scope])} if {
 	some scope in asked - granted
 }
-`, object{"grants": object{"support": numbered(2*scopes, "scope:%d")}})
+`, object{"issue_key": takes(object{"scopes": arrayOf(aString)})},
+		object{"grants": object{"support": numbered(2*scopes, "scope:%d")}})
 	return mostlyAllowed(policy, 256, "not_granted", func(r *rand.Rand, bad bool) sample {
 		return sample{tool: "issue_key", args: object{"scopes": listOf(scopes, func(i int) any {
 			return either(bad && i == 0, "scope:admin", fmt.Sprint("scope:", r.IntN(2*scopes)))
@@ -201,7 +223,8 @@ deny contains {"code": "private_table", "message": "The query reads a private ta
 	some pattern in data.private
 	regex.match(pattern, input.args.query)
 }
-`, object{"private": numbered(patterns, `(?i)\b(from|join)\s+private_%d\b`)})
+`, object{"run_query": takes(object{"query": aString})},
+		object{"private": numbered(patterns, `(?i)\b(from|join)\s+private_%d\b`)})
 	return mostlyAllowed(policy, variety, "private_table", func(r *rand.Rand, bad bool) sample {
 		query := fmt.Sprintf("SELECT id, total FROM %s_%d WHERE customer = %d", either(bad, "private", "orders"),
 			r.IntN(patterns), r.IntN(1_000_000))
@@ -218,7 +241,8 @@ deny contains {"code": "protected_path", "message": "The path is protected."} if
 	some pattern in data.protected
 	glob.match(pattern, ["/"], input.args.path)
 }
-`, object{"protected": numbered(patterns, "/workspace/*/vault-%d/**")})
+`, object{"read_file": takes(object{"path": aString})},
+		object{"protected": numbered(patterns, "/workspace/*/vault-%d/**")})
 	return mostlyAllowed(policy, variety, "protected_path", func(r *rand.Rand, bad bool) sample {
 		path := fmt.Sprintf("/workspace/app/%s-%d/file-%d.go", either(bad, "vault", "source"), r.IntN(patterns),
 			r.IntN(1000))

@@ -146,7 +146,7 @@ func TestCard_HostileText_StaysVisibleText(t *testing.T) {
 	s := pdptest.Start(t)
 	s.Push(pdptest.Rego(`allow := true
 review contains {"code": "always", "message": sprintf("Check %s.", [input.resource])}
-editable contains {"field": "args.to"}`))
+editable contains {"field": "args.to"}`, `send<b>: {args: {properties: {to: {type: string}}}}`))
 	const hostile = "<script>window.ran=1</script><img src=x onerror=window.ran=1>\u202egnp.exe\x1b[2J"
 	b := signedIn(t, s, s.PublicURL, "lee")
 	propose(t, s, &assentv1.Call{

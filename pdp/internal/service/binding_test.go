@@ -92,7 +92,7 @@ allow := true
 review contains {"code": "always", "message": "Always."}`
 
 func TestVerify_BigIntegerOffByOne_IsAChange(t *testing.T) {
-	g := startWith(t, reviewAll)
+	g := startWith(t, reviewAll, pdptest.AnyTool)
 	g.approved(withArgs(refund("r", 0), `{"account": 9007199254740993}`))
 	expect(t, g.verify(withArgs(refund("r", 0), `{"account": 9007199254740992}`)), needsReview, "always",
 		"action_changed args.account")
@@ -192,7 +192,8 @@ func TestVerify_NewEntryOrPath_RequirementsChanged(t *testing.T) {
 	g := startWith(t, reviewAll+`
 preconditions contains "state.status"
 preconditions contains "state.risk" if input.state.risk
-review contains {"code": "hold", "message": "On hold.", "approvers": ["group:legal"]} if input.state.dispute_hold`)
+review contains {"code": "hold", "message": "On hold.", "approvers": ["group:legal"]} if input.state.dispute_hold`,
+		`create_refund: {state: {properties: {status: {}, risk: {}, dispute_hold: {}}}}`)
 	g.approved(refund("a", 1))
 	expect(t, g.verify(withState(refund("a", 1), onHold)), needsReview, "always", "hold", "requirements_changed")
 	g.approved(refund("b", 1))

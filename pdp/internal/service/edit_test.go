@@ -19,7 +19,7 @@ editable contains {"field": "args.amount"}
 editable contains {"field": "args.speed", "options": ["slow", "fast"]}`
 
 func TestApprove_Edit_MakesANewReviewThatKeepsTheOldEntries(t *testing.T) {
-	g := startWith(t, editableRefund)
+	g := startWith(t, editableRefund, withSpeed)
 	r := g.open(refund("r", 240))
 	woken := g.wait(r)
 	edited, err := g.edit(g.lee, r, `{"amount": 50}`)
@@ -43,7 +43,7 @@ func TestApprove_Edit_MakesANewReviewThatKeepsTheOldEntries(t *testing.T) {
 }
 
 func TestApprove_Edit_GainsEntriesAndHasOnlyTheEditorsVote(t *testing.T) {
-	g := startWith(t, editableRefund)
+	g := startWith(t, editableRefund, withSpeed)
 	sam := g.Reviewer("sam")
 	r := g.mustVote(sam, g.open(refund("r", 2000)))
 	edited, err := g.edit(g.lee, r, `{"amount": 50}`)
@@ -65,7 +65,7 @@ func TestApprove_Edit_GainsEntriesAndHasOnlyTheEditorsVote(t *testing.T) {
 }
 
 func TestApprove_EditThatIsNotOffered_LeavesTheReviewUnchanged(t *testing.T) {
-	g := startWith(t, editableRefund)
+	g := startWith(t, editableRefund, withSpeed)
 	r := g.open(withArgs(refund("r", 0), `{"amount": 240, "to": "a", "speed": "slow"}`))
 	for args, reason := range map[string]string{
 		`{"amount": 240, "to": "b", "speed": "slow"}`:            "NOT_EDITABLE",
@@ -86,7 +86,7 @@ func TestApprove_EditThatIsNotOffered_LeavesTheReviewUnchanged(t *testing.T) {
 }
 
 func TestApprove_EditWithoutRequestID_IsRefused(t *testing.T) {
-	g := startWith(t, editableRefund)
+	g := startWith(t, editableRefund, withSpeed)
 	r := g.open(refund("", 240))
 	assert.Empty(t, r.GetEditable())
 	_, err := g.edit(g.lee, r, `{"amount": 50}`)
@@ -96,7 +96,7 @@ func TestApprove_EditWithoutRequestID_IsRefused(t *testing.T) {
 func TestReject_EditedReview_BarsEveryFormOfTheCall(t *testing.T) {
 	g := startWith(t, editableRefund+`
 preconditions contains "state.status"
-preconditions contains "state.dispute_hold" if input.args.amount > 500`)
+preconditions contains "state.dispute_hold" if input.args.amount > 500`, withSpeed)
 	edited, err := g.edit(g.lee, g.open(refund("r", 600)), `{"amount": 200}`)
 	require.NoError(t, err)
 	g.reject(edited)

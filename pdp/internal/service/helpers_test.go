@@ -52,9 +52,18 @@ func connect(t *testing.T, s *pdptest.Server) *gate {
 	return &gate{Server: s, t: t, runner: s.Runner("runner"), lee: s.Reviewer("lee"), auditor: s.Auditor()}
 }
 
-func startWith(t *testing.T, rules string) *gate {
+// Schemas for the rules that read more than a refund has.
+const (
+	withOwner = `create_refund: {state: {properties: {status: {type: string}, owner: {type: string}}}}`
+	withHold  = `create_refund: {args: {required: [amount]}, state: {properties: {hold: {}}}}`
+	withSpeed = `create_refund: {
+		args: {required: [amount], properties: {amount: {type: number}, speed: {type: string}}},
+		state: {properties: {status: {type: string}, dispute_hold: {type: boolean}}}}`
+)
+
+func startWith(t *testing.T, rules string, schemas ...string) *gate {
 	g := start(t)
-	g.Push(pdptest.Rego(rules))
+	g.Push(pdptest.Rego(rules, schemas...))
 	return g
 }
 

@@ -83,7 +83,8 @@ func TestVerify_EvaluationFailsOrRunsOn_Denies(t *testing.T) {
 allow := true
 deny contains "Never." if { some a in numbers.range(1, 100000); some b in numbers.range(1, 100000)
 	a * b == input.args.slow }
-deny contains "Never." if 1 / input.args.divisor > 2`))
+deny contains "Never." if 1 / input.args.divisor > 2`,
+		`create_refund: {args: {properties: {slow: {type: integer}, divisor: {type: number, default: 1}}}}`))
 	expect(t, g.verify(withArgs(refund("", 0), `{"slow": -1}`)), deny, "policy_error")
 	expect(t, g.verify(withArgs(refund("", 0), `{"divisor": 0}`)), deny, "policy_error")
 }
@@ -94,6 +95,18 @@ func TestVerify_AnyBytesInIdentifiers_AreKeptApart(t *testing.T) {
 		expect(t, g.verify(with(refund(ids[0], 1), func(c *assentv1.Call) { c.Actor.Id = ids[1] })), allow, "allowed")
 	}
 	require.Len(t, g.trace(&assentv1.GetTraceRequest{RequestId: "a"}), 2)
+}
+
+func TestVerify_ToolWithNoSchema_PassesOnlyByReview(t *testing.T) {
+	g := startWith(t, `allow := true
+review contains {"code": "always"} if input.tool == "wire"`)
+	of := func(tool string) *assentv1.Call {
+		return with(refund(tool, 1), func(c *assentv1.Call) { c.Tool = tool })
+	}
+	expect(t, g.verify(of("create_refund")), allow, "allowed")
+	expect(t, g.verify(of("look")), deny, "no_schema")
+	g.approved(of("wire"))
+	expect(t, g.verify(of("wire")), allow, "approved")
 }
 
 func TestListTools_OffersWhatTheActorsRolesAllow(t *testing.T) {
@@ -108,7 +121,7 @@ func TestListTools_OffersWhatTheActorsRolesAllow(t *testing.T) {
 }
 
 func TestReplies_StayInProportionToTheirCalls(t *testing.T) {
-	g := startWith(t, reviewAll)
+	g := startWith(t, reviewAll, pdptest.AnyTool)
 	underLongKey := func(value int) *assentv1.Call {
 		fields := map[string]int{}
 		for i := range 200 {

@@ -25,6 +25,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/server"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 func (g *gate) checkpoint() *assentv1.GetCheckpointResponse {
@@ -361,7 +362,7 @@ func TestHealth_StoreIsLostWhileNobodyCalls_Fails(t *testing.T) {
 }
 
 func TestSweepAndPrune_ManyLargeReviews_TakeAFewAtACommit(t *testing.T) {
-	g := startWith(t, reviewAll)
+	g := startWith(t, reviewAll, pdptest.AnyTool)
 	for i := range 20 {
 		g.open(withArgs(refund(fmt.Sprint(i), 0), fmt.Sprintf(`{"text": %q}`, strings.Repeat("x", 900<<10))))
 	}

@@ -195,12 +195,9 @@ func TestSecret_IsBound_AndReachesNothingThatIsKeptOrShown(t *testing.T) {
 	folder := pdptest.Rego(`
 allow := true
 review contains {"code": "c", "message": sprintf("%v with %v", [input.args, input.state])}
-editable contains {"field": "args.user"}`)
-	folder["data.yaml"] = []byte(`
-schemas:
-  create_refund:
-    args: {type: object, properties: {user: {type: string}, password: {type: string, minLength: 8, writeOnly: true}}}
-    state: {type: object, properties: {key: {writeOnly: true}}}`)
+editable contains {"field": "args.user"}`, `create_refund: {
+		args: {properties: {user: {type: string}, password: {type: string, minLength: 8, writeOnly: true}}},
+		state: {properties: {key: {writeOnly: true}}}}`)
 	g.Push(folder)
 	login := func(user, password string) *assentv1.Call {
 		return withState(withArgs(refund("r", 0), fmt.Sprintf(`{"user": %q, "password": %q}`, user, password)),

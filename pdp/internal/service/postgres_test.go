@@ -36,7 +36,7 @@ func TestCheck_DryRunOnAnotherReplica_SeesAPushAtOnce(t *testing.T) {
 	a := start(t)
 	b := connect(t, a.Another())
 	for threshold := range 20 {
-		version := a.Push(pdptest.Rego(promisesPolicy(threshold)))
+		version := a.Push(pdptest.Rego(promisesPolicy(threshold), withHold))
 		resp, err := b.runner.Check(t.Context(), &assentv1.CheckRequest{Call: refund("", 1), DryRun: true})
 		require.NoError(t, err)
 		require.Equal(t, version, resp.GetPolicyVersion())

@@ -76,8 +76,15 @@ func TestPromises_RandomHistories(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
-				gate: startWith(t, promisesPolicy(100)), random: rand.New(rand.NewPCG(seed, 0)), threshold: 100,
-				attempts: map[string]*seenPermit{}, refusedForGood: map[string]bool{},
+				gate: startWith(
+					t,
+					promisesPolicy(100),
+					withHold,
+				),
+				random:         rand.New(rand.NewPCG(seed, 0)),
+				threshold:      100,
+				attempts:       map[string]*seenPermit{},
+				refusedForGood: map[string]bool{},
 			}
 			m.connect()
 			steps := []func(){
@@ -126,7 +133,7 @@ func (m *model) moveClock() {
 
 func (m *model) changePolicy() {
 	m.threshold, m.activation = 300-m.threshold, m.activation+1
-	m.Push(pdptest.Rego(promisesPolicy(m.threshold)))
+	m.Push(pdptest.Rego(promisesPolicy(m.threshold), withHold))
 }
 
 func (m *model) newCall() {

@@ -28,7 +28,7 @@ func TestReplicas_PushToOne_HoldsOnAllFromThatCommit(t *testing.T) {
 	a := start(t)
 	b := connect(t, a.Another())
 	for threshold := range 20 {
-		version := a.Push(pdptest.Rego(promisesPolicy(threshold)))
+		version := a.Push(pdptest.Rego(promisesPolicy(threshold), withHold))
 		require.Equal(t, version, b.check(refund("", 1)).GetPolicyVersion())
 	}
 }

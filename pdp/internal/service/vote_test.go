@@ -117,7 +117,7 @@ preconditions contains "state.status"
 ineligible contains {"code": "own_account", "message": "It is your account."} if input.state.owner == input.reviewer.id`
 
 func TestApprove_Ineligible_IsRefusedWithThePolicysReason(t *testing.T) {
-	g := startWith(t, ownerCannotVote)
+	g := startWith(t, ownerCannotVote, withOwner)
 	r := g.open(withState(refund("r", 1), `{"status": "paid", "owner": "lee"}`))
 	_, err := g.vote(g.lee, r)
 	refused(t, err, codes.PermissionDenied, "INELIGIBLE")
@@ -145,7 +145,7 @@ func TestVerify_VoterHasLostTheRight_RequirementsChanged(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := startWith(t, ownerCannotVote+"\n"+`review contains {"code": "finance", "message": "m", "approvers": `+
-				`["group:finance"]}`)
+				`["group:finance"]}`, withOwner)
 			g.mustVote(g.Reviewer("fay", "finance"), g.open(refund("r", 1)))
 			expect(t, g.verify(withState(refund("r", 1), lose(g))), needsReview, "always", "finance",
 				"requirements_changed")
@@ -204,7 +204,8 @@ func TestWaitReview_TimeoutOrShutdown_Returns(t *testing.T) {
 func TestListReviews_PagesByDeadline_AcrossAPersonsGroups(t *testing.T) {
 	g := startWith(t, `
 allow := true
-review contains {"code": "c", "message": "m", "approvers": input.args.to, "review_ttl": input.args.ttl}`)
+review contains {"code": "c", "message": "m", "approvers": input.args.to, "review_ttl": input.args.ttl}`,
+		`"*": {args: {required: [to, ttl]}}`)
 	var wanted []string
 	for i, to := range []string{
 		`"group:a"`, `"group:b"`, `"group:c"`, `"group:a", "group:b"`, `"user:fay"`, `"group:a"`,
@@ -242,7 +243,8 @@ review contains {"code": "c", "message": "m", "approvers": input.args.to, "revie
 func TestVerify_IneligibleFailsToEvaluate_DeniesAndKeepsTheApproval(t *testing.T) {
 	g := startWith(t, reviewAll+`
 preconditions contains "state.status"
-ineligible contains "Never." if 1 / input.state.divisor < 0`)
+ineligible contains "Never." if 1 / input.state.divisor < 0`,
+		`create_refund: {state: {properties: {status: {type: string}, divisor: {type: number, default: 1}}}}`)
 	g.approved(refund("r", 1))
 	expect(t, g.verify(withState(refund("r", 1), `{"status": "paid", "divisor": 0}`)), deny, "policy_error")
 	expect(t, g.verify(refund("r", 1)), allow, "approved")
@@ -252,7 +254,8 @@ func TestGetReview_RequestWentOnToOtherReviewers_ShowsOnlyThatItDid(t *testing.T
 	g := startWith(t, `
 allow := true
 deny contains sprintf("%v", [input.args]) if input.args.denied
-review contains {"code": "c", "message": sprintf("%v", [input.args]), "approvers": [input.args.to]}`)
+review contains {"code": "c", "message": sprintf("%v", [input.args]), "approvers": [input.args.to]}`,
+		`create_refund: {args: {required: [to], properties: {denied: {type: boolean}}}}`)
 	mine := g.open(withArgs(refund("r", 0), `{"to": "user:lee", "text": "for lee"}`))
 	g.check(withArgs(refund("r", 0), `{"to": "user:lee", "denied": true, "text": "changed"}`))
 	g.check(withArgs(refund("r", 0), `{"to": "user:lee", "denied": true, "text": "private"}`))

@@ -88,7 +88,7 @@ func TestTraces_ContinueTheCallers_AndHoldNothingPrivate(t *testing.T) {
 	const traceID, parentID = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 	c := newCollector(t)
 	s := traced(t, c.httpURL)
-	s.Push(pdptest.Rego(`allow if input.tool == "create_refund"`))
+	s.Push(pdptest.Rego(`allow if input.tool == "create_refund"`, pdptest.AnyTool))
 	runner, call := s.Runner("bot"), pdptest.Refund("private-request", `"private-arg"`)
 	call.Resource, call.Note, call.StateJson = "private-resource", "private-note", `{"fact": "private-state"}`
 	ctx := metadata.AppendToOutgoingContext(t.Context(), "traceparent", "00-"+traceID+"-"+parentID+"-01")

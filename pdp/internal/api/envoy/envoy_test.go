@@ -54,8 +54,8 @@ func start(t *testing.T, files source.Files) fixture {
 }
 
 var (
-	allowAll  = pdptest.Rego("allow := true")
-	reviewAll = pdptest.Rego(`allow := true` + "\n" + `review contains {"code": "always"} if true`)
+	allowAll  = pdptest.Rego("allow := true", pdptest.AnyTool)
+	reviewAll = pdptest.Rego(`allow := true`+"\n"+`review contains {"code": "always"} if true`, pdptest.AnyTool)
 )
 
 // refund is a POST on the page's route, as Envoy describes one.

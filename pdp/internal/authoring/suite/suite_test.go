@@ -16,15 +16,25 @@ allow if input.tool == "pay"
 deny contains {"code": "bad", "field": ["args", key]} if some key, "bad" in input.args
 deny contains "late" if time.weekday(time.now_ns()) == input.args.closed
 deny contains "runner" if "banned" in input.runner.groups
-deny contains input.args.absent if input.tool == "broken"
+deny contains data.messages[input.actor.id] if input.tool == "broken"
 review contains {"code": "big", "approvers": ["user:b", "user:a"]} if input.args.account == 9007199254740993
-budgets contains {"code": "cap", "key": "k", "amount": n, "max": 0.3, "window": "24h"} if n := input.args.amount
+review contains {"code": "own", "separate": true} if input.args.account == 1
+budgets contains {"code": "cap", "key": "k", "amount": n, "max": 0.3, "window": "24h"} if {
+	input.args.amount
+	n := input.args.amount
+}
 ineligible contains {"code": "intern"} if "interns" in input.reviewer.groups
+`
+
+const settings = `messages: {b: Broken.}
+schemas:
+  pay: {args: {properties: {closed: {type: string}, account: {type: integer}, amount: {type: number}}}}
+  broken: {args: {type: object}}
 `
 
 func read(t *testing.T, files map[string]string) (*Suite, source.Problems) {
 	t.Helper()
-	folder := source.Files{"p.rego": []byte(rules)}
+	folder := source.Files{"p.rego": []byte(rules), "settings.yaml": []byte(settings)}
 	for name, text := range files {
 		folder[name] = []byte(text)
 	}
@@ -55,6 +65,7 @@ func TestTable_RightExpectations_Pass(t *testing.T) {
 		{pay("a: bad, b: bad"), "decision: deny", "reasons: [bad, {field: args.a}]"},
 		{pay("account: 9007199254740993"), "decision: needs-review", "requirements: [{approvers: [user:b, user:a], " +
 			"review_ttl: 1d}]"},
+		{pay("account: 1"), "decision: needs-review", "requirements: [{code: own, separate: true}]"},
 		{pay("account: 9007199254740992"), "decision: allow", "requirements: []"},
 		{pay("amount: 0.2"), "spent: {cap: 0.1}", "decision: allow", "budgets: [{amount: 0.20, over: deny}]"},
 		{pay("amount: 0.2"), "spent: {cap: 0.11}", "decision: deny", "reasons: [cap]"},
@@ -73,6 +84,9 @@ func TestTable_WrongExpectation_GivesLineWantedAndGot(t *testing.T) {
 	for want, keys := range map[Failure][]string{
 		{5, "reasons", "[bad]", "[bad, bad]"}: {pay("a: bad, b: bad"), "decision: deny",
 			"reasons: [bad]"},
+		{5, "requirements", "[{separate: false}]", `[{code: "own", separate:`}: {
+			pay("account: 1"), "decision: needs-review", "requirements: [{separate: false}]",
+		},
 		{5, "budgets", "[]", "[cap]"}:            {pay("amount: 0"), "decision: allow", "budgets: []"},
 		{4, "spent", "a charge to cpa", "[cap]"}: {pay("amount: 0"), "spent: {cpa: 1}", "decision: allow"},
 		{6, "ineligible", "[intern]", "[]"}: {pay(""), "decision: allow", "reviewer: {id: r}",

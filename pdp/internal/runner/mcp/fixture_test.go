@@ -59,7 +59,7 @@ func start(t testing.TB) *fixture {
 		t.Parallel()
 	}
 	f := &fixture{TB: t, assent: pdptest.Start(t), ended: make(chan error, 1)}
-	f.assent.Push(pdptest.Rego(rules))
+	f.assent.Push(pdptest.Rego(rules, pdptest.AnyTool))
 	runner, err := client.Dial(f.assent.Addr,
 		client.Options{Token: f.assent.Token("proxy", identity.Runner), Patience: time.Second})
 	require.NoError(t, err)

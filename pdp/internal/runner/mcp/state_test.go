@@ -78,7 +78,7 @@ func TestState_CannotBeRead_StopsTheCall(t *testing.T) {
 	f.configure(stateConfig)
 	agent := f.connect(stdio, nil)
 	refusal := func(policy, args string) string {
-		f.assent.Push(pdptest.Rego(policy))
+		f.assent.Push(pdptest.Rego(policy, pdptest.AnyTool))
 		result := f.call(agent, "write", args)
 		require.True(t, result.IsError)
 		return textOf(result)
