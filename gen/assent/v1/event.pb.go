@@ -9,6 +9,7 @@ package assentv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -84,7 +85,7 @@ type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its place in the log, from 0.
 	Index int64 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
-	// The ledger's time at its commit. It never runs backwards.
+	// The ledger's time at its commit. It runs backwards only at a `clock_jumped` entry.
 	Time *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	// The runner of the request that it is about, if any.
 	Runner string `protobuf:"bytes,3,opt,name=runner,proto3" json:"runner,omitempty"`
@@ -98,6 +99,10 @@ type Event struct {
 	ReviewId string `protobuf:"bytes,7,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
 	// The permit that it is about, if any.
 	PermitId string `protobuf:"bytes,8,opt,name=permit_id,json=permitId,proto3" json:"permit_id,omitempty"`
+	// The call's resource.
+	Resource string `protobuf:"bytes,30,opt,name=resource,proto3" json:"resource,omitempty"`
+	// Whom the actor acts for.
+	Requester string `protobuf:"bytes,31,opt,name=requester,proto3" json:"requester,omitempty"`
 	// What happened. Unset if the entry has been pruned.
 	//
 	// Types that are valid to be assigned to What:
@@ -112,6 +117,8 @@ type Event struct {
 	//	*Event_PrincipalsChanged
 	//	*Event_Pruned
 	//	*Event_Restored
+	//	*Event_Retained
+	//	*Event_ClockJumped
 	What          isEvent_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -199,6 +206,20 @@ func (x *Event) GetReviewId() string {
 func (x *Event) GetPermitId() string {
 	if x != nil {
 		return x.PermitId
+	}
+	return ""
+}
+
+func (x *Event) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *Event) GetRequester() string {
+	if x != nil {
+		return x.Requester
 	}
 	return ""
 }
@@ -300,6 +321,24 @@ func (x *Event) GetRestored() *Restored {
 	return nil
 }
 
+func (x *Event) GetRetained() *Retained {
+	if x != nil {
+		if x, ok := x.What.(*Event_Retained); ok {
+			return x.Retained
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetClockJumped() *ClockJumped {
+	if x != nil {
+		if x, ok := x.What.(*Event_ClockJumped); ok {
+			return x.ClockJumped
+		}
+	}
+	return nil
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -354,6 +393,16 @@ type Event_Restored struct {
 	Restored *Restored `protobuf:"bytes,19,opt,name=restored,proto3,oneof"`
 }
 
+type Event_Retained struct {
+	// A prune or a migration recorded what earlier entries still decide.
+	Retained *Retained `protobuf:"bytes,20,opt,name=retained,proto3,oneof"`
+}
+
+type Event_ClockJumped struct {
+	// The clock jumped.
+	ClockJumped *ClockJumped `protobuf:"bytes,21,opt,name=clock_jumped,json=clockJumped,proto3,oneof"`
+}
+
 func (*Event_Decided) isEvent_What() {}
 
 func (*Event_ReviewOpened) isEvent_What() {}
@@ -373,6 +422,10 @@ func (*Event_PrincipalsChanged) isEvent_What() {}
 func (*Event_Pruned) isEvent_What() {}
 
 func (*Event_Restored) isEvent_What() {}
+
+func (*Event_Retained) isEvent_What() {}
+
+func (*Event_ClockJumped) isEvent_What() {}
 
 // A decision, with all that is needed to replay it.
 type Decided struct {
@@ -1050,7 +1103,7 @@ func (x *Pruned) GetBy() string {
 	return ""
 }
 
-// The log goes on from a backup. Whatever came after the backup has been forgotten.
+// The log goes on from a backup, or from a store that lost commits. Whatever came after has been forgotten.
 type Restored struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The log's origin up to this entry.
@@ -1114,11 +1167,121 @@ func (x *Restored) GetBackupTime() *timestamppb.Timestamp {
 	return nil
 }
 
+// The ledger's own record of what a range of entries still decides, such as used ids and charges.
+type Retained struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first entry.
+	FromIndex int64 `protobuf:"varint,1,opt,name=from_index,json=fromIndex,proto3" json:"from_index,omitempty"`
+	// The entry after the last.
+	ToIndex       int64 `protobuf:"varint,2,opt,name=to_index,json=toIndex,proto3" json:"to_index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retained) Reset() {
+	*x = Retained{}
+	mi := &file_assent_v1_event_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retained) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retained) ProtoMessage() {}
+
+func (x *Retained) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_event_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retained.ProtoReflect.Descriptor instead.
+func (*Retained) Descriptor() ([]byte, []int) {
+	return file_assent_v1_event_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Retained) GetFromIndex() int64 {
+	if x != nil {
+		return x.FromIndex
+	}
+	return 0
+}
+
+func (x *Retained) GetToIndex() int64 {
+	if x != nil {
+		return x.ToIndex
+	}
+	return 0
+}
+
+// The ledger's clock moved by more than the time that passed.
+type ClockJumped struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How far; negative if it was set back.
+	By *durationpb.Duration `protobuf:"bytes,1,opt,name=by,proto3" json:"by,omitempty"`
+	// No server saw it happen, so nobody knows how much time passed, and all approvals have expired.
+	Unobserved    bool `protobuf:"varint,2,opt,name=unobserved,proto3" json:"unobserved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClockJumped) Reset() {
+	*x = ClockJumped{}
+	mi := &file_assent_v1_event_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClockJumped) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClockJumped) ProtoMessage() {}
+
+func (x *ClockJumped) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_event_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClockJumped.ProtoReflect.Descriptor instead.
+func (*ClockJumped) Descriptor() ([]byte, []int) {
+	return file_assent_v1_event_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ClockJumped) GetBy() *durationpb.Duration {
+	if x != nil {
+		return x.By
+	}
+	return nil
+}
+
+func (x *ClockJumped) GetUnobserved() bool {
+	if x != nil {
+		return x.Unobserved
+	}
+	return false
+}
+
 var File_assent_v1_event_proto protoreflect.FileDescriptor
 
 const file_assent_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x15assent/v1/event.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x06\n" +
+	"\x15assent/v1/event.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\a\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x03R\x05index\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
@@ -1128,7 +1291,9 @@ const file_assent_v1_event_proto_rawDesc = "" +
 	"request_id\x18\x05 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04tool\x18\x06 \x01(\tR\x04tool\x12\x1b\n" +
 	"\treview_id\x18\a \x01(\tR\breviewId\x12\x1b\n" +
-	"\tpermit_id\x18\b \x01(\tR\bpermitId\x12.\n" +
+	"\tpermit_id\x18\b \x01(\tR\bpermitId\x12\x1a\n" +
+	"\bresource\x18\x1e \x01(\tR\bresource\x12\x1c\n" +
+	"\trequester\x18\x1f \x01(\tR\trequester\x12.\n" +
 	"\adecided\x18\n" +
 	" \x01(\v2\x12.assent.v1.DecidedH\x00R\adecided\x128\n" +
 	"\rreview_opened\x18\v \x01(\v2\x11.assent.v1.ReviewH\x00R\freviewOpened\x12(\n" +
@@ -1140,8 +1305,11 @@ const file_assent_v1_event_proto_rawDesc = "" +
 	"\x10policy_activated\x18\x10 \x01(\v2\x1a.assent.v1.PolicyActivatedH\x00R\x0fpolicyActivated\x12M\n" +
 	"\x12principals_changed\x18\x11 \x01(\v2\x1c.assent.v1.PrincipalsChangedH\x00R\x11principalsChanged\x12+\n" +
 	"\x06pruned\x18\x12 \x01(\v2\x11.assent.v1.PrunedH\x00R\x06pruned\x121\n" +
-	"\brestored\x18\x13 \x01(\v2\x13.assent.v1.RestoredH\x00R\brestoredB\x06\n" +
-	"\x04what\"\x8f\x05\n" +
+	"\brestored\x18\x13 \x01(\v2\x13.assent.v1.RestoredH\x00R\brestored\x121\n" +
+	"\bretained\x18\x14 \x01(\v2\x13.assent.v1.RetainedH\x00R\bretained\x12;\n" +
+	"\fclock_jumped\x18\x15 \x01(\v2\x16.assent.v1.ClockJumpedH\x00R\vclockJumpedB\x06\n" +
+	"\x04whatJ\x04\b\t\x10\n" +
+	"\"\x8f\x05\n" +
 	"\aDecided\x12#\n" +
 	"\x04call\x18\x01 \x01(\v2\x0f.assent.v1.CallR\x04call\x12#\n" +
 	"\rrunner_groups\x18\x02 \x03(\tR\frunnerGroups\x12=\n" +
@@ -1198,7 +1366,16 @@ const file_assent_v1_event_proto_rawDesc = "" +
 	"\x0fprevious_origin\x18\x01 \x01(\tR\x0epreviousOrigin\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\tR\x06origin\x12;\n" +
 	"\vbackup_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"backupTime*z\n" +
+	"backupTime\"D\n" +
+	"\bRetained\x12\x1d\n" +
+	"\n" +
+	"from_index\x18\x01 \x01(\x03R\tfromIndex\x12\x19\n" +
+	"\bto_index\x18\x02 \x01(\x03R\atoIndex\"X\n" +
+	"\vClockJumped\x12)\n" +
+	"\x02by\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x02by\x12\x1e\n" +
+	"\n" +
+	"unobserved\x18\x02 \x01(\bR\n" +
+	"unobserved*z\n" +
 	"\fPolicyOrigin\x12\x1d\n" +
 	"\x19POLICY_ORIGIN_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15POLICY_ORIGIN_STARTER\x10\x01\x12\x18\n" +
@@ -1218,7 +1395,7 @@ func file_assent_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_assent_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_assent_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_assent_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_assent_v1_event_proto_goTypes = []any{
 	(PolicyOrigin)(0),             // 0: assent.v1.PolicyOrigin
 	(*Event)(nil),                 // 1: assent.v1.Event
@@ -1232,22 +1409,25 @@ var file_assent_v1_event_proto_goTypes = []any{
 	(*Principal)(nil),             // 9: assent.v1.Principal
 	(*Pruned)(nil),                // 10: assent.v1.Pruned
 	(*Restored)(nil),              // 11: assent.v1.Restored
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Review)(nil),                // 13: assent.v1.Review
-	(*Call)(nil),                  // 14: assent.v1.Call
-	(Decision)(0),                 // 15: assent.v1.Decision
-	(*Reason)(nil),                // 16: assent.v1.Reason
-	(*BudgetUse)(nil),             // 17: assent.v1.BudgetUse
-	(*Requirement)(nil),           // 18: assent.v1.Requirement
-	(*Vote)(nil),                  // 19: assent.v1.Vote
-	(ReviewStatus)(0),             // 20: assent.v1.ReviewStatus
-	(*Ending)(nil),                // 21: assent.v1.Ending
-	(Outcome)(0),                  // 22: assent.v1.Outcome
+	(*Retained)(nil),              // 12: assent.v1.Retained
+	(*ClockJumped)(nil),           // 13: assent.v1.ClockJumped
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Review)(nil),                // 15: assent.v1.Review
+	(*Call)(nil),                  // 16: assent.v1.Call
+	(Decision)(0),                 // 17: assent.v1.Decision
+	(*Reason)(nil),                // 18: assent.v1.Reason
+	(*BudgetUse)(nil),             // 19: assent.v1.BudgetUse
+	(*Requirement)(nil),           // 20: assent.v1.Requirement
+	(*Vote)(nil),                  // 21: assent.v1.Vote
+	(ReviewStatus)(0),             // 22: assent.v1.ReviewStatus
+	(*Ending)(nil),                // 23: assent.v1.Ending
+	(Outcome)(0),                  // 24: assent.v1.Outcome
+	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
 }
 var file_assent_v1_event_proto_depIdxs = []int32{
-	12, // 0: assent.v1.Event.time:type_name -> google.protobuf.Timestamp
+	14, // 0: assent.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: assent.v1.Event.decided:type_name -> assent.v1.Decided
-	13, // 2: assent.v1.Event.review_opened:type_name -> assent.v1.Review
+	15, // 2: assent.v1.Event.review_opened:type_name -> assent.v1.Review
 	3,  // 3: assent.v1.Event.voted:type_name -> assent.v1.Voted
 	4,  // 4: assent.v1.Event.review_due:type_name -> assent.v1.ReviewDue
 	5,  // 5: assent.v1.Event.review_ended:type_name -> assent.v1.ReviewEnded
@@ -1256,28 +1436,31 @@ var file_assent_v1_event_proto_depIdxs = []int32{
 	8,  // 8: assent.v1.Event.principals_changed:type_name -> assent.v1.PrincipalsChanged
 	10, // 9: assent.v1.Event.pruned:type_name -> assent.v1.Pruned
 	11, // 10: assent.v1.Event.restored:type_name -> assent.v1.Restored
-	14, // 11: assent.v1.Decided.call:type_name -> assent.v1.Call
-	12, // 12: assent.v1.Decided.evaluated_at:type_name -> google.protobuf.Timestamp
-	15, // 13: assent.v1.Decided.decision:type_name -> assent.v1.Decision
-	16, // 14: assent.v1.Decided.reasons:type_name -> assent.v1.Reason
-	17, // 15: assent.v1.Decided.budgets:type_name -> assent.v1.BudgetUse
-	15, // 16: assent.v1.Decided.policy_decision:type_name -> assent.v1.Decision
-	16, // 17: assent.v1.Decided.policy_reasons:type_name -> assent.v1.Reason
-	18, // 18: assent.v1.Decided.policy_requirements:type_name -> assent.v1.Requirement
-	19, // 19: assent.v1.Voted.vote:type_name -> assent.v1.Vote
-	12, // 20: assent.v1.ReviewDue.expires_at:type_name -> google.protobuf.Timestamp
-	20, // 21: assent.v1.ReviewEnded.status:type_name -> assent.v1.ReviewStatus
-	21, // 22: assent.v1.ReviewEnded.ending:type_name -> assent.v1.Ending
-	22, // 23: assent.v1.Reported.outcome:type_name -> assent.v1.Outcome
-	12, // 24: assent.v1.Reported.issued_at:type_name -> google.protobuf.Timestamp
-	0,  // 25: assent.v1.PolicyActivated.origin:type_name -> assent.v1.PolicyOrigin
-	9,  // 26: assent.v1.PrincipalsChanged.principals:type_name -> assent.v1.Principal
-	12, // 27: assent.v1.Restored.backup_time:type_name -> google.protobuf.Timestamp
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	12, // 11: assent.v1.Event.retained:type_name -> assent.v1.Retained
+	13, // 12: assent.v1.Event.clock_jumped:type_name -> assent.v1.ClockJumped
+	16, // 13: assent.v1.Decided.call:type_name -> assent.v1.Call
+	14, // 14: assent.v1.Decided.evaluated_at:type_name -> google.protobuf.Timestamp
+	17, // 15: assent.v1.Decided.decision:type_name -> assent.v1.Decision
+	18, // 16: assent.v1.Decided.reasons:type_name -> assent.v1.Reason
+	19, // 17: assent.v1.Decided.budgets:type_name -> assent.v1.BudgetUse
+	17, // 18: assent.v1.Decided.policy_decision:type_name -> assent.v1.Decision
+	18, // 19: assent.v1.Decided.policy_reasons:type_name -> assent.v1.Reason
+	20, // 20: assent.v1.Decided.policy_requirements:type_name -> assent.v1.Requirement
+	21, // 21: assent.v1.Voted.vote:type_name -> assent.v1.Vote
+	14, // 22: assent.v1.ReviewDue.expires_at:type_name -> google.protobuf.Timestamp
+	22, // 23: assent.v1.ReviewEnded.status:type_name -> assent.v1.ReviewStatus
+	23, // 24: assent.v1.ReviewEnded.ending:type_name -> assent.v1.Ending
+	24, // 25: assent.v1.Reported.outcome:type_name -> assent.v1.Outcome
+	14, // 26: assent.v1.Reported.issued_at:type_name -> google.protobuf.Timestamp
+	0,  // 27: assent.v1.PolicyActivated.origin:type_name -> assent.v1.PolicyOrigin
+	9,  // 28: assent.v1.PrincipalsChanged.principals:type_name -> assent.v1.Principal
+	14, // 29: assent.v1.Restored.backup_time:type_name -> google.protobuf.Timestamp
+	25, // 30: assent.v1.ClockJumped.by:type_name -> google.protobuf.Duration
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_assent_v1_event_proto_init() }
@@ -1299,6 +1482,8 @@ func file_assent_v1_event_proto_init() {
 		(*Event_PrincipalsChanged)(nil),
 		(*Event_Pruned)(nil),
 		(*Event_Restored)(nil),
+		(*Event_Retained)(nil),
+		(*Event_ClockJumped)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1306,7 +1491,7 @@ func file_assent_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assent_v1_event_proto_rawDesc), len(file_assent_v1_event_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -3,6 +3,7 @@ package approval
 import (
 	"google.golang.org/protobuf/proto"
 
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
@@ -52,6 +53,7 @@ func codesOnly(note string, reasons ...*assentv1.Reason) (bare []*assentv1.Reaso
 // about that call. The entry still says what happened and when.
 func Withhold(event *assentv1.Event) {
 	const note = "the details are of a call that you were not asked about"
+	event.Resource, event.Requester = "", ""
 	switch what := event.GetWhat().(type) {
 	case *assentv1.Event_Decided:
 		d := what.Decided
@@ -77,11 +79,24 @@ func Withhold(event *assentv1.Event) {
 	}
 }
 
+// WithoutCall gives the record to store at each change. It lacks the large parts, which are logged once.
+func (r *Review) WithoutCall() *ledgerv2.Review {
+	record := shallow(r.Review)
+	record.Shown = Abridged(r.Shown)
+	record.Shown.Ending = r.Shown.GetEnding()
+	return record
+}
+
+// RestoreCall undoes WithoutCall, given the review as it was opened.
+func (r *Review) RestoreCall(opened *assentv1.Review) {
+	r.Shown.Abridged, r.Shown.Call = false, opened.GetCall()
+	r.Shown.Facts, r.Shown.Changes, r.Shown.Defaults = opened.GetFacts(), opened.GetChanges(), opened.GetDefaults()
+}
+
 // Erase removes an ended review's call and people's comments on it.
 // It keeps what later decisions depend on: status, digest, reason codes and times.
-func (s *State) Erase(reviewID string) {
+func (r *Review) Erase() {
 	const note = "the details have been pruned"
-	r := s.review(reviewID)
 	shown := proto.CloneOf(Abridged(r.Shown))
 	shown.Erased, shown.Call.Resource, shown.Editable, shown.Budgets = true, "", nil, nil
 	shown.Reasons = codesOnly(note, shown.GetReasons()...)
@@ -93,5 +108,4 @@ func (s *State) Erase(reviewID string) {
 		vote.Rationale = ""
 	}
 	r.Shown = shown
-	s.save(r)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
@@ -15,11 +15,10 @@ import (
 // when it leaves the window or is voided, so its cost does not depend on how many the window holds.
 
 // BudgetKey identifies a budget across runners and policy versions.
-func BudgetKey(code, key string) string { return Key(code, key) }
+func BudgetKey(code, key string) string { return HashKey(Key(code, key)) }
 
-func chargeKey(budget string, at int64, permitID string) string {
-	return budget + Ordinal(at) + permitID
-}
+// windowTime is the time by a clock that does not jump, so that a wrong clock neither empties nor freezes a window.
+func (s *State) windowTime() int64 { return s.Now.UnixMicro() + s.Clock.GetWindowOffset() }
 
 // checkBudgets adds to a verdict the denial or review entry of each budget that the call does not fit.
 func (s *State) checkBudgets(v *Verdict, debits []debit) (uses []*assentv1.BudgetUse) {
@@ -53,11 +52,11 @@ func (s *State) checkBudgets(v *Verdict, debits []debit) (uses []*assentv1.Budge
 
 // tally brings a window's total up to date. The total can always be derived from the charges, so a
 // command that does only this need not store the budget.
-func (s *State) tally(key string, budget *ledgerv1.Budget, window time.Duration) *ledgerv1.Tally {
-	now := s.Now.UnixMicro()
+func (s *State) tally(key string, budget *ledgerv2.Budget, window time.Duration) *ledgerv2.Tally {
+	now := s.windowTime()
 	length := max(window.Microseconds(), 1)
 	start := now - length + 1
-	var tally *ledgerv1.Tally
+	var tally *ledgerv2.Tally
 	idle := true
 	for _, t := range budget.GetTallies() {
 		idle = idle && t.GetChargedAt() < start
@@ -67,7 +66,7 @@ func (s *State) tally(key string, budget *ledgerv1.Budget, window time.Duration)
 	}
 	isNew := tally == nil
 	if isNew {
-		tally = &ledgerv1.Tally{Window: length}
+		tally = &ledgerv2.Tally{Window: length}
 		budget.Tallies = append(budget.Tallies, tally)
 	}
 
@@ -87,23 +86,17 @@ func (s *State) tally(key string, budget *ledgerv1.Budget, window time.Duration)
 // sumCharges adds up the charges made in [from, to), and gives the time of the next one, or now.
 func (s *State) sumCharges(key string, from, to int64) (total *apd.Decimal, next int64) {
 	total = new(apd.Decimal)
-	for at, charge := range s.Charges.Scan(key+Ordinal(from), After(key)) {
-		next = parseOrdinal(at[len(key):])
-		if next >= to {
-			return total, next
-		}
-		total = sum(total, decimal(charge.GetAmount()))
-	}
-	return total, s.Now.UnixMicro()
+	next = s.Charges.Scan(key, from, to, func(amount string) { total = sum(total, decimal(amount)) })
+	return total, min(next, s.windowTime())
 }
 
-// charge takes a permit's charges, and gives the keys of their budgets.
-func (s *State) charge(permitID string, debits []debit) (keys [][]byte) {
-	now := s.Now.UnixMicro()
+// charge takes a permit's charges.
+func (s *State) charge(debits []debit) (charges []*ledgerv2.Charge) {
+	now := s.windowTime()
 	for _, debit := range debits {
 		budget := s.Budgets.Get(debit.key)
 		if budget == nil {
-			budget = &ledgerv1.Budget{}
+			budget = &ledgerv2.Budget{}
 		}
 		for _, limit := range debit.limits {
 			tally := s.tally(debit.key, budget, limit.Window)
@@ -111,29 +104,31 @@ func (s *State) charge(permitID string, debits []debit) (keys [][]byte) {
 		}
 		// A window that the policy no longer uses is forgotten once it has run out.
 		budget.Tallies = slices.DeleteFunc(budget.Tallies,
-			func(t *ledgerv1.Tally) bool { return t.GetChargedAt() <= now-t.GetWindow() })
+			func(t *ledgerv2.Tally) bool { return t.GetChargedAt() <= now-t.GetWindow() })
 		for _, tally := range budget.GetTallies() {
 			tally.Used = text(sum(decimal(tally.GetUsed()), debit.amount))
 		}
 		s.Budgets.Put(debit.key, budget)
-		s.Charges.Put(chargeKey(debit.key, now, permitID), &ledgerv1.Charge{Amount: text(debit.amount)})
-		keys = append(keys, []byte(debit.key))
+		charge := &ledgerv2.Charge{Budget: []byte(debit.key), Time: now, Amount: text(debit.amount)}
+		s.Charges.Add(charge)
+		charges = append(charges, charge)
 	}
-	return keys
+	return charges
 }
 
 // refund gives back a permit's charges.
-func (s *State) refund(permitID string, permit *ledgerv1.Permit) {
-	for _, key := range permit.GetBudgets() {
-		budget, at := s.Budgets.Get(string(key)), chargeKey(string(key), permit.GetIssuedAt(), permitID)
-		amount := decimal(s.Charges.Get(at).GetAmount())
+func (s *State) refund(charges []*ledgerv2.Charge) {
+	for _, charge := range charges {
+		key, amount := string(charge.GetBudget()), decimal(charge.GetAmount())
+		budget := s.Budgets.Get(key)
 		for _, tally := range budget.GetTallies() {
-			if tally.GetOldest() <= permit.GetIssuedAt() {
+			if tally.GetOldest() <= charge.GetTime() {
 				tally.Used = text(difference(decimal(tally.GetUsed()), amount))
 			}
 		}
-		s.Budgets.Put(string(key), budget)
-		s.Charges.Put(at, nil)
+		s.Budgets.Put(key, budget)
+		s.Charges.Add(
+			&ledgerv2.Charge{Budget: charge.GetBudget(), Time: charge.GetTime(), Amount: text(amount.Neg(amount))})
 	}
 }
 

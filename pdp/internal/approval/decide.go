@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
@@ -38,25 +38,10 @@ type decision struct {
 	*Proposal
 
 	key     string // of the request; empty until one without an id needs a record
-	request *ledgerv1.Request
+	request *ledgerv2.Request
 	latest  *Review // the request's latest review, live or not
 	cited   *Review // the review that the answer rests on
 	budgets []*assentv1.BudgetUse
-}
-
-// Expect names the records that Decide will read, so that they can be fetched together.
-func (s *State) Expect(p *Proposal) {
-	if p.requestKey != "" {
-		s.Requests.Expect(p.requestKey)
-	} else {
-		s.Pointers.Expect(joinPointer(p.digest))
-	}
-	if p.Attempt != nil && p.Attempt.ID != "" {
-		s.Pointers.Expect(attemptPointer(p.call.Runner.ID, p.Attempt.ID))
-	}
-	for _, debit := range p.debits {
-		s.Budgets.Expect(debit.key)
-	}
 }
 
 // Decide answers a call and logs the answer. It fails with ErrPolicyMoved, *VotersUnchecked or a *Refusal.
@@ -147,8 +132,8 @@ func (d *decision) answerUnedited() *Answer {
 func (d *decision) endIfStale(v *Verdict) error {
 	r := d.latest
 	reasons, changes := r.Stale(d.Proposal, v.Requirements)
-	if votes := len(r.Shown.GetVotes()); len(reasons) == 0 && votes > 0 {
-		if d.VoterCheck.ReviewID != r.Shown.GetId() || d.VoterCheck.Votes != votes {
+	if voters := r.voters(); len(reasons) == 0 && len(voters) > 0 {
+		if d.VoterCheck.ReviewID != r.Shown.GetId() || !slices.Equal(d.VoterCheck.Voters, voters) {
 			return &VotersUnchecked{Review: r.Copy()}
 		}
 		for _, voter := range d.VoterCheck.Lost {
@@ -219,7 +204,11 @@ func (d *decision) conclude(v *Verdict) (*Answer, error) {
 
 func (d *decision) recentRejection(requirements []*assentv1.Requirement) *Review {
 	r := d.pointedReview(rejectionPointer(d.rejectionKey()))
-	if r == nil || d.Now.Sub(r.Shown.GetEnding().GetTime().AsTime()) >= shortest(requirements, reviewTTL) {
+	if r == nil {
+		return nil
+	}
+	age := d.Now.Sub(r.Shown.GetEnding().GetTime().AsTime()) + r.setBackSince(d.Moment)
+	if age >= shortest(requirements, reviewTTL) {
 		return nil
 	}
 	return r
@@ -255,7 +244,7 @@ func (d *decision) openReview(v *Verdict) error {
 	r.Shown.Reasons = append(r.Shown.Reasons, d.request.GetUndeliveredReasons()...)
 	d.open(r, d.latest, d.Proposal)
 	if d.call.RequestID == "" {
-		d.Pointers.Put(joinPointer(d.digest), &ledgerv1.Pointer{Id: r.Shown.GetId()})
+		d.Pointers.Put(joinPointer(d.digest), &ledgerv2.Pointer{Id: r.Shown.GetId()})
 	}
 	d.latest = r
 	return nil
@@ -263,7 +252,7 @@ func (d *decision) openReview(v *Verdict) error {
 
 func (d *decision) saveRequest() {
 	if d.key == "" {
-		d.key = requestName{serial: d.NewID(""), runner: d.call.Runner.ID, actor: d.call.Actor.ID}.key()
+		d.key = RequestKey("", d.NewID(""), d.call.Runner.ID, d.call.Actor.ID)
 	}
 	d.Requests.Put(d.key, d.request)
 }
@@ -290,15 +279,8 @@ func (d *decision) logAnswer(answer *Answer) {
 	if d.Attempt != nil {
 		decided.Verify, decided.AttemptId, decided.Audience = true, d.Attempt.ID, d.Attempt.Audience
 	}
-	event := &assentv1.Event{
-		Runner:    d.call.Runner.ID,
-		Actor:     d.call.Actor.ID,
-		RequestId: d.call.RequestID,
-		Tool:      d.call.Tool,
-		ReviewId:  answer.Review.GetId(),
-		PermitId:  answer.Used.GetId(),
-		What:      &assentv1.Event_Decided{Decided: decided},
-	}
+	event := subjectOf(d.call.Runner.ID, d.recorded, answer.Review.GetId())
+	event.PermitId, event.What = answer.Used.GetId(), &assentv1.Event_Decided{Decided: decided}
 	if answer.Permit != nil {
 		event.PermitId, decided.Replayed = answer.Permit.ID, answer.Permit.Replayed
 	}

@@ -26,7 +26,8 @@ func Ordinal(n int64) string {
 	return string(binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(n)^1<<63))
 }
 
-func parseOrdinal(key string) int64 {
+// ParseOrdinal reads the Ordinal that starts a key.
+func ParseOrdinal(key string) int64 {
 	return int64(binary.BigEndian.Uint64([]byte(key[:8])) ^ 1<<63)
 }
 
@@ -35,23 +36,22 @@ func After(prefix string) string {
 	return prefix + "\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 }
 
-// requestName identifies a request. A request with no id gets a random serial instead.
-type requestName struct {
-	id, serial, runner, actor string
+// KeySize is the length of a hashed key.
+const KeySize = 16
+
+// HashKey gives a key of a fixed size, which holds nothing that a prune should erase.
+func HashKey(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return string(sum[:KeySize])
 }
 
-// The id comes first so that a trace can be found by it alone.
-func (n requestName) key() string { return Key(n.id, n.serial, n.runner, n.actor) }
-
-func parseRequestKey(key []byte) requestName {
-	next := func() string {
-		size, width := binary.Uvarint(key)
-		part := key[width:][:size]
-		key = key[width+len(part):]
-		return string(part)
-	}
-	return requestName{id: next(), serial: next(), runner: next(), actor: next()}
+// RequestKey identifies a request. One with no id gets a random serial instead.
+func RequestKey(id, serial, runner, actor string) string {
+	return RequestKeyPrefix(id, serial) + HashKey(Key(id, serial, runner, actor))[KeySize/2:]
 }
+
+// RequestKeyPrefix is shared by all runners' and actors' requests with that id, so that it alone can find a trace.
+func RequestKeyPrefix(id, serial string) string { return HashKey(Key(id, serial))[:KeySize/2] }
 
 func attemptPointer(runner, attemptID string) string { return Key("attempt", runner, attemptID) }
 

@@ -3,16 +3,14 @@ package approval_test
 import (
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
-	"slices"
+	"math"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
@@ -21,23 +19,26 @@ import (
 // table is an approval.Table in memory.
 type table[R any] map[string]*R
 
-func (t table[R]) Get(key string) *R { return t[key] }
-func (t table[R]) Expect(string)     {}
+func (t table[R]) Get(key string) *R         { return t[key] }
+func (t table[R]) Put(key string, record *R) { t[key] = record }
 
-func (t table[R]) Put(key string, record *R) {
-	if t[key] = record; record == nil {
-		delete(t, key)
-	}
-}
+// charges is an approval.Charges in memory.
+type charges []*ledgerv2.Charge
 
-func (t table[R]) Scan(from, to string) iter.Seq2[string, *R] {
-	return func(yield func(string, *R) bool) {
-		for _, key := range slices.Sorted(maps.Keys(t)) {
-			if from <= key && key < to && !yield(key, t[key]) {
-				return
-			}
+func (c *charges) Add(charge *ledgerv2.Charge) { *c = append(*c, charge) }
+
+func (c *charges) Scan(budget string, from, to int64, use func(string)) int64 {
+	next := int64(math.MaxInt64)
+	for _, charge := range *c {
+		switch at := charge.GetTime(); {
+		case string(charge.GetBudget()) != budget || at < from:
+		case at < to:
+			use(charge.GetAmount())
+		default:
+			next = min(next, at)
 		}
 	}
+	return next
 }
 
 // scenario is a ledger in memory, with the call and the verdict that the next Check or Verify will use.
@@ -60,18 +61,21 @@ func newScenario(t *testing.T) *scenario {
 	return &scenario{
 		t: t,
 		State: &approval.State{
-			Now:      time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC),
-			Policy:   approval.Activation{Version: "v1", Number: 1},
-			Limits:   approval.DefaultLimits,
-			Requests: table[ledgerv1.Request]{},
-			Reviews:  table[ledgerv1.Review]{},
-			Permits:  table[ledgerv1.Permit]{},
-			Pointers: table[ledgerv1.Pointer]{},
-			Backlogs: table[ledgerv1.Backlog]{},
-			Budgets:  table[ledgerv1.Budget]{},
-			Charges:  table[ledgerv1.Charge]{},
-			Log:      func(string, *assentv1.Event) {},
-			NewID:    func(prefix string) string { ids++; return fmt.Sprint(prefix, ids) },
+			Moment: approval.Moment{
+				Now:    time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC),
+				Policy: approval.Activation{Version: "v1", Number: 1},
+			},
+			NewPermitID: func() string { ids++; return fmt.Sprint("prm_", ids) },
+			Limits:      approval.DefaultLimits,
+			Requests:    table[ledgerv2.Request]{},
+			Reviews:     table[ledgerv2.Review]{},
+			Permits:     table[ledgerv2.Permit]{},
+			Pointers:    table[ledgerv2.Pointer]{},
+			Backlogs:    table[ledgerv2.Backlog]{},
+			Budgets:     table[ledgerv2.Budget]{},
+			Charges:     &charges{},
+			Log:         func(string, *assentv1.Event) {},
+			NewID:       func(prefix string) string { ids++; return fmt.Sprint(prefix, ids) },
 		},
 		call: call.Call{
 			Runner: call.Runner{ID: "runner"}, RequestID: "req-1", Actor: call.Actor{ID: "agent-a"},
@@ -110,7 +114,10 @@ func (s *scenario) decide(attempt *approval.Attempt) *approval.Answer {
 	p.Attempt = attempt
 	answer, err := s.Decide(p)
 	if unchecked, ok := errors.AsType[*approval.VotersUnchecked](err); ok {
-		p.VoterCheck = approval.VoterCheck{ReviewID: unchecked.Review.GetId(), Votes: len(unchecked.Review.GetVotes())}
+		p.VoterCheck = approval.VoterCheck{ReviewID: unchecked.Review.GetId()}
+		for _, vote := range unchecked.Review.GetVotes() {
+			p.VoterCheck.Voters = append(p.VoterCheck.Voters, vote.GetReviewer())
+		}
 		answer, err = s.Decide(p)
 	}
 	require.NoError(s.t, err)

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/words"
@@ -52,34 +53,35 @@ func (p *Permit) PreconditionsJSON() string {
 
 // issue spends the request, the attempt and the budgets. If there is an approval, the caller must end it.
 func (d *decision) issue(approval *Review) *Permit {
-	id := d.NewID("prm_")
+	id := d.NewPermitID()
 	d.request.PermitId = id
 	d.saveRequest()
-	record := &ledgerv1.Permit{
+	record := &ledgerv2.Permit{
 		Request:      []byte(d.key),
-		Tool:         d.call.Tool,
+		Subject:      subjectOf(d.call.Runner.ID, d.recorded, ""),
 		Terms:        d.terms(),
 		IssuedAt:     d.Now.UnixMicro(),
-		ExpiresAt:    d.Now.Add(d.Limits.PermitTTL).UnixMicro(),
+		Ttl:          d.Limits.PermitTTL.Microseconds(),
+		SetBack:      d.Clock.GetSetBack(),
 		StateVersion: d.call.StateVersion,
-		Budgets:      d.charge(id, d.debits),
+		Charges:      d.charge(d.debits),
 	}
 	if approval != nil {
-		record.ReviewId = approval.Shown.GetId()
+		record.Subject.ReviewId = approval.Shown.GetId()
 	}
 	d.Permits.Put(id, record)
 	if d.Attempt.ID != "" {
-		d.Pointers.Put(attemptPointer(d.call.Runner.ID, d.Attempt.ID), &ledgerv1.Pointer{Id: id})
+		d.Pointers.Put(attemptPointer(d.call.Runner.ID, d.Attempt.ID), &ledgerv2.Pointer{Id: id})
 	}
 	return d.permit(id, record, approval)
 }
 
 // terms hashes everything that must be unchanged for an attempt to get its permit again.
 func (d *decision) terms() []byte {
-	return hashFacts(d.facts, d.call.RequestID, d.digest, Ordinal(d.Policy.Number), d.Attempt.Audience)
+	return hashFacts(d.facts, d.call.RequestID, d.digest, Ordinal(d.Policy.Number), d.Attempt.Audience)[:KeySize]
 }
 
-func (d *decision) permit(id string, record *ledgerv1.Permit, approval *Review) *Permit {
+func (d *decision) permit(id string, record *ledgerv2.Permit, approval *Review) *Permit {
 	facts := d.facts
 	if approval != nil {
 		facts = approval.Shown.GetFacts() // the review may bind more facts than the policy does now
@@ -87,7 +89,7 @@ func (d *decision) permit(id string, record *ledgerv1.Permit, approval *Review) 
 	return &Permit{
 		ID:           id,
 		IssuedAt:     time.UnixMicro(record.GetIssuedAt()),
-		ExpiresAt:    time.UnixMicro(record.GetExpiresAt()),
+		ExpiresAt:    time.UnixMicro(record.GetIssuedAt() + record.GetTtl()),
 		Facts:        facts,
 		StateVersion: record.GetStateVersion(),
 	}
@@ -104,10 +106,9 @@ func (d *decision) attemptOver() *Answer {
 		return nil
 	}
 	record := d.Permits.Get(id)
-	approval := d.review(record.GetReviewId())
+	approval := d.review(record.GetSubject().GetReviewId())
 	said, _ := d.verdict.answer()
-	if said == Deny || !bytes.Equal(record.GetTerms(), d.terms()) ||
-		record.GetOutcome() != assentv1.Outcome_OUTCOME_UNSPECIFIED || d.Now.UnixMicro() >= record.GetExpiresAt() ||
+	if said == Deny || !bytes.Equal(record.GetTerms(), d.terms()) || !d.isUsable(record) ||
 		(approval != nil && (approval.Shown.GetErased() || len(approval.changesIn(d.Proposal)) > 0)) {
 		return alreadyUsed("attempt", id, record)
 	}
@@ -121,7 +122,13 @@ func (d *decision) attemptOver() *Answer {
 	return answer
 }
 
-func alreadyUsed(what, id string, record *ledgerv1.Permit) *Answer {
+// isUsable says no if the clock has been set back since, because the permit's expiry is then too late.
+func (s *State) isUsable(permit *ledgerv2.Permit) bool {
+	return permit.GetOutcome() == assentv1.Outcome_OUTCOME_UNSPECIFIED && permit.GetSetBack() == s.Clock.GetSetBack() &&
+		s.Now.UnixMicro() < permit.GetIssuedAt()+permit.GetTtl()
+}
+
+func alreadyUsed(what, id string, record *ledgerv2.Permit) *Answer {
 	answer := deny(because(CodeAlreadyUsed, "this %s has had its permit, %s (outcome: %s)", what, id,
 		outcomeName(record.GetOutcome())))
 	answer.Used = &assentv1.UsedPermit{Id: id, Outcome: record.GetOutcome()}
@@ -142,7 +149,7 @@ func (s *State) Report(runner string, report *assentv1.ReportRequest) (*assentv1
 		id = s.Pointers.Get(attemptPointer(runner, report.GetAttemptId())).GetId()
 	}
 	record := s.Permits.Get(id)
-	if record == nil || parseRequestKey(record.GetRequest()).runner != runner {
+	if record == nil || record.GetSubject().GetRunner() != runner {
 		return nil, NoSuchPermit(report.GetPermitId() + report.GetAttemptId())
 	}
 	used := &assentv1.UsedPermit{Id: id, Outcome: report.GetOutcome()}
@@ -161,26 +168,31 @@ func (s *State) Report(runner string, report *assentv1.ReportRequest) (*assentv1
 		IssuedAt:        timestamppb.New(time.UnixMicro(record.GetIssuedAt())),
 		ResolvesUnknown: record.GetOutcome() == assentv1.Outcome_OUTCOME_UNKNOWN,
 	}
-	record.Outcome = report.GetOutcome()
-	s.Permits.Put(id, record)
-	key := string(record.GetRequest())
-	if hadNoEffect(record.GetOutcome()) {
+	event, key := proto.CloneOf(record.GetSubject()), string(record.GetRequest())
+	event.PermitId, event.What = id, &assentv1.Event_Reported{Reported: reported}
+	if hadNoEffect(report.GetOutcome()) {
 		request := s.requestAt(key)
 		request.PermitId = ""
 		s.Requests.Put(key, request)
-		s.refund(id, record)
+		s.refund(record.GetCharges())
 	}
-	name := parseRequestKey(record.GetRequest())
-	s.Log(key, &assentv1.Event{
-		Runner:    runner,
-		Actor:     name.actor,
-		RequestId: name.id,
-		Tool:      record.GetTool(),
-		ReviewId:  record.GetReviewId(),
-		PermitId:  id,
-		What:      &assentv1.Event_Reported{Reported: reported},
-	})
+	record.Outcome = report.GetOutcome()
+	s.Permits.Put(id, TrimPermit(record))
+	s.Log(key, event)
 	return used, nil
+}
+
+// TrimPermit drops what is no longer needed once a permit's outcome is final.
+func TrimPermit(record *ledgerv2.Permit) *ledgerv2.Permit {
+	outcome, subject := record.GetOutcome(), record.GetSubject()
+	if outcome == assentv1.Outcome_OUTCOME_UNSPECIFIED || outcome == assentv1.Outcome_OUTCOME_UNKNOWN {
+		return record
+	}
+	return &ledgerv2.Permit{
+		Request: record.GetRequest(),
+		Subject: &assentv1.Event{Runner: subject.GetRunner(), ReviewId: subject.GetReviewId()},
+		Outcome: outcome,
+	}
 }
 
 func hadNoEffect(outcome assentv1.Outcome) bool {

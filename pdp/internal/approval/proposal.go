@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 type Proposal struct {
 	// Attempt is set by Verify, which spends, and not by Check, which does not.
 	Attempt *Attempt
-	// VoterCheck answers an earlier VotersUnchecked.
+	// VoterCheck must cover the votes of the call's review, or Decide fails with VotersUnchecked.
 	VoterCheck VoterCheck
 
 	call        call.Masked
@@ -34,10 +35,10 @@ type Attempt struct {
 	Audience string
 }
 
-// VoterCheck says which of a review's first Votes voters have since lost the right to vote.
+// VoterCheck says which of a review's voters have since lost the right to vote.
 type VoterCheck struct {
 	ReviewID string
-	Votes    int
+	Voters   []string
 	Lost     []string
 }
 
@@ -55,7 +56,7 @@ func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 		}
 	}
 	if c.RequestID != "" {
-		p.requestKey = requestName{id: c.RequestID, runner: c.Runner.ID, actor: c.Actor.ID}.key()
+		p.requestKey = RequestKey(c.RequestID, "", c.Runner.ID, c.Actor.ID)
 	}
 	return p
 }
@@ -65,6 +66,17 @@ func (p *Proposal) Fail(faults []*assentv1.Reason) { p.verdict.Faults = faults }
 
 // Digest is the call's digest.
 func (p *Proposal) Digest() string { return p.digest }
+
+// ReviewKey is shared with the review that is likely to cover the call.
+func (p *Proposal) ReviewKey() string { return cmp.Or(p.requestKey, p.digest) }
+
+// ReviewKey is shared with the proposals that the review is likely to cover.
+func (r *Review) ReviewKey() string {
+	if r.Shown.GetCall().GetRequestId() == "" {
+		return r.Shown.GetDigest()
+	}
+	return string(r.Request)
+}
 
 // Size is about how many bytes the proposal adds to the log.
 func (p *Proposal) Size() int {

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/words"
@@ -27,10 +27,10 @@ const (
 )
 
 // Review is a stored review, with the methods that govern it. A nil Review is not live.
-type Review struct{ *ledgerv1.Review }
+type Review struct{ *ledgerv2.Review }
 
 // ReviewOf gives nil for no record.
-func ReviewOf(record *ledgerv1.Review) *Review {
+func ReviewOf(record *ledgerv2.Review) *Review {
 	if record == nil {
 		return nil
 	}
@@ -79,15 +79,21 @@ func (r *Review) editedFrom(digest string) bool {
 	return digest != r.Shown.GetDigest() && slices.Contains(r.EarlierDigests, digest)
 }
 
-func (r *Review) event() *assentv1.Event {
-	c := r.Shown.GetCall()
+// subjectOf starts an event with the fields that say which call it is about.
+func subjectOf(runner string, c *assentv1.Call, reviewID string) *assentv1.Event {
 	return &assentv1.Event{
-		Runner:    r.Shown.GetRunner(),
+		Runner:    runner,
 		Actor:     c.GetActor().GetId(),
+		Requester: c.GetActor().GetOnBehalfOf(),
 		RequestId: c.GetRequestId(),
 		Tool:      c.GetTool(),
-		ReviewId:  r.Shown.GetId(),
+		Resource:  c.GetResource(),
+		ReviewId:  reviewID,
 	}
+}
+
+func (r *Review) event() *assentv1.Event {
+	return subjectOf(r.Shown.GetRunner(), r.Shown.GetCall(), r.Shown.GetId())
 }
 
 // newReview builds a pending review of a proposal, without storing it. v includes the entries that budgets added.
@@ -97,9 +103,10 @@ func (s *State) newReview(request string, p *Proposal, v *Verdict, budgets []*as
 		requirements[i] = proto.CloneOf(requirement)
 	}
 	ttl := shortest(requirements, reviewTTL)
-	r := &Review{&ledgerv1.Review{
+	r := &Review{&ledgerv2.Review{
 		Request:       []byte(request),
 		Activation:    s.Policy.Number,
+		SetBack:       s.Clock.GetSetBack(),
 		RunnerGroups:  p.call.Runner.Groups,
 		RejectionKeys: [][]byte{p.rejectionKey()},
 		RemindAt:      s.Now.Add(ttl - ttl/5).UnixMicro(),
@@ -220,11 +227,7 @@ func (s *State) checkPendingLimits(runner, actor string) error {
 func (s *State) countPending(r *Review, by int64) {
 	runner := r.Shown.GetRunner()
 	for _, key := range []string{Key(runner), Key(runner, r.Shown.GetCall().GetActor().GetId())} {
-		var backlog *ledgerv1.Backlog
-		if pending := s.Backlogs.Get(key).GetPending() + by; pending > 0 {
-			backlog = &ledgerv1.Backlog{Pending: pending}
-		}
-		s.Backlogs.Put(key, backlog)
+		s.Backlogs.Put(key, &ledgerv2.Backlog{Pending: s.Backlogs.Get(key).GetPending() + by})
 	}
 }
 

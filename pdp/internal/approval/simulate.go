@@ -5,7 +5,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
@@ -13,31 +13,31 @@ import (
 // much of each budget, by its code, is used already. The verdict gains what the budgets add to it.
 func (p *Proposal) Try(spent map[string]*apd.Decimal) (Verdict, assentv1.Decision, []*assentv1.Reason) {
 	now := p.evaluatedAt.UnixMicro()
-	budgets := givenBudgets{byKey: map[string]*ledgerv1.Budget{}}
+	budgets := givenBudgets{byKey: map[string]*ledgerv2.Budget{}}
 	for _, debit := range p.debits {
 		if used := spent[debit.limits[0].Code]; used != nil {
-			budget := &ledgerv1.Budget{}
+			budget := &ledgerv2.Budget{}
 			for _, limit := range debit.limits {
 				window := max(limit.Window, time.Microsecond).Microseconds()
 				budget.Tallies = append(budget.Tallies,
-					&ledgerv1.Tally{Window: window, Used: text(used), Oldest: now, ChargedAt: now})
+					&ledgerv2.Tally{Window: window, Used: text(used), Oldest: now, ChargedAt: now})
 			}
 			budgets.byKey[debit.key] = budget
 		}
 	}
 	v := p.verdict
-	(&State{Now: p.evaluatedAt, Budgets: budgets}).checkBudgets(&v, p.debits)
+	(&State{Moment: Moment{Now: p.evaluatedAt}, Budgets: budgets}).checkBudgets(&v, p.debits)
 	decision, reasons := v.answer()
 	return v, decision, reasons
 }
 
 // givenBudgets is a table that can only be read by key.
 type givenBudgets struct {
-	Table[ledgerv1.Budget]
-	byKey map[string]*ledgerv1.Budget
+	Table[ledgerv2.Budget]
+	byKey map[string]*ledgerv2.Budget
 }
 
-func (g givenBudgets) Get(key string) *ledgerv1.Budget { return g.byKey[key] }
+func (g givenBudgets) Get(key string) *ledgerv2.Budget { return g.byKey[key] }
 
 // Summed gives the verdict's charges as the ledger weighs and logs them: each limit once, with all
 // that the call asks of its budget. It gives none if there are more than a ledger takes.

@@ -1,44 +1,55 @@
 package approval
 
 import (
-	"iter"
 	"time"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
-// Table holds one kind of record. Its methods cannot fail: if the store does, the ledger abandons
-// the command and all that it wrote.
+// Table holds one kind of record. Its methods cannot fail: if the store does, the ledger drops the command's answer
+// and all that it wrote.
 type Table[Record any] interface {
 	// Get gives nil if there is no record, and the same pointer each time if there is.
 	Get(key string) *Record
-	// Put keeps a new or changed record. Nil deletes.
+	// Put keeps a new or changed record. A command that puts one must also log an entry.
 	Put(key string, record *Record)
-	// Scan yields the records from one key up to another, in order.
-	Scan(from, to string) iter.Seq2[string, *Record]
-	// Expect says that Get will soon be asked for a key, so that many can be fetched at once.
-	Expect(key string)
+}
+
+// Charges holds what permits have taken from budgets. It cannot fail either.
+type Charges interface {
+	Add(charge *ledgerv2.Charge)
+	// Scan passes use the amounts that earlier commands charged to a budget in [from, to), in any order. It gives the
+	// time of the first charge after those, or math.MaxInt64.
+	Scan(budget string, from, to int64, use func(amount string)) (next int64)
+}
+
+// Moment is all that can end a review without anyone's touching it.
+type Moment struct {
+	Now    time.Time
+	Policy Activation
+	Clock  *ledgerv2.Clock
 }
 
 // State is the ledger as one command sees it. It stays consistent even when a method returns a refusal.
 type State struct {
-	Now    time.Time
-	Policy Activation
+	Moment
 	Limits Limits
 
-	Requests Table[ledgerv1.Request]
-	Reviews  Table[ledgerv1.Review]
-	Permits  Table[ledgerv1.Permit]
-	Pointers Table[ledgerv1.Pointer]
-	Backlogs Table[ledgerv1.Backlog]
-	Budgets  Table[ledgerv1.Budget]
-	Charges  Table[ledgerv1.Charge]
+	Requests Table[ledgerv2.Request]
+	Reviews  Table[ledgerv2.Review]
+	Permits  Table[ledgerv2.Permit]
+	Pointers Table[ledgerv2.Pointer]
+	Backlogs Table[ledgerv2.Backlog]
+	Budgets  Table[ledgerv2.Budget]
+	Charges  Charges
 
 	// Log appends an entry, and adds it to the trace of the request with that key, if any.
 	Log func(request string, event *assentv1.Event)
 	// NewID gives an id that has never been used and cannot be guessed.
 	NewID func(prefix string) string
+	// NewPermitID does so for a permit, which must be put before the next entry is logged.
+	NewPermitID func() string
 }
 
 // Activation is one period in which a policy is active. Going back to an earlier version is a new activation.
@@ -60,13 +71,13 @@ type Limits struct {
 var DefaultLimits = Limits{PendingPerActor: 1_000, PendingPerRunner: 100_000, PermitTTL: 30 * time.Second}
 
 // requestAt gives the record with that key, or a blank one that is kept only if it is Put.
-func (s *State) requestAt(key string) *ledgerv1.Request {
+func (s *State) requestAt(key string) *ledgerv2.Request {
 	if key != "" {
 		if record := s.Requests.Get(key); record != nil {
 			return record
 		}
 	}
-	return &ledgerv1.Request{}
+	return &ledgerv2.Request{}
 }
 
 // review gives the review with that id as it stands now, or nil.

@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
@@ -134,7 +134,7 @@ func (s *State) Reject(who Reviewer, reviewID, rationale string) (*assentv1.Revi
 	reasons := because(CodeRejected, "rejected by %s: %s", who.ID, rationale)
 	s.end(r, Rejected, &assentv1.Ending{By: who.ID, Rationale: rationale, Reasons: reasons}, who.Groups)
 	for _, key := range r.RejectionKeys {
-		s.Pointers.Put(rejectionPointer(key), &ledgerv1.Pointer{Id: r.Shown.GetId()})
+		s.Pointers.Put(rejectionPointer(key), &ledgerv2.Pointer{Id: r.Shown.GetId()})
 	}
 	return r.Copy(), nil
 }

@@ -105,7 +105,7 @@ func (c *checker) entry(e *entry, event *assentv1.Event) {
 		c.fail(Altered, index, "entry %d was altered: its payload does not match its hash", index)
 	case !bytes.Equal(c.grow(e.TimeMicros, e.PayloadHash), e.TreeHash):
 		c.altered(index+1-1<<bits.TrailingZeros64(uint64(index+1)), index)
-	case e.TimeMicros < c.lastTime:
+	case e.TimeMicros < c.lastTime && len(e.Payload) > 0 && event.GetClockJumped() == nil:
 		c.fail(TimeBackwards, index, "time runs backwards: entry %d is %s older than the one before it",
 			index, time.Duration(c.lastTime-e.TimeMicros)*time.Microsecond)
 	case event == nil:

@@ -39,7 +39,7 @@ type entry struct {
 
 // decode gives nil if the payload is no event.
 func (e *entry) decode() *assentv1.Event {
-	event, err := ledger.Entry{Index: e.Index, Time: e.TimeMicros, Payload: e.Payload}.Event()
+	event, err := ledger.ParsePayload(e.Index, e.TimeMicros, e.Payload)
 	if err != nil {
 		return nil
 	}

@@ -109,7 +109,7 @@ func TestSignIn_OutlivesARestart_UntilItExpiresAndIsClearedAway(t *testing.T) {
 	notes, err := s.Ledger.ScanNotes(t.Context(), "sign-in/", "sign-in0", 10)
 	require.NoError(t, err)
 	require.Len(t, notes, 1)
-	assert.NotContains(t, string(notes[0].Record), s.Token("lee", identity.Reviewer))
+	assert.NotContains(t, string(notes[0].Value), s.Token("lee", identity.Reviewer))
 }
 
 func TestSignOut_CopyOfTheCookie_StopsWorkingToo(t *testing.T) {

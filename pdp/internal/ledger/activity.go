@@ -1,23 +1,26 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// count is what one entry adds to the activity of one tool in one hour. It is committed with the
-// entry, so the figures are exact and cost nothing to read however long the log is.
+// count is what one entry adds to the activity of one tool in one hour.
 type count struct {
-	at   time.Time
+	at   int64 // in microseconds; 0 for the entry's own time
 	tool string
 	add  func(*assentv1.Activity)
 }
 
-func countOf(event *assentv1.Event, now time.Time) count {
-	c := count{at: now, tool: event.GetTool()}
+func countOf(event *assentv1.Event) count {
+	c := count{tool: event.GetTool()}
 	switch what := event.GetWhat().(type) {
 	case *assentv1.Event_Decided:
 		c.add = countDecision(what.Decided)
@@ -33,7 +36,7 @@ func countOf(event *assentv1.Event, now time.Time) count {
 	case *assentv1.Event_ReviewEnded:
 		c.add = countEnding(what.ReviewEnded)
 	case *assentv1.Event_Reported:
-		c.at, c.add = what.Reported.GetIssuedAt().AsTime(), countReport(what.Reported)
+		c.at, c.add = what.Reported.GetIssuedAt().AsTime().UnixMicro(), countReport(what.Reported)
 	}
 	return c
 }
@@ -88,34 +91,118 @@ func countReport(r *assentv1.Reported) func(*assentv1.Activity) {
 	}
 }
 
-func hourKey(at time.Time) string { return approval.Ordinal(at.Truncate(time.Hour).Unix()) }
-
-func (tx *Tx) add(c count) {
-	if c.add == nil {
-		return
-	}
-	key := hourKey(c.at) + c.tool
-	activity := tx.activity.Get(key)
-	if activity == nil {
-		activity = &assentv1.Activity{}
-	}
-	c.add(activity)
-	tx.activity.Put(key, activity)
+type toolHour struct {
+	hour int64 // its start, in seconds since 1970
+	tool string
 }
 
-// Activity passes each tool's counts in the hour that holds a time to yield.
-func (l *Ledger) Activity(
-	ctx context.Context, at time.Time, yield func(tool string, activity *assentv1.Activity),
-) error {
-	hour := hourKey(at)
-	return scanAll(ctx, l.store, Activity, hour, approval.After(hour), func(rows []Row) error {
-		for _, row := range rows {
-			activity, err := decode[assentv1.Activity](row.Record)
-			if err != nil {
+func hourOf(at time.Time) int64 { return at.Truncate(time.Hour).Unix() }
+
+func (h toolHour) key() string { return approval.Ordinal(h.hour) + h.tool }
+
+func parseToolHour(key string) toolHour { return toolHour{approval.ParseOrdinal(key), key[8:]} }
+
+// counts is the activity of some entries.
+type counts map[toolHour]*assentv1.Activity
+
+func (c counts) of(h toolHour) *assentv1.Activity {
+	if c[h] == nil {
+		c[h] = &assentv1.Activity{}
+	}
+	return c[h]
+}
+
+func (c counts) add(more count, entryTime int64) {
+	if more.add != nil {
+		more.add(c.of(toolHour{hourOf(time.UnixMicro(cmp.Or(more.at, entryTime))), more.tool}))
+	}
+}
+
+// addEncoded adds a row of the Activity table.
+func (c counts) addEncoded(key string, value []byte) error {
+	activity, err := decode[assentv1.Activity](value)
+	if err == nil {
+		AddActivity(c.of(parseToolHour(key)), activity, 1)
+	}
+	return err
+}
+
+// addRetained adds what an entry records of the activity of entries that cannot be counted any more.
+func (c counts) addRetained(e *Entry) error {
+	for key, value := range e.allRecords() {
+		if key[0] == kindActivity {
+			if err := c.addEncoded(string(key[1:]), value); err != nil {
 				return err
 			}
-			yield(row.Key[len(hour):], activity)
+		}
+	}
+	return nil
+}
+
+// addStored adds the rows of the Activity table in [from, to).
+func (c counts) addStored(ctx context.Context, store Reader, from, to string) error {
+	return scanAllRows(ctx, store, Activity, from, to, func(rows []Row) error {
+		for _, row := range rows {
+			if err := c.addEncoded(row.Key, row.Value); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
+}
+
+// AddActivity adds a multiple of each of more's counts to sum.
+func AddActivity(sum, more *assentv1.Activity, times int64) {
+	for field, count := range more.ProtoReflect().Range {
+		sum.ProtoReflect().Set(field, protoreflect.ValueOfInt64(sum.ProtoReflect().Get(field).Int()+times*count.Int()))
+	}
+}
+
+// retain stages the records that addRetained reads.
+func (tx *Tx) retain(c counts) {
+	for h, activity := range c {
+		if proto.Size(activity) > 0 {
+			tx.stage(string(rune(kindActivity))+h.key(), activity)
+		}
+	}
+}
+
+// storeActivity adds the tail's counts to the Activity table.
+func (tx *Tx) storeActivity() error {
+	sums, batch := tx.tail.activity, Batch{Table: Activity}
+	for h, sum := range sums {
+		if err := sums.addStored(tx.ctx, tx.store, h.key(), h.key()+"\x00"); err != nil {
+			return err
+		}
+		value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, sum)
+		if err != nil {
+			return err
+		}
+		batch.Rows = append(batch.Rows, newRow(h.key(), value))
+	}
+	return tx.write(batch)
+}
+
+// Activity passes yield each tool's counts in each hour, from the one that holds first to the one that holds last.
+func (l *Ledger) Activity(
+	ctx context.Context, first, last time.Time, yield func(hour time.Time, tool string, activity *assentv1.Activity),
+) error {
+	from, to := hourOf(first), hourOf(last)+1
+	var sums counts
+	err := read(ctx, l.store, func(v *view) error {
+		if _, err := v.loadTail(); err != nil {
+			return err
+		}
+		sums = v.tail.activity
+		return sums.addStored(ctx, v.store, approval.Ordinal(from), approval.Ordinal(to))
+	})
+	if err != nil {
+		return err
+	}
+	for h, activity := range sums {
+		if h.hour >= from && h.hour < to {
+			yield(time.Unix(h.hour, 0), h.tool, activity)
+		}
+	}
+	return nil
 }

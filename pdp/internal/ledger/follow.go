@@ -1,12 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
 	"time"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
 
@@ -35,8 +36,8 @@ func (s *signal) fire() {
 }
 
 // Head reads the committed head from the store. The caller must not change it.
-func (l *Ledger) Head(ctx context.Context) (*ledgerv1.Head, error) {
-	head, err := readHead(ctx, l.store)
+func (l *Ledger) Head(ctx context.Context) (*ledgerv2.Head, error) {
+	head, err := ReadHead(ctx, l.store)
 	if err == nil {
 		l.publish(head)
 	}
@@ -44,24 +45,29 @@ func (l *Ledger) Head(ctx context.Context) (*ledgerv1.Head, error) {
 }
 
 // publish makes a committed head known, unless a later one is.
-func (l *Ledger) publish(head *ledgerv1.Head) {
-	for known := l.head.Load(); known.GetCommits() < head.GetCommits(); known = l.head.Load() {
+func (l *Ledger) publish(head *ledgerv2.Head) {
+	for known := l.head.Load(); isLater(head, known); known = l.head.Load() {
 		if l.head.CompareAndSwap(known, head) {
 			l.grew.fire()
-			if head.GetNotableEnd() > known.GetNotableEnd() {
+			if head.GetNotableEnd() > known.GetNotableEnd() || head.GetGeneration() > known.GetGeneration() {
 				l.notable.fire()
 			}
 		}
 	}
 }
 
+func isLater(head, than *ledgerv2.Head) bool {
+	return cmp.Or(cmp.Compare(head.GetGeneration(), than.GetGeneration()),
+		cmp.Compare(head.GetCommits(), than.GetCommits())) > 0
+}
+
 // Await returns once the log has an entry with that index.
 func (l *Ledger) Await(ctx context.Context, index int64) error {
-	_, err := l.await(ctx, &l.grew, func(head *ledgerv1.Head) bool { return head.GetSize() > index })
+	_, err := l.await(ctx, &l.grew, func(head *ledgerv2.Head) bool { return head.GetSize() > index })
 	return err
 }
 
-func (l *Ledger) await(ctx context.Context, change *signal, enough func(*ledgerv1.Head) bool) (*ledgerv1.Head, error) {
+func (l *Ledger) await(ctx context.Context, change *signal, enough func(*ledgerv2.Head) bool) (*ledgerv2.Head, error) {
 	for {
 		changed := change.wait()
 		if head := l.head.Load(); enough(head) {
@@ -80,12 +86,17 @@ func (l *Ledger) await(ctx context.Context, change *signal, enough func(*ledgerv
 // and misses nothing, and it retries when the store fails.
 func (l *Ledger) Follow(ctx context.Context, from int64) iter.Seq[*assentv1.Event] {
 	return func(yield func(*assentv1.Event) bool) {
-		for {
-			head, err := l.await(ctx, &l.notable, func(head *ledgerv1.Head) bool { return head.GetNotableEnd() > from })
+		for generation := l.head.Load().GetGeneration(); ; {
+			head, err := l.await(ctx, &l.notable, func(head *ledgerv2.Head) bool {
+				return head.GetNotableEnd() > from || head.GetGeneration() != generation
+			})
 			if err != nil {
 				return
 			}
-			page, err := l.Events(ctx, Span{From: from, To: head.GetNotableEnd(), Limit: 256, NotableOnly: true}, nil)
+			if head.GetGeneration() != generation { // a loss was accepted, and the log goes on from an earlier entry
+				generation, from = head.GetGeneration(), min(from, head.GetGenerationStart())
+			}
+			page, err := l.Events(ctx, Span{From: from, To: head.GetNotableEnd(), NotableOnly: true}, 256)
 			if err != nil {
 				select {
 				case <-time.After(pollEvery):

@@ -3,24 +3,26 @@ package ledger
 import (
 	"context"
 	"errors"
+	"time"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 )
 
 const (
-	unsealed = ledgerv1.Seal_SEAL_UNSPECIFIED
-	moving   = ledgerv1.Seal_SEAL_MOVING
-	moved    = ledgerv1.Seal_SEAL_MOVED
-	arriving = ledgerv1.Seal_SEAL_ARRIVING
+	unsealed = ledgerv2.Seal_SEAL_UNSPECIFIED
+	draining = ledgerv2.Seal_SEAL_DRAINING
+	moving   = ledgerv2.Seal_SEAL_MOVING
+	moved    = ledgerv2.Seal_SEAL_MOVED
+	arriving = ledgerv2.Seal_SEAL_ARRIVING
 )
 
 // stage is where a ledger stands in which move.
 type stage struct {
-	seal ledgerv1.Seal
+	seal ledgerv2.Seal
 	move string
 }
 
-func stageOf(head *ledgerv1.Head) stage { return stage{head.GetSeal(), head.GetMoveId()} }
+func stageOf(head *ledgerv2.Head) stage { return stage{head.GetSeal(), head.GetMoveId()} }
 
 var errOvertaken = errors.New("another move of this ledger has begun meanwhile")
 
@@ -29,19 +31,19 @@ var errOvertaken = errors.New("another move of this ledger has begun meanwhile")
 //
 // The copy is committed sealed, and is unsealed only once the original is sealed for good in its
 // name. So however moves overlap or fail, at most one store can be served.
-func Move(ctx context.Context, from, to Store, progress Progress) (*ledgerv1.Head, error) {
-	original, err := readHead(ctx, from)
+func Move(ctx context.Context, from, to Store, progress Progress) (*ledgerv2.Head, error) {
+	original, err := ReadHead(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	copied, err := readHead(ctx, to)
+	copied, err := ReadHead(ctx, to)
 	if err != nil {
 		return nil, err
 	}
 	id := original.GetMoveId()
 	switch {
 	case stageOf(copied) == stage{arriving, id} && original.GetSeal() != unsealed: // only the last steps are left
-	case original.GetSeal() != moving && sealed(original) != nil:
+	case original.GetSeal() != moving && original.GetSeal() != draining && sealed(original) != nil:
 		return nil, sealed(original)
 	case copied.GetCommits() > 0:
 		return nil, errNotEmpty
@@ -63,8 +65,15 @@ func Move(ctx context.Context, from, to Store, progress Progress) (*ledgerv1.Hea
 	return advance(ctx, to, stage{arriving, id}, stage{})
 }
 
+// drainFor gives running servers time to log the checks that they have answered.
+const drainFor = 2 * pollEvery
+
 func copyForMove(ctx context.Context, from, to Store, was stage, id string, progress Progress) error {
-	if _, err := advance(ctx, from, was, stage{moving, id}); err != nil {
+	if _, err := advance(ctx, from, was, stage{draining, id}); err != nil {
+		return err
+	}
+	time.Sleep(drainFor)
+	if _, err := advance(context.WithoutCancel(ctx), from, stage{draining, id}, stage{moving, id}); err != nil {
 		return err
 	}
 	_, err := copyLedger(ctx, from, to, progress, step(stage{moving, id}, stage{arriving, id}))
@@ -76,21 +85,24 @@ func copyForMove(ctx context.Context, from, to Store, was stage, id string, prog
 }
 
 // advance takes a store from one stage to another, if it is still at the first.
-func advance(ctx context.Context, store Store, from, to stage) (*ledgerv1.Head, error) {
-	stored, _, err := store.Writer().Begin(ctx)
+func advance(ctx context.Context, store Store, from, to stage) (*ledgerv2.Head, error) {
 	defer store.Writer().Rollback()
+	tx, err := beginAlone(ctx, store.Writer())
 	if err != nil {
 		return nil, err
 	}
-	return finish(ctx, store.Writer(), stored, step(from, to))
+	if err := tx.start(ctx, tx.committed); err != nil {
+		return nil, err
+	}
+	return tx.finish(step(from, to))
 }
 
 func step(from, to stage) func(*Tx) error {
 	return func(tx *Tx) error {
-		if stageOf(tx.Head) != from {
+		if stageOf(tx.head) != from {
 			return errOvertaken
 		}
-		head := tx.EditHead()
+		head := tx.editHead()
 		head.Seal, head.MoveId = to.seal, to.move
 		return nil
 	}

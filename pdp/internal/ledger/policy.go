@@ -3,11 +3,14 @@ package ledger
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"maps"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
 // Activate makes a policy the active one and stores its source. Every live review has ended from
@@ -16,44 +19,128 @@ import (
 // Activating the active version ends no review. It logs and stores the files if they differ, as they can in comments,
 // tests and signature. Activate reports whether it changed anything.
 func (tx *Tx) Activate(version string, source *assentv1.PolicySource, origin assentv1.PolicyOrigin, by string) bool {
-	if tx.isActive(version, source) {
+	files := hashFiles(source)
+	if tx.isActive(version, files) {
 		return false
 	}
-	tx.policies.Put(version, source)
-	event := &assentv1.Event{What: &assentv1.Event_PolicyActivated{PolicyActivated: &assentv1.PolicyActivated{
-		Version: version, PreviousVersion: tx.Policy.Version, Origin: origin, By: by,
-	}}}
-	tx.Log("", event)
-	if version == tx.Policy.Version {
-		return true
+	event := func() *assentv1.Event {
+		return &assentv1.Event{What: &assentv1.Event_PolicyActivated{PolicyActivated: &assentv1.PolicyActivated{
+			Version: version, PreviousVersion: tx.Policy.Version, Origin: origin, By: by,
+		}}}
 	}
-	event.Time = timestamppb.New(tx.Now)
-	tx.activations.Put(version, event)
+	policy := &ledgerv2.Policy{Files: files, Activation: event()}
+	policy.Activation.Time = timestamppb.New(tx.Now)
+	if version == tx.Policy.Version {
+		policy.Activation = tx.policies.Get(version).GetActivation()
+	}
+	tx.putPolicy(version, policy, source)
+	tx.Log("", event())
 
-	head := tx.EditHead()
-	head.PolicyVersion = version
-	head.Activation++
-	tx.Policy = activation(head)
+	if version != tx.Policy.Version {
+		head := tx.EditHead()
+		head.PolicyVersion = version
+		head.Activation++
+		tx.Policy = activation(head)
+	}
 	return true
 }
 
 // HasActivated reports whether these very files are the active policy, and took the place of the version replaced.
 func (tx *Tx) HasActivated(version string, source *assentv1.PolicySource, replaced string) bool {
-	return tx.isActive(version, source) &&
-		tx.activations.Get(version).GetPolicyActivated().GetPreviousVersion() == replaced
+	return tx.isActive(version, hashFiles(source)) &&
+		tx.policies.Get(version).GetActivation().GetPolicyActivated().GetPreviousVersion() == replaced
 }
 
-func (tx *Tx) isActive(version string, source *assentv1.PolicySource) bool {
-	return version == tx.Policy.Version &&
-		maps.EqualFunc(tx.policies.Get(version).GetFiles(), source.GetFiles(), bytes.Equal)
+// WasActive reports whether a version has ever been the active one.
+func (tx *Tx) WasActive(version string) bool { return tx.policies.Get(version) != nil }
+
+func (tx *Tx) isActive(version string, files map[string][]byte) bool {
+	return version == tx.Policy.Version && maps.EqualFunc(tx.policies.Get(version).GetFiles(), files, bytes.Equal)
+}
+
+func hashFiles(source *assentv1.PolicySource) map[string][]byte {
+	hashes := make(map[string][]byte, len(source.GetFiles()))
+	for path, content := range source.GetFiles() {
+		hash := sha256.Sum256(content)
+		hashes[path] = hash[:]
+	}
+	return hashes
+}
+
+func fileKey(hash []byte) string { return keyOf(kindFile, string(hash[:approval.KeySize])) }
+
+// putPolicy stores only the files that no earlier policy had.
+func (tx *Tx) putPolicy(version string, policy *ledgerv2.Policy, source *assentv1.PolicySource) {
+	added := map[string]bool{}
+	for path, hash := range policy.GetFiles() {
+		key := fileKey(hash)
+		index, err := tx.find(key)
+		if tx.fail(err); index == noEntry && !added[key] {
+			tx.records, added[key] = appendRecord(tx.records, key, source.GetFiles()[path]), true
+		}
+	}
+	tx.policies.Put(version, policy)
+}
+
+// readPolicy gives use the record of a version, or nil.
+func (l *Ledger) readPolicy(ctx context.Context, version string, use func(*view, *ledgerv2.Policy) error) error {
+	return read(ctx, l.store, func(v *view) error {
+		if _, err := v.loadTail(); err != nil {
+			return err
+		}
+		policy, err := lookUp[ledgerv2.Policy](v, hashed(kindPolicy)(version))
+		if err != nil {
+			return err
+		}
+		return use(v, policy)
+	})
 }
 
 // PolicySource reads the files of a version that has been active, or gives nil.
 func (l *Ledger) PolicySource(ctx context.Context, version string) (*assentv1.PolicySource, error) {
-	return read[assentv1.PolicySource](ctx, l.store, Policies, version)
+	var source *assentv1.PolicySource
+	err := l.readPolicy(ctx, version, func(v *view, policy *ledgerv2.Policy) (err error) {
+		if policy != nil {
+			source = &assentv1.PolicySource{}
+			source.Files, err = v.files(policy)
+		}
+		return err
+	})
+	return source, err
+}
+
+// files reads each entry once, since one entry can hold thousands of files.
+func (v *view) files(policy *ledgerv2.Policy) (map[string][]byte, error) {
+	files, contents := map[string][]byte{}, map[string][]byte{}
+	for path, hash := range policy.GetFiles() {
+		key := fileKey(hash)
+		if _, known := contents[key]; !known {
+			index, err := v.find(key)
+			if err != nil {
+				return nil, err
+			}
+			e, err := v.entry(max(index, 0))
+			if err != nil {
+				return nil, err
+			}
+			for key, value := range e.allRecords() {
+				contents[string(key)] = value
+			}
+		}
+		if sum := sha256.Sum256(contents[key]); !bytes.Equal(sum[:], hash) {
+			return nil, damagedIndex("the policy's file %s is not the one that was stored", path)
+		}
+		files[path] = bytes.Clone(contents[key])
+	}
+	return files, nil
 }
 
 // LastActivation reads when and how a version last became active, or gives nil.
 func (l *Ledger) LastActivation(ctx context.Context, version string) (*assentv1.Event, error) {
-	return read[assentv1.Event](ctx, l.store, Activations, version)
+	var event *assentv1.Event
+	err := l.readPolicy(ctx, version, func(_ *view, policy *ledgerv2.Policy) error {
+		event = policy.GetActivation()
+		return nil
+	})
+	return event, err
 }

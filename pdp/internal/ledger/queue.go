@@ -14,8 +14,6 @@ type Command struct {
 	// DeferLog lets the command be answered without a commit if it changes no record. Its log entries
 	// follow within milliseconds; only a crash can lose them.
 	DeferLog bool
-	// Expect may name records that Apply will read, so that a group's are fetched together.
-	Expect func(*Tx)
 	// Apply may run more than once, and only the last run counts. Its error goes to the caller and
 	// undoes nothing, so it must leave the records consistent.
 	Apply func(*Tx) error

@@ -17,32 +17,34 @@ const (
 
 	// Deferred entries are written with the next commit. They get a commit of their own after this long, or
 	// when there are this many.
-	flushAfter = 5 * time.Millisecond
-	maxPending = 512
+	flushAfter  = 5 * time.Millisecond
+	maxDeferred = 512
 )
 
 // sequencer is the one goroutine that writes.
 type sequencer struct {
 	*Ledger
-	tx *Tx
+	tx          *Tx
+	encodedHead []byte // tx's committed head, as the store has it
+	clock       clockWatch
 
-	pending      []pendingEntry // entries of commands that have been answered
-	pendingBytes int
-	flushTimer   *time.Timer // fires when they must be written
-	unknown      *unknownCommit
+	deferred      []stagedEntry // entries of commands that have been answered
+	deferredBytes int
+	flushTimer    *time.Timer // fires when they must be written
+	inDoubt       *commitInDoubt
 
-	applied  int // how many commands of the group had their turn
 	watchdog *time.Timer
 }
 
-// unknownCommit is a commit that may or may not have landed. It held the first count pending entries.
-type unknownCommit struct {
+// commitInDoubt is a commit that may or may not have landed. It held the first count deferred entries.
+type commitInDoubt struct {
 	count int
 	last  Entry
 }
 
 func newSequencer(l *Ledger) *sequencer {
 	s := &sequencer{Ledger: l, tx: newTx(l.store.Writer(), l.config.Limits), flushTimer: time.NewTimer(time.Hour)}
+	s.tx.onReview, s.tx.shared = l.voted.note, l.store.Shared()
 	s.watchdog = time.AfterFunc(time.Hour, func() { close(*l.stalled.Load()) })
 	s.flushTimer.Stop()
 	s.watchdog.Stop()
@@ -62,8 +64,8 @@ func (s *sequencer) run(ctx context.Context) error {
 			for len(s.queue) > 0 {
 				s.serve(s.gather(group))
 			}
-			if err := s.flush(); err != nil {
-				return fmt.Errorf("%d answered checks could not be logged: %w", len(s.pending), err)
+			if err := s.flush(); err != nil && len(s.deferred) > 0 {
+				return fmt.Errorf("%d answered checks could not be logged: %w", len(s.deferred), err)
 			}
 			return nil
 		}
@@ -72,205 +74,281 @@ func (s *sequencer) run(ctx context.Context) error {
 
 func (s *sequencer) gather(group []*queuedCommand) []*queuedCommand {
 	for size := 0; len(s.queue) > 0 && len(group) < maxGroup && size < maxGroupBytes; {
-		t := <-s.queue
-		group, size = append(group, t), size+t.Size
+		c := <-s.queue
+		group, size = append(group, c), size+c.Size
 	}
-	for _, t := range group {
-		s.queuedBytes.Add(-int64(t.Size))
+	for _, c := range group {
+		s.queuedBytes.Add(-int64(c.Size))
 	}
 	return group
 }
 
-// serve answers a group, only after its commit. A crash before the commit leaves approvals unspent;
-// a crash after it leaves permits that the same attempts can fetch again.
+// serve answers a group. A command that changes a record is answered only after its commit. A crash before the commit
+// leaves approvals unspent; a crash after it leaves permits that the same attempts can fetch again.
 func (s *sequencer) serve(group []*queuedCommand) {
 	defer clear(group)
-	group = slices.DeleteFunc(group, func(t *queuedCommand) bool { return t.abandoned.Load() })
-	if len(group) == 0 {
-		return
-	}
+	rest := slices.DeleteFunc(group, func(c *queuedCommand) bool { return c.abandoned.Load() })
 
-	// While the store is failing, no more entries may be deferred: every command must commit or fail.
-	err := errMustCommit
-	if !s.failing.Load() && !slices.ContainsFunc(group, func(t *queuedCommand) bool { return !t.DeferLog }) {
-		err = s.useStore(func(ctx context.Context) error { return s.applyReadOnly(ctx, group) })
+	// While the store is failing, no more entries may be deferred.
+	if len(rest) > 0 && !s.failing.Load() && !slices.ContainsFunc(rest, func(c *queuedCommand) bool { return !c.DeferLog }) {
+		answered := s.applyWithoutCommit(rest)
+		answer(rest[:answered], nil)
+		rest = rest[answered:]
 	}
-	if errors.Is(err, errMustCommit) {
-		err = s.useStore(func(ctx context.Context) error { return s.commit(ctx, group) })
-	}
-
-	if len(group) > 1 && errors.As(err, new(rolledBack)) {
-		for i := range group { // so that one bad command fails alone
-			s.serve(group[i : i+1])
+	for atOnce := len(rest); len(rest) > 0; {
+		next := rest[:min(atOnce, len(rest))]
+		applied, err := s.commit(next)
+		switch {
+		case err == nil:
+			next = next[:applied]
+		case applied < len(next) && applied >= 0 && len(next) > 1:
+			atOnce = 1 // one command failed and nothing was written, so let it fail alone
+			continue
 		}
-		return
+		answer(next, err)
+		rest = rest[len(next):]
 	}
-	var rest []*queuedCommand
-	if err == nil {
-		group, rest = group[:s.applied], group[s.applied:]
-	}
-	for _, t := range group {
-		if err != nil {
-			t.result = unavailable(err)
-		}
-		close(t.done)
-	}
-	if len(s.pending) >= maxPending || s.pendingBytes >= maxGroupBytes {
+	if len(s.deferred) >= maxDeferred || s.deferredBytes >= maxGroupBytes {
 		_ = s.flush()
 	}
-	s.serve(rest)
 }
 
-// rolledBack is a failure after which nothing was written, and that one command may have caused.
-type rolledBack struct{ error }
+// answer gives commands their own results, or else err.
+func answer(commands []*queuedCommand, err error) {
+	for _, c := range commands {
+		if err != nil {
+			c.result = err
+		}
+		close(c.done)
+	}
+}
 
-// useStore runs one use of the store under the watchdog. If it fails, all caches are dropped.
-func (s *sequencer) useStore(use func(context.Context) error) (err error) {
+// applyWithoutCommit applies commands without taking the store's lock, and defers their entries. It stops at the first
+// that changes a record or fails, and says how many came before it.
+func (s *sequencer) applyWithoutCommit(group []*queuedCommand) (applied int) {
+	ctx, done := s.watch()
+	defer done()
+	tx := s.tx
+	jump, err := s.catchUp(ctx, tx.writer.Head)
+	if err != nil || sealed(tx.head) != nil {
+		tx.forget()
+		return 0
+	}
+	if jump != nil {
+		return 0
+	}
+	s.clock.accept()
+
+	tx.writer = readOnly{tx.writer}
+	defer func() { tx.writer = s.store.Writer() }()
+	for _, c := range group {
+		if c.result, err = tx.run(c.Apply); err != nil {
+			tx.forget()
+		}
+		if err != nil || tx.changed {
+			tx.undo()
+			break
+		}
+		s.deferEntries(tx.entries)
+		applied++
+	}
+	return applied
+}
+
+// readOnly lets a command that writes at once find out that it needs a commit.
+type readOnly struct{ Writer }
+
+func (readOnly) Write(context.Context, Batch) error { return nil }
+
+// undo drops what a command did to a transaction that has not begun.
+func (tx *Tx) undo() {
+	tx.head, tx.Policy = tx.committed, activation(tx.committed)
+}
+
+func (s *sequencer) deferEntries(entries []stagedEntry) {
+	if len(s.deferred) == 0 && len(entries) > 0 {
+		s.flushTimer.Reset(flushAfter)
+		s.hasDeferred.Store(true)
+	}
+	for _, e := range entries {
+		s.deferred, s.deferredBytes = append(s.deferred, e), s.deferredBytes+e.size()
+	}
+}
+
+// flush writes the deferred entries. With none, it finds out whether a failing store has recovered.
+func (s *sequencer) flush() error {
+	if len(s.deferred) == 0 && !s.failing.Load() {
+		return nil
+	}
+	_, err := s.commit(nil)
+	return err
+}
+
+// commit writes the deferred entries and applies the first commands of a group, in one transaction. It says how many
+// it applied. After an error that is the place of the command which failed, or is no command's place.
+func (s *sequencer) commit(group []*queuedCommand) (applied int, err error) {
+	ctx, done := s.watch()
+	defer done()
+	tx := s.tx
+	applied = -1
+	defer func() {
+		if err != nil {
+			tx.forget()
+			tx.writer.Rollback()
+		}
+		if applied < 0 || applied == len(group) || err == nil || errors.Is(err, ErrUnavailable) {
+			s.noteHealth(err)
+		}
+	}()
+
+	jump, err := s.catchUp(ctx, tx.writer.Begin)
+	if errors.Is(err, ErrBehind) {
+		s.sealAsBehind()
+	}
+	if err != nil {
+		return applied, err
+	}
+	if err := sealed(tx.head); err != nil && (len(group) > 0 || len(s.deferred) == 0 || tx.head.GetSeal() != draining) {
+		return applied, unavailable(err)
+	}
+	if err := s.resolveCommitInDoubt(); err != nil {
+		return applied, err
+	}
+	if jump != nil {
+		if err := tx.do(jump.log); err != nil {
+			return applied, err
+		}
+	}
+	if err := tx.append(s.deferred); err != nil {
+		return applied, err
+	}
+	var doubt *commitInDoubt
+	if len(s.deferred) > 0 {
+		doubt = &commitInDoubt{count: len(s.deferred), last: tx.tail.entries[len(tx.tail.entries)-1]}
+	}
+
+	changed := tx.unwritten > 0 || s.failing.Load() // only a write shows that the store works again
+	for applied = 0; applied < len(group) && !tx.full(); applied++ {
+		c := group[applied]
+		if c.result, err = tx.run(c.Apply); err == nil {
+			err = tx.append(tx.entries)
+		}
+		if err != nil {
+			return applied, err
+		}
+		changed = changed || tx.changed
+	}
+	if !changed {
+		tx.writer.Rollback()
+		s.clock.accept()
+		return applied, nil
+	}
+
+	encodedHead, err := tx.prepare(s.config.TailEntries)
+	if err == nil {
+		s.inDoubt, err = doubt, tx.commit(encodedHead)
+	}
+	if err != nil {
+		return -1, err
+	}
+	s.encodedHead, s.inDoubt = encodedHead, nil
+	s.clock.accept()
+	s.dropDeferred(len(s.deferred))
+	s.observe(tx.committed)
+	if jump != nil {
+		s.config.Logger.Warn("the ledger's clock has jumped", "by", jump.by)
+	}
+	return applied, nil
+}
+
+// catchUp reads the head and the entries that other servers have added, and sets the transaction's time.
+func (s *sequencer) catchUp(
+	ctx context.Context, readHead func(context.Context) ([]byte, time.Time, error),
+) (*clockJump, error) {
+	tx := s.tx
+	before := s.config.Uptime()
+	stored, storeTime, err := readHead(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	wall := s.wallClock(storeTime)
+	after := s.config.Uptime()
+
+	head := tx.committed
+	if head == nil || !bytes.Equal(stored, s.encodedHead) {
+		if head, err = decodeHead(stored); err != nil {
+			return nil, err
+		}
+	}
+	if head != tx.committed || tx.tail == nil {
+		s.encodedHead = stored
+		if err := s.mark.admit(ctx, tx, head); err != nil {
+			return nil, err
+		}
+		s.observe(head)
+	} else if err := tx.start(ctx, head); err != nil {
+		return nil, err
+	}
+
+	var jump *clockJump
+	tx.Now, jump = s.clock.read(head, before, wall, after)
+	return jump, nil
+}
+
+// watch tells callers that the store has stalled if done is not called in time.
+func (s *sequencer) watch() (_ context.Context, done func()) {
 	ctx, cancel := context.Background(), func() {}
 	if s.store.Shared() { // a network can hang for ever; a disk cannot be interrupted anyway
 		ctx, cancel = context.WithTimeout(ctx, 2*s.config.StallAfter)
 	}
 	s.watchdog.Reset(s.config.StallAfter)
-	defer func() {
+	return ctx, func() {
 		cancel()
-		if cause := aborted(recover()); cause != nil {
-			err = rolledBack{cause}
-		}
-		if err != nil {
-			s.tx.forget()
-			s.tx.writer.Rollback()
-		}
 		if !s.watchdog.Stop() {
 			<-*s.stalled.Load()
 			s.stalled.Store(new(make(chan struct{})))
 		}
-		s.noteHealth(err)
-	}()
-	return use(ctx)
+	}
 }
-
-func (r rolledBack) Unwrap() error { return r.error }
 
 func (s *sequencer) noteHealth(err error) {
-	switch {
-	case errors.Is(err, errMustCommit):
-	case err != nil:
-		if !s.failing.Swap(true) {
-			s.config.Logger.Error("the ledger cannot use its store", "error", err)
-		}
-		s.flushTimer.Reset(50 * flushAfter) // try again even if nobody calls
-	case s.failing.Swap(false):
-		s.config.Logger.Info("the ledger's store works again")
-	}
-}
-
-// applyReadOnly applies commands that defer their entries without taking the store's lock. The first change aborts it.
-func (s *sequencer) applyReadOnly(ctx context.Context, group []*queuedCommand) error {
-	head, now, err := s.tx.writer.Head(ctx)
-	if err != nil {
-		return err
-	}
-	s.start(ctx, head, now)
-	s.tx.readOnly = true
-	s.apply(group)
-
-	if len(s.pending) == 0 && len(s.tx.entries) > 0 {
-		s.flushTimer.Reset(flushAfter)
-		s.hasPending.Store(true)
-	}
-	for _, d := range s.tx.entries {
-		s.pending, s.pendingBytes = append(s.pending, d), s.pendingBytes+len(d.payload)
-	}
-	if len(s.pending) == 0 {
-		s.tx.trim() // otherwise their requests are about to be needed again
-	}
-	return nil
-}
-
-// flush writes the pending entries. With none, it finds out whether a failing store has recovered.
-func (s *sequencer) flush() error {
-	if len(s.pending) == 0 && !s.failing.Load() {
-		return nil
-	}
-	return s.useStore(func(ctx context.Context) error { return s.commit(ctx, nil) })
-}
-
-func (s *sequencer) commit(ctx context.Context, group []*queuedCommand) error {
-	tx := s.tx
-	head, now, err := tx.writer.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	s.start(ctx, head, now)
-	if err := s.resolveUnknownCommit(ctx); err != nil {
-		return err
-	}
-	for _, d := range s.pending {
-		tx.entries = append(tx.entries, d)
-		tx.Requests.Expect(d.request)
-	}
-	s.apply(group)
-
-	if len(tx.entries) == 0 && !tx.changed && !s.failing.Load() {
-		tx.writer.Rollback()
-		tx.trim()
-		return nil
-	}
-	notableEnd := tx.Head.GetNotableEnd()
-	entries, head := tx.write()
-	if err := tx.writer.Commit(ctx, head, tx.Head.GetNotableEnd() > notableEnd); err != nil {
-		if len(s.pending) > 0 {
-			s.unknown = &unknownCommit{count: len(s.pending), last: entries[len(s.pending)-1]}
-		}
-		return err
-	}
-	tx.committed(head)
-	s.publish(tx.committedHead)
-	s.dropPending(len(s.pending))
-	return nil
-}
-
-func (s *sequencer) start(ctx context.Context, head []byte, storeTime time.Time) {
-	if s.tx.start(ctx, head) {
-		s.publish(s.tx.committedHead)
-	}
-	check(sealed(s.tx.Head))
-	s.tx.Now = s.clock(storeTime, max(s.tx.Head.GetTime(), s.tx.Now.UnixMicro()))
-}
-
-func (s *sequencer) apply(group []*queuedCommand) {
-	for _, t := range group {
-		if t.Expect != nil {
-			t.Expect(s.tx)
-		}
-	}
-	for s.applied = 0; s.applied < len(group) && !s.tx.full(); s.applied++ {
-		group[s.applied].result = group[s.applied].Apply(s.tx)
-	}
-}
-
-// resolveUnknownCommit looks in the log for pending entries that may have landed, so that none is written twice.
-func (s *sequencer) resolveUnknownCommit(ctx context.Context) error {
-	if s.unknown == nil {
-		return nil
-	}
-	last := s.unknown.last
-	err := s.tx.writer.Entries(ctx, Span{From: last.Index, To: last.Index + 1, Limit: 1}, func(found Entry) bool {
-		if bytes.Equal(found.Hashes, last.Hashes) {
-			s.dropPending(s.unknown.count)
-		}
-		return false
-	})
 	if err == nil {
-		s.unknown = nil
+		if s.failing.Swap(false) {
+			s.fault.Store(nil)
+			s.config.Logger.Info("the ledger's store works again")
+		}
+		return
 	}
-	return err
+	wasBehind := errors.Is(s.Fault(), ErrBehind)
+	s.fault.Store(&err)
+	if !s.failing.Swap(true) || !wasBehind && errors.Is(err, ErrBehind) {
+		s.config.Logger.Error("the ledger cannot use its store", "error", err)
+	}
+	s.flushTimer.Reset(50 * flushAfter) // try again even if nobody calls
 }
 
-func (s *sequencer) dropPending(count int) {
-	for _, d := range s.pending[:count] {
-		s.pendingBytes -= len(d.payload)
+// resolveCommitInDoubt drops the deferred entries that a commit which seemed to fail did write.
+func (s *sequencer) resolveCommitInDoubt() error {
+	if s.inDoubt == nil {
+		return nil
 	}
-	s.pending = slices.Delete(s.pending, 0, count)
-	s.hasPending.Store(len(s.pending) > 0)
+	if last := s.inDoubt.last; last.Index < s.tx.tail.end() {
+		found, err := s.tx.entry(last.Index)
+		if err != nil {
+			return err
+		}
+		if found.Time == last.Time && found.PayloadHash() == last.PayloadHash() {
+			s.dropDeferred(s.inDoubt.count)
+		}
+	}
+	s.inDoubt = nil
+	return nil
+}
+
+func (s *sequencer) dropDeferred(count int) {
+	for _, e := range s.deferred[:count] {
+		s.deferredBytes -= e.size()
+	}
+	s.deferred = slices.Delete(s.deferred, 0, count)
+	s.hasDeferred.Store(len(s.deferred) > 0)
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Store keeps a ledger: a head, an append-only log, and tables of records in order of their keys.
-// It knows nothing of what they mean. storetest holds the suite that every Store passes.
+// Store keeps a ledger: a head, the log's blocks, and the indexes. It knows nothing of what their bytes mean.
+// storetest holds the suite that every Store passes.
 type Store interface {
 	// Reader serves any goroutine, and sees every commit that has returned.
 	Reader
@@ -25,12 +25,16 @@ type Store interface {
 type Reader interface {
 	// Head gives the head record, and the store's own time if it is shared.
 	Head(ctx context.Context) (head []byte, now time.Time, err error)
-	// Get gives the rows that exist, in any order.
-	Get(ctx context.Context, table Table, keys []string) ([]Row, error)
+	// Blocks gives the first few blocks that hold any entry of a span, in order.
+	Blocks(ctx context.Context, span Span) ([]Block, error)
 	// Scan gives the first rows whose keys are in [from, to), in order.
 	Scan(ctx context.Context, table Table, from, to string, limit int) ([]Row, error)
-	// Entries passes entries to yield, in order, until it returns false. yield must not use the store.
-	Entries(ctx context.Context, span Span, yield func(Entry) bool) error
+	// Listings gives the first reviews that a query selects, in order of position and id.
+	Listings(ctx context.Context, query ReviewQuery) ([]Listing, error)
+	// CountLive counts an activation's live reviews with a status.
+	CountLive(ctx context.Context, activation int64, status string) (int64, error)
+	// Reviews gives the rows of the first reviews whose ids come after one, in order.
+	Reviews(ctx context.Context, afterID string, limit int) ([]ReviewRow, error)
 }
 
 // Writer changes a Store. Between Begin and its Commit or Rollback, it reads its own writes.
@@ -39,12 +43,11 @@ type Writer interface {
 	Reader
 	// Begin waits until no other writer is between Begin and Commit, then reads as Head does.
 	Begin(ctx context.Context) (head []byte, now time.Time, err error)
-	// Put writes rows with distinct keys, and deletes those whose Record is nil. It may put that
-	// off, and leave its error to the next read, Append or Commit.
-	Put(ctx context.Context, table Table, rows []Row) error
-	Append(ctx context.Context, entries []Entry) error
-	// Erase drops the payloads of the entries in [from, to).
-	Erase(ctx context.Context, from, to int64) error
+	// Write may put the work off, and leave its error to the next read or Commit.
+	Write(ctx context.Context, batch Batch) error
+	// Shrink gives some free space back to the file system, and reports whether there is more.
+	// Once there is none, the commit also takes deleted bytes out of the store's files.
+	Shrink(ctx context.Context) (more bool, err error)
 	// Commit replaces the head and returns once all is durable, even against a loss of power.
 	// After an error, all may have been committed or nothing, but never a part.
 	Commit(ctx context.Context, head []byte, notable bool) error
@@ -52,64 +55,102 @@ type Writer interface {
 	Rollback()
 }
 
-// Table names a table of records.
+// Batch is a set of writes, made in the order of its fields.
+type Batch struct {
+	// ClearIndexes deletes all pages, activity and reviews.
+	ClearIndexes bool
+	// Replace deletes the blocks in a span. Blocks must then hold the same entries again.
+	Replace Span
+	Blocks  []Block
+	// Rows are written to Table. Their keys are distinct, and one whose Value is nil is deleted.
+	Table Table
+	Rows  []Row
+	// Trim deletes the first rows of Table in a range of keys.
+	Trim    KeyRange
+	Reviews []ReviewRow
+}
+
+// Span selects the entries in [From, To).
+type Span struct {
+	From, To int64
+	// NotableOnly leaves out decisions and reports.
+	NotableOnly bool
+}
+
+// Block is consecutive entries of the log, compressed.
+type Block struct {
+	First, Last int64
+	Notable     bool // some entry is
+	Data        []byte
+}
+
+// Table names a table of values by key.
 type Table string
 
 // The tables. A new one needs a migration.
 const (
-	Requests    Table = "requests"
-	Reviews     Table = "reviews"
-	Listings    Table = "listings"
-	Permits     Table = "permits"
-	Pointers    Table = "pointers"
-	Backlogs    Table = "backlogs"
-	Budgets     Table = "budgets"
-	Charges     Table = "charges"
-	Policies    Table = "policies"
-	Activations Table = "activations"
-	Notes       Table = "notes"
-	Activity    Table = "activity"
+	Pages    Table = "index_pages"
+	Activity Table = "activity"
+	Notes    Table = "notes"
 )
 
-// Tables lists every table.
-var Tables = []Table{
-	Requests,
-	Reviews,
-	Listings,
-	Permits,
-	Pointers,
-	Backlogs,
-	Budgets,
-	Charges,
-	Policies,
-	Activations,
-	Notes,
-	Activity,
-}
-
-// Row is one record. Its key may hold any bytes.
+// Row is one value of a Table. Its key may hold any bytes.
 type Row struct {
-	Key    string
-	Record []byte
+	Key   string
+	Value []byte
 }
 
-// Entry is one entry of the log, as stored.
-type Entry struct {
-	Index int64
-	Time  int64 // microseconds since 1970
-	// Notable marks an entry that followers want: anything but a decision or a report.
-	Notable bool
-	// TraceBefore is one more than the index of the entry before it in its request's trace, or 0.
-	TraceBefore int64
-	// Payload is an Event without its index and time; nil once erased.
-	Payload []byte
-	// Hashes holds the payload's hash, the leaf's, and that of each subtree which this leaf completes.
-	Hashes []byte
+// KeyRange is the first Limit keys in [From, To).
+type KeyRange struct {
+	From, To string
+	Limit    int
 }
 
-// Span selects the first Limit entries in [From, To).
-type Span struct {
-	From, To    int64
-	Limit       int
-	NotableOnly bool
+// ReviewRow is what can be searched of a review. Its times are in microseconds since 1970.
+type ReviewRow struct {
+	ID, Status, Runner, Actor, Requester, Tool string
+
+	Activation int64
+	CreatedAt  int64
+	// DueAt is when a live review next needs a sweep, plus how far the clock had been set back. Otherwise it is 0.
+	DueAt int64
+	// Position orders an inbox: a live review's deadline, or the negated time at which it ended.
+	Position int64
+	// Entry is the index of the entry that holds the review's latest record.
+	Entry      int64
+	Addressees []string
+}
+
+// ReviewQuery selects reviews in one of four ways.
+type ReviewQuery struct {
+	By ReviewIndex
+
+	ID, Addressee, Status, Tool, Actor string
+	Activation, DueAt                  int64
+
+	// From is the first position and id to give.
+	From  Listing
+	Limit int
+}
+
+// ReviewIndex says which fields of a ReviewQuery count, and what a Listing's position is.
+type ReviewIndex int
+
+// The indexes of reviews.
+const (
+	// ByID selects by ID.
+	ByID ReviewIndex = iota
+	// ByInbox selects by Addressee, Status and at most one of Tool and Actor, in order of ReviewRow.Position.
+	ByInbox
+	// ByAge selects live reviews by Activation and Status, in order of creation.
+	ByAge
+	// ByDue selects live reviews that are of an earlier Activation, or due by DueAt. It ignores From.
+	ByDue
+)
+
+// Listing is a review's place in an index.
+type Listing struct {
+	Position int64
+	ID       string
+	Entry    int64
 }

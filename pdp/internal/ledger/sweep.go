@@ -1,11 +1,8 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"time"
-
-	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
 const (
@@ -15,45 +12,51 @@ const (
 	sweepSize = 128
 )
 
-func (l *Ledger) sweepAlways(ctx context.Context) {
+// every calls work at each poll until ctx ends.
+func every(ctx context.Context, work func()) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			if l.Sweep(ctx) != nil {
-				_ = l.probe(ctx) // so that health follows the store even if nobody calls
-			}
+			work()
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
+func (l *Ledger) sweepAlways(ctx context.Context) {
+	every(ctx, func() { _ = l.Sweep(ctx) }) // Fault keeps a failure of the store
+}
+
 // Sweep commits the reminders and endings that time and new policies have brought about.
 func (l *Ledger) Sweep(ctx context.Context) error {
-	soon, cancel := context.WithTimeout(ctx, l.config.StallAfter)
-	head, err := l.Head(soon)
-	cancel()
-	if err = cmp.Or(err, sealed(head)); err != nil {
+	// This also keeps the ledger's health, and its watch on the clock, up to date when nobody calls.
+	if err := l.probe(ctx); err != nil {
 		return err
 	}
-	// The index is in order of activation, so this takes in every live review of an earlier one.
-	to := dueIndex + approval.Ordinal(head.GetActivation()) + approval.Ordinal(l.Now().UnixMicro()+1)
-	return scanAll(ctx, l.store, Listings, dueIndex, to, func(rows []Row) error {
-		for len(rows) > 0 {
-			var swept int
-			err := l.Do(ctx, Command{Lane: ForEndings, Apply: func(tx *Tx) error {
-				for swept = 0; swept < min(len(rows), sweepSize) && !tx.full(); swept++ {
-					tx.Sweep(rows[swept].Key[len(dueIndex)+2*orderSize:])
-				}
-				return nil
-			}})
-			if err != nil {
-				return err
-			}
-			rows = rows[swept:]
+	for {
+		now := l.moment()
+		due, err := l.store.Listings(ctx, ReviewQuery{
+			By: ByDue, Activation: now.Policy.Number, DueAt: now.Now.UnixMicro() + now.Clock.GetSetBack(), Limit: sweepSize,
+		})
+		if err != nil {
+			return unavailable(err)
 		}
-		return nil
-	})
+		if len(due) == 0 {
+			return nil
+		}
+		swept := false
+		err = l.Do(ctx, Command{Lane: ForEndings, Apply: func(tx *Tx) error {
+			for i := 0; i < len(due) && !tx.full(); i++ {
+				tx.Sweep(due[i].ID)
+			}
+			swept = len(tx.entries) > 0
+			return nil
+		}})
+		if err != nil || !swept { // by the store's clock they are not due yet
+			return err
+		}
+	}
 }

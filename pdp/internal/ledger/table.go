@@ -1,194 +1,120 @@
 package ledger
 
 import (
-	"context"
-	"fmt"
-	"iter"
-	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// message is a pointer to a protobuf message of type R.
-type message[R any] interface {
-	*R
-	proto.Message
+// stagedTable is what a Tx needs of its tables.
+type stagedTable interface {
+	stageChanges() // adds the records that were put to those that the next entry will hold
+	reset()        // forgets one command's records
 }
 
-func decode[R any, M message[R]](b []byte) (*R, error) {
-	record := new(R)
-	if err := proto.Unmarshal(b, M(record)); err != nil {
-		return nil, fmt.Errorf("a stored %T is damaged: %w", record, err)
-	}
-	return record, nil
-}
-
-// read fetches one committed record, or nil.
-func read[R any, M message[R]](ctx context.Context, store Reader, name Table, key string) (*R, error) {
-	rows, err := store.Get(ctx, name, []string{key})
-	if err != nil {
-		return nil, unavailable(err)
-	}
-	if len(rows) == 0 {
-		return nil, nil
-	}
-	return decode[R, M](rows[0].Record)
-}
-
-type cache interface {
-	flush()  // write what has changed
-	trim()   // drop what is not worth keeping; nothing is unwritten
-	forget() // drop everything
-}
-
-// table is an approval.Table that reads and writes the store in bulk.
+// table is an approval.Table. It holds the records that one command has read or put.
 type table[R any, M message[R]] struct {
-	tx   *Tx
-	name Table
-	keep int
+	tx *Tx
+	// keyOf gives a record's stored key, or nothing if there can be no such record.
+	keyOf func(name string) string
+	load  func(key string) (*R, error)
+	// stored, if set, gives the form in which a record is logged.
+	stored func(*R) *R
 
-	records  map[string]*R // nil for one that is known not to exist
-	dirty    map[string]struct{}
-	expected []string
-
-	// listings gives the keys under which a record is listed, and listed those that the store has now.
-	listings func(*R) []string
-	listed   map[string][]string
+	records map[string]*R // by name; nil for one that is known not to exist
+	changed []string
 }
 
-func newTable[R any, M message[R]](tx *Tx, name Table, keep int) *table[R, M] {
-	t := &table[R, M]{
-		tx:      tx,
-		name:    name,
-		keep:    keep,
-		records: map[string]*R{},
-		dirty:   map[string]struct{}{},
-		listed:  map[string][]string{},
-	}
+func newTable[R any, M message[R]](tx *Tx, keyOf func(string) string) *table[R, M] {
+	t := &table[R, M]{tx: tx, keyOf: keyOf, records: map[string]*R{}}
+	t.load = func(key string) (*R, error) { return lookUp[R, M](&tx.view, key) }
 	tx.tables = append(tx.tables, t)
 	return t
 }
 
-func (t *table[R, M]) Expect(key string) {
-	if _, known := t.records[key]; !known && key != "" {
-		t.expected = append(t.expected, key)
-	}
+// named is for records whose names are hashes already.
+func named(k kind) func(string) string { return func(name string) string { return keyOf(k, name) } }
+
+func hashed(k kind) func(string) string {
+	return func(name string) string { return keyOf(k, approval.HashKey(name)) }
 }
 
-func (t *table[R, M]) Get(key string) *R {
-	if record, known := t.records[key]; known {
+func (t *table[R, M]) Get(name string) *R {
+	record, known := t.records[name]
+	if known || t.tx.err != nil {
 		return record
 	}
-	wanted := slices.DeleteFunc(append(t.expected, key), func(key string) bool {
-		_, known := t.records[key]
-		if !known {
-			t.records[key] = nil
-		}
-		return known
-	})
-	for _, row := range must(t.tx.writer.Get(t.tx.ctx, t.name, wanted)) {
-		record := must(decode[R, M](row.Record))
-		t.records[row.Key], t.tx.loaded = record, t.tx.loaded+len(row.Record)
-		if t.listings != nil {
-			t.listed[row.Key] = t.listings(record)
-		}
+	if key := t.keyOf(name); key != "" {
+		record, t.tx.err = t.load(key)
 	}
-	t.expected = wanted[:0]
-	return t.records[key]
+	t.records[name] = record
+	return record
 }
 
-func (t *table[R, M]) Put(key string, record *R) {
-	t.tx.change()
-	t.records[key], t.dirty[key] = record, struct{}{}
-}
-
-func (t *table[R, M]) Scan(from, to string) iter.Seq2[string, *R] {
-	return func(yield func(string, *R) bool) {
-		t.flush()
-		for page := 4; ; page = min(4*page, 4096) { // most scans want only the first row or two
-			rows := must(t.tx.writer.Scan(t.tx.ctx, t.name, from, to, page))
-			for _, row := range rows {
-				if !yield(row.Key, must(decode[R, M](row.Record))) {
-					return
-				}
-			}
-			if len(rows) < page {
-				return
-			}
-			from = rows[page-1].Key + "\x00"
-		}
+func (t *table[R, M]) Put(name string, record *R) {
+	t.records[name], t.tx.changed = record, true
+	if !slices.Contains(t.changed, name) {
+		t.changed = append(t.changed, name)
 	}
 }
 
-func (t *table[R, M]) flush() {
-	if len(t.dirty) == 0 {
-		return
-	}
-	rows := make([]Row, 0, len(t.dirty))
-	var listings []Row
-	for _, key := range slices.Sorted(maps.Keys(t.dirty)) {
-		row := Row{Key: key}
-		if record := t.records[key]; record != nil {
-			row.Record = must(proto.Marshal(M(record)))
+func (t *table[R, M]) stageChanges() {
+	for _, name := range t.changed {
+		record := t.records[name]
+		if t.stored != nil {
+			record = t.stored(record)
 		}
-		rows = append(rows, row)
-		if t.listings != nil {
-			listings = t.relist(listings, key)
-		}
+		t.tx.stage(t.keyOf(name), M(record))
 	}
-	check(t.tx.writer.Put(t.tx.ctx, t.name, rows))
-	check(t.tx.writer.Put(t.tx.ctx, Listings, listings))
-	clear(t.dirty)
+	t.changed = t.changed[:0]
 }
 
-func (t *table[R, M]) relist(rows []Row, key string) []Row {
-	before, after := t.listed[key], t.listings(t.records[key])
-	t.listed[key] = after
-	for _, listing := range before {
-		if !slices.Contains(after, listing) {
-			rows = append(rows, Row{Key: listing})
-		}
+func (t *table[R, M]) reset() {
+	if len(t.records) > 64 { // clearing a map costs as much as it has ever held
+		t.records = map[string]*R{}
 	}
-	for _, listing := range after {
-		if !slices.Contains(before, listing) {
-			rows = append(rows, Row{Key: listing, Record: []byte{}})
-		}
-	}
-	return rows
-}
-
-func (t *table[R, M]) trim() {
-	t.expected = t.expected[:0]
-	if len(t.records) > t.keep {
-		t.forget()
-	}
-}
-
-func (t *table[R, M]) forget() {
 	clear(t.records)
-	clear(t.dirty)
-	clear(t.listed)
-	t.expected = t.expected[:0]
+	t.changed = t.changed[:0]
 }
 
-// scanAll passes the committed rows whose keys are in [from, to) to use, a page at a time.
-func scanAll(ctx context.Context, store Reader, name Table, from, to string, use func([]Row) error) error {
-	page := 1024
-	if name == Policies || name == Reviews { // each can be many megabytes
-		page = 8
+// budgetCache keeps budgets between commands. Sliding a window changes a budget without logging it, and a call that is
+// over its budget would otherwise repeat that work each time.
+type budgetCache map[string]cachedBudget
+
+type cachedBudget struct {
+	entry  int64 // it holds for as long as this is the last entry to write the budget
+	budget *ledgerv2.Budget
+}
+
+const maxCachedBudgets = 10_000
+
+func (tx *Tx) loadBudget(key string) (*ledgerv2.Budget, error) {
+	index, err := tx.find(key)
+	if cached, ok := tx.budgets[key]; err != nil || ok && cached.entry == index {
+		return cached.budget, err
 	}
-	for {
-		rows, err := store.Scan(ctx, name, from, to, page)
-		if err != nil {
-			return unavailable(err)
-		}
-		if len(rows) == 0 {
-			return nil
-		}
-		if err := use(rows); err != nil || len(rows) < page {
-			return err
-		}
-		from = rows[len(rows)-1].Key + "\x00"
+	value, found, err := tx.valueAt(key, index)
+	if !found {
+		return nil, err
 	}
+	budget, err := decode[ledgerv2.Budget](value)
+	if len(tx.budgets) == maxCachedBudgets {
+		clear(tx.budgets)
+	}
+	if err == nil {
+		tx.budgets[key] = cachedBudget{index, budget}
+	}
+	return budget, err
+}
+
+// charges is an approval.Charges.
+type charges struct{ tx *Tx }
+
+func (c charges) Add(charge *ledgerv2.Charge) { c.tx.stage(string(rune(kindCharge)), charge) }
+
+func (c charges) Scan(budget string, from, to int64, use func(string)) int64 {
+	next, err := c.tx.scanCharges(budget, from, to, use)
+	c.tx.fail(err)
+	return next
 }

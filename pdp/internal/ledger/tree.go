@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"math/bits"
+	"sort"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -19,18 +20,18 @@ func LeafHash(index, micros int64, payloadHash [sha256.Size]byte) tlog.Hash {
 	return tlog.RecordHash(leaf[:])
 }
 
-// Grow adds an entry to the tree with that frontier, and gives the entry's Hashes and the new frontier.
-// The first frontier is empty.
-func Grow(frontier []byte, index, micros int64, payloadHash [sha256.Size]byte) (hashes, grown []byte) {
+// Grow adds an entry to the tree with that frontier, which it changes. The first frontier is empty. It also gives the
+// hashes of the subtrees that the entry completes, from its own leaf up.
+func Grow(frontier []byte, index, micros int64, payloadHash [sha256.Size]byte) (subtrees, grown []byte) {
 	completed := bits.TrailingZeros64(^uint64(index))
 	node := LeafHash(index, micros, payloadHash)
-	hashes = append(append(make([]byte, 0, (2+completed)*tlog.HashSize), payloadHash[:]...), node[:]...)
+	subtrees = append(make([]byte, 0, (1+completed)*tlog.HashSize), node[:]...)
 	for range completed {
 		last := len(frontier) - tlog.HashSize
 		node, frontier = tlog.NodeHash(tlog.Hash(frontier[last:]), node), frontier[:last]
-		hashes = append(hashes, node[:]...)
+		subtrees = append(subtrees, node[:]...)
 	}
-	return hashes, append(frontier, node[:]...)
+	return subtrees, append(frontier, node[:]...)
 }
 
 // Root gives the root of the tree with that frontier.
@@ -45,21 +46,52 @@ func Root(frontier []byte) tlog.Hash {
 	}
 }
 
-// PayloadHash is the SHA-256 of the payload that was logged, which outlives it.
-func (e Entry) PayloadHash() []byte { return e.Hashes[:sha256.Size] }
+// Prove gives prove the tree's hashes, for tlog's proofs.
+func (l *Ledger) Prove(ctx context.Context, prove func(tlog.HashReader) error) error {
+	return read(ctx, l.store, func(v *view) error { return prove(v) })
+}
 
-// Hashes reads the tree's stored hashes, for tlog's proofs.
-func (l *Ledger) Hashes(ctx context.Context) tlog.HashReader {
-	return tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
-		hashes := make([]tlog.Hash, len(indexes))
-		for i, index := range indexes {
-			level, n := tlog.SplitStoredHashIndex(index)
-			last, err := l.Entry(ctx, (n+1)<<level-1) // a subtree's hash lies with its last leaf
-			if err != nil {
-				return nil, err
-			}
-			hashes[i] = tlog.Hash(last.Hashes[sha256.Size+level*tlog.HashSize:])
+// ReadHashes implements tlog.HashReader.
+func (v *view) ReadHashes(indexes []int64) (hashes []tlog.Hash, err error) {
+	hashes = make([]tlog.Hash, len(indexes))
+	for i, index := range indexes {
+		if hashes[i], err = v.subtree(tlog.SplitStoredHashIndex(index)); err != nil {
+			return nil, err
 		}
-		return hashes, nil
+	}
+	return hashes, nil
+}
+
+// subtree gives the hash of a complete subtree. Small and recent ones are not stored, and are computed.
+func (v *view) subtree(level int, n int64) (tlog.Hash, error) {
+	end := (n + 1) << level
+	switch {
+	case level >= groupLevel && end <= v.indexed():
+		return v.storedSubtree(level, n)
+	case level == 0:
+		e, err := v.entry(n)
+		if err != nil {
+			return tlog.Hash{}, err
+		}
+		return LeafHash(e.Index, e.Time, e.PayloadHash()), nil
+	}
+	left, err := v.subtree(level-1, 2*n)
+	if err != nil {
+		return left, err
+	}
+	right, err := v.subtree(level-1, 2*n+1)
+	return tlog.NodeHash(left, right), err
+}
+
+func (v *view) storedSubtree(level int, n int64) (hash tlog.Hash, _ error) {
+	last, key, found := (n+1)<<level-1, treeKey(level, n), false
+	run := v.runs()[sort.Search(len(v.runs()), func(i int) bool { return v.runs()[i].GetToIndex() > last })]
+	err := v.ascend(run, key, treeKey(level, n+1), func(posting string) bool {
+		found = copy(hash[:], posting[len(key):]) > 0
+		return false
 	})
+	if err == nil && !found {
+		err = damagedIndex("the index lacks a hash of the tree at entry %d", last)
+	}
+	return hash, err
 }

@@ -1,201 +1,199 @@
 package ledger
 
 import (
-	"bytes"
-	"context"
-	"crypto/sha256"
+	"crypto/rand"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"runtime/debug"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// Tx is the ledger as a group of commands sees it: the store, with their changes laid over it.
+// Tx is the ledger as a command sees it. What a command changes is staged until it returns, and is then appended to
+// the log: each record that it puts goes into the next entry that it logs, or else into its last.
 type Tx struct {
 	approval.State
-	// Head is the head to be committed. Use EditHead to change it.
-	Head *ledgerv1.Head
-	// Notes holds small values that servers share, such as how far notifications have got.
-	Notes approval.Table[wrapperspb.BytesValue]
+	// Settings holds values that all servers must agree on. They are logged, and outlive a prune.
+	Settings approval.Table[wrapperspb.BytesValue]
+	// Notes holds small values that decide no call, such as how far notifications have got. They are not logged.
+	Notes notes
 
-	policies    approval.Table[assentv1.PolicySource]
-	activations approval.Table[assentv1.Event]
-	activity    approval.Table[assentv1.Activity]
-	tables      []cache
+	view
+	writer    Writer
+	shared    bool           // other servers write to the store too
+	committed *ledgerv2.Head // which readers share
+	unwritten int            // how many of the tail's last entries are not in the store yet
+	rows      int            // about how many blocks hold the others
+	loaded    int            // bytes of reviews that the transaction has read
 
-	ctx      context.Context
-	writer   Writer
-	readOnly bool
-	changed  bool
-	entries  []pendingEntry
-	loaded   int // bytes of records read from the store
+	policies approval.Table[ledgerv2.Policy]
+	tables   []stagedTable
+	budgets  budgetCache
+	onReview func(*approval.Review) // if set, is shown each new record of a review
 
-	// Every commit changes the head, so the tables' caches are good for as long as it is this one.
-	committedBytes []byte
-	committedHead  *ledgerv1.Head
+	// The command under way.
+	entries     []stagedEntry
+	records     []byte
+	changed     bool // it needs a commit before it is answered
+	changedHead bool
+	err         error // the first failure of the store, which rules do not see
 }
 
-// pendingEntry is an entry that has no place in the log yet.
-type pendingEntry struct {
-	request string
-	payload []byte
-	notable bool
-	count   count
+// stagedEntry is an entry that has no index or time yet.
+type stagedEntry struct {
+	Entry
+	summary
 }
-
-// abort is the panic by which a failing store ends a group, so that no rule has to handle errors.
-type abort struct{ error }
-
-var errMustCommit = errors.New("a command that defers its entries changed a record")
-
-// aborted gives the error behind a recovered panic, or nil if there was none.
-func aborted(recovered any) error {
-	switch recovered := recovered.(type) {
-	case nil:
-		return nil
-	case abort:
-		return recovered.error
-	default:
-		return fmt.Errorf("a command panicked: %v\n%s", recovered, debug.Stack())
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(abort{err})
-	}
-}
-
-// hotRecords is how many records of a table that most commands share may outlive their group.
-const hotRecords = 10_000
 
 func newTx(writer Writer, limits approval.Limits) *Tx {
-	tx := &Tx{writer: writer}
-	reviews := newTable[ledgerv1.Review](tx, Reviews, 0)
-	reviews.listings = listingsOf
+	tx := &Tx{writer: writer, budgets: budgetCache{}}
+	tx.view = view{store: writer, filters: map[uint64]filter{}, pages: map[uint64][]*page{}}
+	tx.Notes = notes{tx}
+
+	reviews := newTable[ledgerv2.Review](tx, reviewKey)
+	reviews.load = tx.loadReview
+	reviews.stored = func(r *ledgerv2.Review) *ledgerv2.Review { return approval.ReviewOf(r).WithoutCall() }
+	budgets := newTable[ledgerv2.Budget](tx, named(kindBudget))
+	budgets.load = tx.loadBudget
 	tx.State = approval.State{
-		Limits:   limits,
-		Requests: newTable[ledgerv1.Request](tx, Requests, 0),
-		Reviews:  reviews,
-		Permits:  newTable[ledgerv1.Permit](tx, Permits, 0),
-		Pointers: newTable[ledgerv1.Pointer](tx, Pointers, 0),
-		Backlogs: newTable[ledgerv1.Backlog](tx, Backlogs, hotRecords),
-		Budgets:  newTable[ledgerv1.Budget](tx, Budgets, hotRecords),
-		Charges:  newTable[ledgerv1.Charge](tx, Charges, 0),
-		Log:      tx.log,
-		NewID:    newID,
+		Limits:      limits,
+		Requests:    newTable[ledgerv2.Request](tx, named(kindRequest)),
+		Reviews:     reviews,
+		Permits:     newTable[ledgerv2.Permit](tx, permitKey),
+		Pointers:    newTable[ledgerv2.Pointer](tx, hashed(kindPointer)),
+		Backlogs:    newTable[ledgerv2.Backlog](tx, hashed(kindBacklog)),
+		Budgets:     budgets,
+		Charges:     charges{tx},
+		Log:         tx.log,
+		NewID:       newID,
+		NewPermitID: tx.newPermitID,
 	}
-	tx.Notes = newTable[wrapperspb.BytesValue](tx, Notes, 0)
-	tx.policies = newTable[assentv1.PolicySource](tx, Policies, 0)
-	tx.activations = newTable[assentv1.Event](tx, Activations, 0)
-	tx.activity = newTable[assentv1.Activity](tx, Activity, hotRecords)
+	tx.Settings = newTable[wrapperspb.BytesValue](tx, hashed(kindSetting))
+	tx.policies = newTable[ledgerv2.Policy](tx, hashed(kindPolicy))
 	return tx
 }
 
 // newID rises with time, because a B-tree takes rising keys twice as fast as random ones.
 func newID(prefix string) string {
-	id := must(uuid.NewV7())
+	id := uuid.Must(uuid.NewV7())
 	return prefix + hex.EncodeToString(id[:])
 }
 
-// start readies the Tx for a group, and reports whether the head is new to it.
-func (tx *Tx) start(ctx context.Context, head []byte) (moved bool) {
-	if moved = tx.committedHead == nil || !bytes.Equal(head, tx.committedBytes); moved {
-		tx.forget()
-		tx.committedBytes, tx.committedHead = head, must(decode[ledgerv1.Head](head))
+func (tx *Tx) newPermitID() string {
+	var id [approval.KeySize]byte
+	binary.BigEndian.PutUint64(id[:], uint64(tx.nextIndex())<<(64-8*permitIndexSize))
+	_, _ = rand.Read(id[permitIndexSize:]) // it never fails
+	return permitPrefix + hex.EncodeToString(id[:])
+}
+
+// nextIndex is that of the next entry to be logged, if the command is one that commits.
+func (tx *Tx) nextIndex() int64 { return tx.tail.end() + int64(len(tx.entries)) }
+
+// Head gives the head as it stands in this transaction. The caller must not change it.
+func (tx *Tx) Head() *ledgerv2.Head { return tx.head }
+
+// EditHead gives the head, to be changed. If the command logs an entry, that records the change.
+func (tx *Tx) EditHead() *ledgerv2.Head {
+	tx.changedHead = true
+	return tx.editHead()
+}
+
+// editHead is for the fields that only say how far the log and its indexes have got.
+func (tx *Tx) editHead() *ledgerv2.Head {
+	if tx.changed = true; tx.head == tx.committed {
+		tx.head = proto.CloneOf(tx.committed)
 	}
-	clear(tx.entries)
-	tx.ctx, tx.entries, tx.readOnly, tx.changed, tx.loaded = ctx, tx.entries[:0], false, false, 0
-	tx.Head, tx.Policy = tx.committedHead, activation(tx.committedHead)
-	return moved
+	if tx.head.Index == nil {
+		tx.head.Index = &ledgerv2.Index{}
+	}
+	return tx.head
+}
+
+func (tx *Tx) fail(err error) {
+	if tx.err == nil {
+		tx.err = err
+	}
 }
 
 // full says that the transaction holds enough, and further work should wait for the next.
 func (tx *Tx) full() bool { return tx.loaded >= maxGroupBytes }
 
-func (tx *Tx) change() {
-	if tx.readOnly {
-		check(errMustCommit)
-	}
-	tx.changed = true
+func (tx *Tx) stage(key string, record proto.Message) {
+	options := proto.MarshalOptions{UseCachedSize: true}
+	records := protowire.AppendVarint(protowire.AppendString(tx.records, key), uint64(proto.Size(record)))
+	records, err := options.MarshalAppend(records, record)
+	tx.records, tx.changed = records, true
+	tx.fail(err)
 }
 
-// EditHead gives the head, to be changed.
-func (tx *Tx) EditHead() *ledgerv1.Head {
-	tx.change()
-	if tx.Head == tx.committedHead { // which readers share
-		tx.Head = proto.CloneOf(tx.Head)
+// takeRecords gives the records that have changed since the last entry.
+func (tx *Tx) takeRecords() []byte {
+	for _, t := range tx.tables {
+		t.stageChanges()
 	}
-	return tx.Head
+	records := append([]byte(nil), tx.records...)
+	if tx.records = tx.records[:0]; len(records) > blockBytes {
+		tx.records = nil
+	}
+	return records
 }
 
 func (tx *Tx) log(request string, event *assentv1.Event) {
-	notable := event.GetDecided() == nil && event.GetReported() == nil
-	tx.entries = append(tx.entries, pendingEntry{
-		request: request,
-		payload: must(proto.Marshal(event)),
-		notable: notable,
-		count:   countOf(event, tx.Now),
-	})
+	if opened := event.GetReviewOpened(); opened != nil {
+		tx.Reviews.Get(opened.GetId()).CallEntry = tx.nextIndex()
+	}
+	encoded, err := proto.Marshal(event)
+	tx.fail(err)
+	entry := Entry{notable: isNotable(event), event: encoded, trace: []byte(request), records: tx.takeRecords()}
+	tx.entries = append(tx.entries, stagedEntry{entry, summarize(event)})
 }
 
-// write gives the pending entries their places in the log and in their traces, and writes all but the head.
-func (tx *Tx) write() (entries []Entry, newHead []byte) {
-	head := tx.EditHead()
-	head.Time = tx.Now.UnixMicro()
-	head.Commits++
-	entries = make([]Entry, len(tx.entries))
-	for i, d := range tx.entries {
-		entry := &entries[i]
-		*entry = Entry{Index: head.GetSize(), Time: head.GetTime(), Notable: d.notable, Payload: d.payload}
-		entry.Hashes, head.Frontier = Grow(head.GetFrontier(), entry.Index, entry.Time, sha256.Sum256(entry.Payload))
-		head.Size++
-		tx.add(d.count)
-		if d.notable {
-			head.NotableEnd = head.GetSize()
+// errPanicked is a fault in this program, and says nothing of the store.
+var errPanicked = errors.New("a command panicked")
+
+// run applies one command, and leaves its entries staged. result is the command's own error, which undoes nothing.
+// After err, the transaction must be rolled back.
+func (tx *Tx) run(apply func(*Tx) error) (result, err error) {
+	for _, t := range tx.tables {
+		t.reset()
+	}
+	clear(tx.entries)
+	tx.entries, tx.records, tx.changed, tx.changedHead, tx.err = tx.entries[:0], tx.records[:0], false, false, nil
+	defer func() {
+		// A rule that was given no record because the store failed may well panic. The store's error then comes first.
+		if cause := recover(); cause != nil {
+			tx.fail(fmt.Errorf("%w: %v\n%s", errPanicked, cause, debug.Stack()))
 		}
-		if d.request != "" {
-			request := tx.Requests.Get(d.request)
-			if request == nil {
-				request = &ledgerv1.Request{}
-			}
-			entry.TraceBefore, request.TraceEnd = request.GetTraceEnd(), head.GetSize()
-			tx.Requests.Put(d.request, request)
-		}
+		err = tx.err
+	}()
+
+	result = apply(tx)
+	if tx.changedHead && len(tx.entries) > 0 {
+		tx.stageSettings()
 	}
-	for _, t := range tx.tables {
-		t.flush()
+	switch records := tx.takeRecords(); {
+	case len(records) == 0:
+	case len(tx.entries) == 0:
+		tx.fail(fmt.Errorf("%w: it changed records and logged nothing", errPanicked))
+	default:
+		last := &tx.entries[len(tx.entries)-1]
+		last.records = append(last.records, records...)
 	}
-	check(tx.writer.Append(tx.ctx, entries)) // last, so that a bad row fails here and not in doubt at the commit
-	return entries, must(proto.Marshal(head))
+	return result, nil
 }
 
-func (tx *Tx) committed(head []byte) {
-	tx.committedBytes, tx.committedHead = head, tx.Head
-	tx.trim()
-}
-
-func (tx *Tx) trim() {
-	for _, t := range tx.tables {
-		t.trim()
-	}
-}
-
-func (tx *Tx) forget() {
-	for _, t := range tx.tables {
-		t.forget()
-	}
+// stageSettings records the head, without the fields that the log and its indexes give.
+func (tx *Tx) stageSettings() {
+	settings := proto.CloneOf(tx.head)
+	settings.Size, settings.Frontier, settings.NotableEnd, settings.Commits, settings.Index = 0, nil, 0, 0, nil
+	tx.stage(string(rune(kindHead)), settings)
 }

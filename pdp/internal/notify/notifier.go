@@ -78,7 +78,7 @@ func register(ctx context.Context, l *ledger.Ledger, destinations []Destination)
 		delete(missing, d.name)
 		err := editProgress(ctx, l, d.name, func(p *progress, tx *ledger.Tx) {
 			if !p.RemovedAt.IsZero() && tx.Now.Sub(p.RemovedAt) >= giveUpAfter {
-				*p = progress{Cursor: tx.Head.GetSize()}
+				*p = progress{Cursor: tx.Head().GetSize()}
 			}
 			p.Route, p.RemovedAt = d.route, time.Time{}
 		})
@@ -101,7 +101,7 @@ func notableFrom(ctx context.Context, l *ledger.Ledger, from int64) iter.Seq2[*a
 		for err == nil && from < head.GetNotableEnd() {
 			var page ledger.Page
 			page, err = l.Events(ctx,
-				ledger.Span{From: from, To: head.GetNotableEnd(), Limit: pageSize, NotableOnly: true}, nil)
+				ledger.Span{From: from, To: head.GetNotableEnd(), NotableOnly: true}, pageSize)
 			for _, event := range page.Events {
 				if !yield(event, nil) {
 					return

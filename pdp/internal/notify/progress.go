@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/wrapperspb"
-
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
@@ -140,7 +138,7 @@ func readAllProgress(ctx context.Context, l *ledger.Ledger) (map[string]*progres
 	}
 	all := map[string]*progress{}
 	for _, row := range rows {
-		p, err := decodeProgress(row.Record)
+		p, err := decodeProgress(row.Value)
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +152,7 @@ func readAllProgress(ctx context.Context, l *ledger.Ledger) (map[string]*progres
 // editProgress commits an edit, unless it changes nothing. A new destination starts at the log's end.
 func editProgress(ctx context.Context, l *ledger.Ledger, name string, edit func(*progress, *ledger.Tx)) error {
 	return l.Do(ctx, ledger.Command{Lane: ledger.ForEndings, Apply: func(tx *ledger.Tx) (err error) {
-		p, before := &progress{Cursor: tx.Head.GetSize()}, tx.Notes.Get(notePrefix+name).GetValue()
+		p, before := &progress{Cursor: tx.Head().GetSize()}, tx.Notes.Get(notePrefix+name)
 		if before != nil {
 			if p, err = decodeProgress(before); err != nil {
 				return err
@@ -163,7 +161,7 @@ func editProgress(ctx context.Context, l *ledger.Ledger, name string, edit func(
 		edit(p, tx)
 		after, err := json.Marshal(p)
 		if err == nil && !slices.Equal(before, after) {
-			tx.Notes.Put(notePrefix+name, wrapperspb.Bytes(after))
+			tx.Notes.Put(notePrefix+name, after)
 		}
 		return err
 	}})

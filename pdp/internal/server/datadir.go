@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
@@ -58,5 +59,16 @@ func (s *Server) recordOrigin(ctx context.Context) {
 	})
 	if err != nil { // not fatal: a read-only folder, as replicas may have, cannot start a new ledger
 		s.Logger.Info("the data folder cannot note which ledger it serves", "error", err)
+	}
+}
+
+// logMigration says every few seconds how far a migration has got.
+func (s *Server) logMigration() ledger.Progress {
+	var last time.Time
+	return func(done, total int64) {
+		if time.Since(last) >= 2*time.Second || done == total {
+			last = time.Now()
+			s.Logger.Info("migrating the ledger to format 2", "entries", done, "of", total)
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -141,10 +142,11 @@ func (s *Server) openService(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	store, err := sqlstore.Open(ctx, dir, s.config.Database)
+	store, err := sqlstore.Open(ctx, dir, s.config.Database, s.logMigration())
 	if err != nil {
 		return err
 	}
+	s.config.Ledger.MarkFile = filepath.Join(dir, ledger.MarkFile)
 	if s.Ledger, err = ledger.Open(ctx, store, s.config.Ledger); err != nil {
 		return err
 	}

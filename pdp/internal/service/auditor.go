@@ -3,9 +3,8 @@ package service
 import (
 	"cmp"
 	"context"
-	"slices"
+	"math"
 	"strconv"
-	"strings"
 
 	"golang.org/x/text/unicode/norm"
 	"google.golang.org/grpc/codes"
@@ -32,33 +31,13 @@ func (s *Service) ListEvents(
 			return nil, err
 		}
 	}
-	head, err := s.ledger.Head(ctx)
+	page, size, err := s.ledger.Search(ctx, queryOf(req))
 	if err != nil {
 		return nil, err
 	}
-	size := head.GetSize()
-	span := ledger.Span{From: req.GetStartIndex(), To: size, Limit: cmp.Or(int(req.GetPageSize()), 100)}
-	if req.GetSince() != nil {
-		first, err := s.ledger.IndexAt(ctx, req.GetSince().AsTime(), size)
-		if err != nil {
-			return nil, err
-		}
-		span.From = max(span.From, first)
-	}
-	if req.GetUntil() != nil {
-		if span.To, err = s.ledger.IndexAt(ctx, req.GetUntil().AsTime(), size); err != nil {
-			return nil, err
-		}
-	}
-	page, err := s.ledger.Events(ctx, span, eventFilter(req))
-	if err != nil {
-		return nil, err
-	}
-	more := page.Next < span.To
-	if !more {
-		page.Next = max(page.Next, size) // what lies past `until` has been looked at too
-	}
-	return &assentv1.ListEventsResponse{Events: page.Events, NextIndex: page.Next, More: more, LogSize: size}, nil
+	return &assentv1.ListEventsResponse{
+		Events: page.Events, NextIndex: page.Next, More: page.Next < size, LogSize: size,
+	}, nil
 }
 
 func (s *Service) awaitEntry(ctx context.Context, index int64) error {
@@ -72,20 +51,24 @@ func (s *Service) awaitEntry(ctx context.Context, index int64) error {
 	return err
 }
 
-func eventFilter(req *assentv1.ListEventsRequest) func(*assentv1.Event) bool {
-	if req.GetActor()+req.GetTool()+req.GetReason() == "" &&
-		req.GetDecision() == assentv1.Decision_DECISION_UNSPECIFIED {
-		return nil
+func queryOf(req *assentv1.ListEventsRequest) ledger.Query {
+	q := ledger.Query{From: req.GetStartIndex(), To: math.MaxInt64, Limit: cmp.Or(int(req.GetPageSize()), 100)}
+	if req.GetSince() != nil {
+		q.Since = req.GetSince().AsTime()
 	}
-	gives := func(reasons []*assentv1.Reason) bool {
-		return slices.ContainsFunc(reasons, func(r *assentv1.Reason) bool { return r.GetCode() == req.GetReason() })
+	if req.GetUntil() != nil {
+		q.Until = req.GetUntil().AsTime()
 	}
-	return func(e *assentv1.Event) bool {
-		return unsetOr(req.GetActor(), e.GetActor()) && unsetOr(req.GetTool(), e.GetTool()) &&
-			unsetOr(req.GetDecision(), e.GetDecided().GetDecision()) &&
-			(req.GetReason() == "" || gives(e.GetDecided().GetReasons()) ||
-				gives(e.GetReviewEnded().GetEnding().GetReasons()))
+	terms := map[ledger.Field]string{ledger.Actor: req.GetActor(), ledger.Tool: req.GetTool(), ledger.Reason: req.GetReason()}
+	if req.GetDecision() != assentv1.Decision_DECISION_UNSPECIFIED {
+		terms[ledger.Decision] = req.GetDecision().String()
 	}
+	for field, value := range terms {
+		if value != "" {
+			q.Terms = append(q.Terms, ledger.Term{Field: field, Value: value})
+		}
+	}
+	return q
 }
 
 func unsetOr[T comparable](wanted, found T) bool { return cmp.Or(wanted, found) == found }
@@ -101,55 +84,42 @@ func (s *Service) GetTrace(
 		return nil, err
 	}
 	s.flush(ctx)
+	before := int64(math.MaxInt64)
+	if token := req.GetPageToken(); token != "" {
+		var err error
+		if before, err = strconv.ParseInt(token, 10, 64); err != nil || before <= 0 {
+			return nil, errPageToken
+		}
+	}
 	trace, err := s.findTrace(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	events, earlier, err := s.ledger.ReadTrace(ctx, trace, tracePage)
-	if err != nil {
+	events, earlier, err := s.ledger.ReadTrace(ctx, trace, before, tracePage)
+	switch {
+	case err != nil:
 		return nil, err
+	case len(events) == 0 && req.GetPageToken() == "":
+		return nil, newError(codes.NotFound, "REQUEST_NOT_FOUND", "there is no request %+q", req.GetRequestId())
+	case earlier == 0:
+		return &assentv1.GetTraceResponse{Events: events}, nil
 	}
-	places := make([]string, len(earlier))
-	for i, place := range earlier {
-		places[i] = strconv.FormatInt(place, 10)
-	}
-	return &assentv1.GetTraceResponse{Events: events, NextPageToken: strings.Join(places, ".")}, nil
+	return &assentv1.GetTraceResponse{Events: events, NextPageToken: strconv.FormatInt(earlier, 10)}, nil
 }
 
 func (s *Service) findTrace(ctx context.Context, req *assentv1.GetTraceRequest) (ledger.Trace, error) {
 	switch {
-	case req.GetPageToken() != "":
-		return s.resumeTrace(ctx, req.GetPageToken())
 	case req.GetPermitId() != "":
 		return s.ledger.TraceOfPermit(ctx, req.GetPermitId())
 	case req.GetReviewId() != "":
 		r, err := s.ledger.Review(ctx, req.GetReviewId())
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		return s.ledger.TraceOfReview(ctx, r)
+		return ledger.TraceOfReview(r), nil
 	default:
-		trace, err := s.ledger.TraceOfRequestID(ctx, req.GetRequestId())
-		if err == nil && len(trace) == 0 {
-			err = newError(codes.NotFound, "REQUEST_NOT_FOUND", "there is no request %+q", req.GetRequestId())
-		}
-		return trace, err
+		return ledger.TraceOfRequestID(req.GetRequestId()), nil
 	}
-}
-
-func (s *Service) resumeTrace(ctx context.Context, token string) (trace ledger.Trace, _ error) {
-	head, err := s.ledger.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for text := range strings.SplitSeq(token, ".") {
-		place, err := strconv.ParseInt(text, 10, 64)
-		if err != nil || place > head.GetSize() {
-			return nil, errPageToken
-		}
-		trace = append(trace, place)
-	}
-	return trace, nil
 }
 
 // GetBudget says how much of a budget is used.

@@ -154,7 +154,7 @@ func (s *Service) logPrincipals(ctx context.Context) error {
 	}
 	sum := sha256.Sum256(encoded)
 	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
-		if !bytes.Equal(tx.Head.GetPrincipals(), sum[:]) {
+		if !bytes.Equal(tx.Head().GetPrincipals(), sum[:]) {
 			tx.EditHead().Principals = sum[:]
 			tx.Log("", &assentv1.Event{What: &assentv1.Event_PrincipalsChanged{PrincipalsChanged: changed}})
 		}

@@ -112,7 +112,7 @@ func (s *Service) activateFolder(ctx context.Context, p *policy.Policy) error {
 	// Mending a test or a file's name does not move the version.
 	mendsActive := s.ledger.Active().Version == p.Version() && s.activeFailsToLoad(ctx)
 	err := s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
-		isNew := tx.Head.GetFolderVersion() != p.Version() // so that a restart does not undo a push
+		isNew := tx.Head().GetFolderVersion() != p.Version() // so that a restart does not undo a push
 		if isNew || mendsActive && tx.Policy.Version == p.Version() {
 			tx.EditHead().FolderVersion = p.Version()
 			tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_FOLDER, "")

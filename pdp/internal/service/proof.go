@@ -58,10 +58,15 @@ func (s *Service) GetProof(
 		err = BadRequest(fmt.Errorf("the log has %d entries, not %d", head.GetSize(), size))
 	case req.GetIndex() >= size || req.GetEarlierSize() > size:
 		err = BadRequest(fmt.Errorf("what is to be proved lies beyond a tree of size %d", size))
-	case req.GetEarlierSize() > 0:
-		proof, err = tlog.ProveTree(size, req.GetEarlierSize(), s.ledger.Hashes(ctx))
 	default:
-		proof, err = tlog.ProveRecord(size, req.GetIndex(), s.ledger.Hashes(ctx))
+		err = s.ledger.Prove(ctx, func(hashes tlog.HashReader) (err error) {
+			if req.GetEarlierSize() > 0 {
+				proof, err = tlog.ProveTree(size, req.GetEarlierSize(), hashes)
+			} else {
+				proof, err = tlog.ProveRecord(size, req.GetIndex(), hashes)
+			}
+			return err
+		})
 	}
 	if err != nil {
 		return nil, err
@@ -86,11 +91,12 @@ func (s *Service) ExportLog(
 	}
 	resp := &assentv1.ExportLogResponse{Entries: make([]*assentv1.LogEntry, len(entries))}
 	for i, e := range entries {
+		hash := e.PayloadHash()
 		resp.Entries[i] = &assentv1.LogEntry{
 			Index:       e.Index,
 			TimeMicros:  e.Time,
-			Payload:     e.Payload,
-			PayloadHash: e.PayloadHash(),
+			Payload:     e.Payload(),
+			PayloadHash: hash[:],
 		}
 	}
 	return resp, nil
@@ -109,26 +115,9 @@ func (s *Service) PruneLog(
 	if req.GetBefore().AsTime().After(s.ledger.Now()) {
 		return nil, BadRequest(errors.New("before: that time has not come yet"))
 	}
-	head, err := s.ledger.Head(ctx)
+	erased, target, err := s.ledger.Prune(ctx, req.GetBefore().AsTime(), who.ID, pruneFor)
 	if err != nil {
 		return nil, err
 	}
-	before, err := s.ledger.IndexAt(ctx, req.GetBefore().AsTime(), head.GetSize())
-	if err != nil {
-		return nil, err
-	}
-	resp := &assentv1.PruneLogResponse{}
-	for began := time.Now(); ; {
-		err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
-			tx.Prune(before, who.ID)
-			resp.ErasedIndex, resp.TargetIndex = tx.Head.GetErased(), tx.Head.GetErasable()
-			return nil
-		}})
-		if err != nil {
-			return nil, err
-		}
-		if resp.GetErasedIndex() == resp.GetTargetIndex() || time.Since(began) > pruneFor {
-			return resp, nil
-		}
-	}
+	return &assentv1.PruneLogResponse{ErasedIndex: erased, TargetIndex: target}, nil
 }

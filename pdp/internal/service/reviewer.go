@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"math"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
@@ -71,18 +72,14 @@ func (s *Service) GetReview(
 		return nil, err
 	}
 	s.flush(ctx)
-	trace, err := s.ledger.TraceOfReview(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	events, earlier, err := s.ledger.ReadTrace(ctx, trace, cardTrace)
+	events, earlier, err := s.ledger.ReadTrace(ctx, ledger.TraceOfReview(r), math.MaxInt64, cardTrace)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.withholdOthers(ctx, asReviewer(who), events); err != nil {
 		return nil, err
 	}
-	return &assentv1.GetReviewResponse{Review: s.linked(r.Shown), Trace: events, TraceTruncated: len(earlier) > 0}, nil
+	return &assentv1.GetReviewResponse{Review: s.linked(r.Shown), Trace: events, TraceTruncated: earlier > 0}, nil
 }
 
 // withholdOthers hides the details of entries about calls that this reviewer was not asked to review.

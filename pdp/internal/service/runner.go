@@ -148,9 +148,8 @@ func (s *Service) Report(
 	}
 	var used *assentv1.UsedPermit
 	err := s.ledger.Do(ctx, ledger.Command{
-		Lane:   ledger.ForEndings,
-		Expect: func(tx *ledger.Tx) { tx.Permits.Expect(req.GetPermitId()) },
-		Apply:  func(tx *ledger.Tx) (err error) { used, err = tx.Report(who.ID, req); return err },
+		Lane:  ledger.ForEndings,
+		Apply: func(tx *ledger.Tx) (err error) { used, err = tx.Report(who.ID, req); return err },
 	})
 	if err != nil {
 		return nil, err

@@ -115,7 +115,7 @@ var ErrWrongKey = errors.New(
 func (s *Service) claimLedger(ctx context.Context) error {
 	public := s.config.Key.Public()
 	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
-		known := tx.Head.GetPublicKey()
+		known := tx.Head().GetPublicKey()
 		switch {
 		case len(known) == 0:
 			head := tx.EditHead()

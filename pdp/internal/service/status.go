@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
 // ListLiveReviews lists the reviews that a new policy would end.
@@ -91,22 +91,23 @@ const maxTools = 1000
 func (s *Service) addActivity(ctx context.Context, status *assentv1.Status, hours int) error {
 	status.Total = &assentv1.Activity{}
 	byTool := map[string]*assentv1.ToolActivity{}
-	for ago := hours - 1; ago >= 0; ago-- {
-		start := status.GetTime().AsTime().Truncate(time.Hour).Add(-time.Duration(ago) * time.Hour)
-		hour := &assentv1.HourActivity{Start: timestamppb.New(start), Activity: &assentv1.Activity{}}
-		status.Hours = append(status.Hours, hour)
-		err := s.ledger.Activity(ctx, start, func(tool string, counts *assentv1.Activity) {
-			addCounts(status.GetTotal(), counts)
-			addCounts(hour.GetActivity(), counts)
-			if known := byTool[tool]; known != nil {
-				addCounts(known.GetActivity(), counts)
-			} else if tool != "" && len(byTool) < maxTools {
-				byTool[tool] = &assentv1.ToolActivity{Tool: tool, Activity: counts}
-			}
-		})
-		if err != nil {
-			return err
+	last := status.GetTime().AsTime().Truncate(time.Hour)
+	first := last.Add(-time.Duration(hours-1) * time.Hour)
+	for start := first; !start.After(last); start = start.Add(time.Hour) {
+		status.Hours = append(status.Hours,
+			&assentv1.HourActivity{Start: timestamppb.New(start), Activity: &assentv1.Activity{}})
+	}
+	err := s.ledger.Activity(ctx, first, last, func(hour time.Time, tool string, counts *assentv1.Activity) {
+		ledger.AddActivity(status.GetTotal(), counts, 1)
+		ledger.AddActivity(status.GetHours()[hour.Sub(first)/time.Hour].GetActivity(), counts, 1)
+		if known := byTool[tool]; known != nil {
+			ledger.AddActivity(known.GetActivity(), counts, 1)
+		} else if tool != "" && len(byTool) < maxTools {
+			byTool[tool] = &assentv1.ToolActivity{Tool: tool, Activity: counts}
 		}
+	})
+	if err != nil {
+		return err
 	}
 	busy := func(t *assentv1.ToolActivity) int64 {
 		return t.GetActivity().GetAllowed() + t.GetActivity().GetNeedsReview()
@@ -120,10 +121,4 @@ func (s *Service) addActivity(ctx context.Context, status *assentv1.Status, hour
 		}
 	}
 	return nil
-}
-
-func addCounts(sum, more *assentv1.Activity) {
-	for field, count := range more.ProtoReflect().Range {
-		sum.ProtoReflect().Set(field, protoreflect.ValueOfInt64(sum.ProtoReflect().Get(field).Int()+count.Int()))
-	}
 }

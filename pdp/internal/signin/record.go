@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/wrapperspb"
-
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
@@ -91,7 +89,7 @@ func (s *Store) put(ctx context.Context, r record, credential Credential, link *
 		for _, row := range expired {
 			tx.Notes.Put(row.Key, nil)
 		}
-		tx.Notes.Put(r.noteKey, wrapperspb.Bytes(encrypted))
+		tx.Notes.Put(r.noteKey, encrypted)
 		return nil
 	}})
 }

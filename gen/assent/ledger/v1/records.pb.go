@@ -4,7 +4,7 @@
 // 	protoc        (unknown)
 // source: assent/ledger/v1/records.proto
 
-// The records that the ledger stores. They are no part of the API, but old ones must always open.
+// The records of ledger format 1, which only its migration reads.
 // Times are microseconds since 1970, and amounts are exact decimals.
 
 package ledgerv1

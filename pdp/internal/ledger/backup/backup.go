@@ -56,8 +56,8 @@ func Move(ctx context.Context, dataDir, database string, progress ledger.Progres
 			if _, err := ledger.Move(ctx, source, to, progress); err != nil {
 				return err
 			}
-			original, originalErr := readHead(ctx, source)
-			copied, copiedErr := readHead(ctx, to)
+			original, originalErr := ledger.ReadHead(ctx, source)
+			copied, copiedErr := ledger.ReadHead(ctx, to)
 			if err := errors.Join(originalErr, copiedErr); err != nil {
 				return fmt.Errorf("the ledger has been moved, but could not be read back: %w", err)
 			}

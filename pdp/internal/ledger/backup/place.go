@@ -9,9 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"google.golang.org/protobuf/proto"
 
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
@@ -56,7 +55,7 @@ func (p Place) databaseHoldsLedger(ctx context.Context) error {
 }
 
 func (p Place) open(ctx context.Context, use func(ledger.Store) error) error {
-	store, err := sqlstore.Open(ctx, p.DataDir, p.Database)
+	store, err := sqlstore.Open(ctx, p.DataDir, p.Database, func(int64, int64) {})
 	if err != nil {
 		return err
 	}
@@ -83,16 +82,7 @@ func withNewSQLite(ctx context.Context, file string, use func(ledger.Store) erro
 	return nil
 }
 
-func readHead(ctx context.Context, store ledger.Reader) (*ledgerv1.Head, error) {
-	stored, _, err := store.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	head := &ledgerv1.Head{}
-	return head, proto.Unmarshal(stored, head)
-}
-
-func snapshotOf(head *ledgerv1.Head) Snapshot {
+func snapshotOf(head *ledgerv2.Head) Snapshot {
 	return Snapshot{
 		Checkpoint: audit.Checkpoint{
 			Origin: head.GetOrigin(),

@@ -10,14 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
-	ledgerv1 "github.com/assent-pdp/assent/gen/assent/ledger/v1"
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
+	"github.com/assent-pdp/assent/pdp/internal/words"
 )
 
 // Restored says what a restore did.
@@ -44,7 +43,7 @@ func Restore(ctx context.Context, file string, to Place, progress ledger.Progres
 		return restored, err
 	}
 	err = openCopy(ctx, file, to.DataDir, func(backup ledger.Store) error {
-		head, err := readHead(ctx, backup)
+		head, err := ledger.ReadHead(ctx, backup)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s is damaged: %w", file, err)
@@ -59,7 +58,7 @@ func Restore(ctx context.Context, file string, to Place, progress ledger.Progres
 			return fmt.Errorf("%s is damaged: %w", file, err)
 		}
 		return to.create(ctx, func(store ledger.Store) error {
-			head, err := ledger.Restore(ctx, backup, store, progress)
+			head, err := ledger.Restore(ctx, backup, store, filepath.Join(to.DataDir, ledger.MarkFile), progress)
 			restored.Origin = head.GetOrigin()
 			return err
 		})
@@ -113,7 +112,10 @@ func openCopy(ctx context.Context, file, dir string, use func(ledger.Store) erro
 		if err != nil {
 			return errors.New(strings.ReplaceAll(err.Error(), scratch, file))
 		}
-		return errors.Join(use(store), store.Close())
+		if err = store.Migrate(ctx, func(int64, int64) {}); err == nil {
+			err = use(store)
+		}
+		return errors.Join(err, store.Close())
 	})
 }
 
@@ -142,26 +144,10 @@ func (p Place) create(ctx context.Context, fill func(ledger.Store) error) error 
 	})
 }
 
-func (r *Restored) countVoided(ctx context.Context, backup ledger.Reader, head *ledgerv1.Head) error {
-	for from := ""; ; {
-		rows, err := backup.Scan(ctx, ledger.Reviews, from, approval.After(""), 64)
-		if err != nil || len(rows) == 0 {
-			return err
-		}
-		for _, row := range rows {
-			review := &ledgerv1.Review{}
-			if err := proto.Unmarshal(row.Record, review); err != nil {
-				return err
-			}
-			status := review.GetShown().GetStatus()
-			switch {
-			case review.GetActivation() != head.GetActivation(): // a new policy had ended it
-			case status == approval.Pending:
-				r.VoidedPending++
-			case status == approval.Approved:
-				r.VoidedApprovals++
-			}
-			from = row.Key + "\x00"
-		}
+func (r *Restored) countVoided(ctx context.Context, backup ledger.Reader, head *ledgerv2.Head) (err error) {
+	if r.VoidedPending, err = backup.CountLive(ctx, head.GetActivation(), words.Name(approval.Pending)); err != nil {
+		return err
 	}
+	r.VoidedApprovals, err = backup.CountLive(ctx, head.GetActivation(), words.Name(approval.Approved))
+	return err
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/timestamppb"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
@@ -65,7 +64,7 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 	f.verify("pending", 205)
 	f.approve(f.verify("approved", 240).GetReview())
 	require.NoError(t, f.Ledger.Do(ctx, ledger.Command{Apply: func(tx *ledger.Tx) error {
-		tx.Notes.Put("format", wrapperspb.Bytes([]byte("kept")))
+		tx.Notes.Put("format", []byte("kept"))
 		return nil
 	}}))
 	f.Restart() // so that the last change of principals has been logged

@@ -10,9 +10,10 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
-// queries is a ledger.Reader on a pool or on one connection. It prepares each statement once.
+// queries is a ledger.Reader on a snapshot, or on a pool or a connection, where it prepares each statement once.
 type queries struct {
 	*dialect
+	tx         *sql.Tx
 	prepare    func(context.Context, string) (*sql.Stmt, error)
 	beforeRead func(context.Context) error // if set
 	failed     func()                      // if set, is told of every error
@@ -63,11 +64,7 @@ func (q *queries) query(ctx context.Context, s statement, fields []any, next fun
 			return err
 		}
 	}
-	stmt, err := q.statement(ctx, s.sql)
-	if err != nil {
-		return q.checked(err)
-	}
-	rows, err := stmt.QueryContext(ctx, s.args...)
+	rows, err := q.rows(ctx, s)
 	if err != nil {
 		return q.checked(err)
 	}
@@ -77,6 +74,22 @@ func (q *queries) query(ctx context.Context, s statement, fields []any, next fun
 		}
 	}
 	return q.checked(errors.Join(err, rows.Err(), rows.Close()))
+}
+
+func (q *queries) rows(ctx context.Context, s statement) (*sql.Rows, error) {
+	if q.tx != nil {
+		return q.tx.QueryContext(ctx, s.sql, s.args...)
+	}
+	stmt, err := q.statement(ctx, s.sql)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.QueryContext(ctx, s.args...)
+}
+
+func (q *queries) number(ctx context.Context, text string, args ...any) (n int64, err error) {
+	err = q.query(ctx, statement{text, args}, []any{&n}, func() bool { return true })
+	return n, err
 }
 
 // Head implements ledger.Reader.
@@ -97,45 +110,38 @@ func (q *queries) head(ctx context.Context, text string) (head []byte, now time.
 	return head, now, err
 }
 
-// Get implements ledger.Reader.
-func (q *queries) Get(ctx context.Context, table ledger.Table, keys []string) ([]ledger.Row, error) {
-	args := make([]any, len(keys))
-	for i, key := range keys {
-		args[i] = []byte(key)
-	}
-	return q.rows(ctx, q.bulk(selectRows, table, args)...)
+func scanStatement(table, column, from, to string, limit int) statement {
+	return newStatement("SELECT key, "+column+" FROM "+table+" WHERE key >= $1 AND key < $2 ORDER BY key LIMIT $3",
+		[]byte(from), []byte(to), int64(limit))
 }
 
 // Scan implements ledger.Reader.
-func (q *queries) Scan(ctx context.Context, table ledger.Table, from, to string, limit int) ([]ledger.Row, error) {
-	return q.rows(ctx, statement{
-		sql:  "SELECT key, record FROM " + string(table) + " WHERE key >= $1 AND key < $2 ORDER BY key LIMIT $3",
-		args: []any{[]byte(from), []byte(to), int64(limit)},
-	})
-}
-
-func (q *queries) rows(ctx context.Context, statements ...statement) (rows []ledger.Row, _ error) {
+func (q *queries) Scan(ctx context.Context, table ledger.Table, from, to string, limit int) (rows []ledger.Row, _ error) {
 	var row ledger.Row
-	keep := func() bool { rows = append(rows, row); return true }
-	for _, s := range statements {
-		if err := q.query(ctx, s, []any{&row.Key, &row.Record}, keep); err != nil {
-			return nil, err
-		}
-	}
-	return rows, nil
+	err := q.query(ctx, scanStatement(string(table), "data", from, to, limit), []any{&row.Key, &row.Value}, func() bool {
+		rows = append(rows, row)
+		return true
+	})
+	return rows, err
 }
 
-// Entries implements ledger.Reader.
-func (q *queries) Entries(ctx context.Context, span ledger.Span, yield func(ledger.Entry) bool) error {
-	text := "SELECT " + logColumns + " FROM log WHERE idx >= $1 AND idx < $2"
+// maxBytesAtOnce ends a read of the log early.
+const maxBytesAtOnce = 1 << 20
+
+// Blocks implements ledger.Reader.
+func (q *queries) Blocks(ctx context.Context, span ledger.Span) (blocks []ledger.Block, _ error) {
+	// The upper bound is on the key too, or a database would read on through all later blocks.
+	text := "SELECT first_index, last_index, notable, data FROM log WHERE last_index >= $1 AND last_index <= " +
+		"coalesce((SELECT min(last_index) FROM log WHERE last_index >= $2), $2)"
 	if span.NotableOnly {
-		text += " AND news = 1"
+		text += " AND notable = 1"
 	}
-	var e ledger.Entry
-	return q.query(
-		ctx,
-		statement{sql: text + " ORDER BY idx LIMIT $3", args: []any{span.From, span.To, int64(span.Limit)}},
-		[]any{&e.Index, &e.Time, &e.Notable, &e.TraceBefore, &e.Hashes, &e.Payload},
-		func() bool { return yield(e) },
-	)
+	var b ledger.Block
+	size := 0
+	err := q.query(ctx, newStatement(text+" ORDER BY last_index LIMIT 64", span.From, span.To-1),
+		[]any{&b.First, &b.Last, &b.Notable, &b.Data}, func() bool {
+			blocks, size = append(blocks, b), size+len(b.Data)
+			return size < maxBytesAtOnce
+		})
+	return blocks, err
 }

@@ -3,48 +3,64 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+	_ "embed"
 	"errors"
 	"fmt"
-	"math/bits"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
-	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
-
-	"github.com/assent-pdp/assent/pdp/internal/ledger"
-	"github.com/assent-pdp/assent/pdp/internal/ledger/journal"
 )
 
 const busyTimeout = "busy_timeout(4000)"
 
-var sqliteDialect = &dialect{
-	name:     goose.DialectSQLite3,
-	begin:    "BEGIN IMMEDIATE",
-	readHead: "SELECT record, 0 FROM head",
-	lockHead: "SELECT record, 0 FROM head",
-	// It soon gives up on a long reader, such as a backup, and a later checkpoint does the rest.
-	scrub: []string{"PRAGMA busy_timeout = 250", "PRAGMA wal_checkpoint(TRUNCATE)", "PRAGMA " + busyTimeout},
-	bulk:  sqliteBulk,
-}
+//go:embed schema/sqlite.sql
+var sqliteSchema string
 
-// OpenSQLite opens the ledger in a file, and makes it, for its owner only, if there is none.
-func OpenSQLite(ctx context.Context, file string) (ledger.Store, error) {
-	store, err := OpenBareSQLite(ctx, file)
-	if err != nil {
-		return nil, err
+func sqliteDialect(dir string) *dialect {
+	return &dialect{
+		begin:    "BEGIN IMMEDIATE",
+		readHead: "SELECT data, 0 FROM head",
+		lockHead: "SELECT data, 0 FROM head",
+
+		schema: sqliteSchema,
+		versions: "CREATE TABLE IF NOT EXISTS migrations (id INTEGER PRIMARY KEY, version_id INTEGER NOT NULL, " +
+			"is_applied INTEGER NOT NULL, tstamp TIMESTAMP DEFAULT (datetime('now')))",
+		hasTable: "SELECT count(*) FROM sqlite_schema WHERE name = $1",
+		// The old tables need not be overwritten, since the file is compacted next.
+		lockSchema: "PRAGMA secure_delete = OFF",
+		hasJournal: true,
+
+		shrink: shrinkSQLite,
+		// It soon gives up on a long reader, such as a backup, and a later checkpoint does the rest.
+		scrub:   []string{"PRAGMA busy_timeout = 250", "PRAGMA wal_checkpoint(TRUNCATE)", "PRAGMA " + busyTimeout},
+		compact: func(ctx context.Context, w *writer) error { return compactSQLite(ctx, w, dir) },
 	}
-	return journal.Over(store, holdBytes), nil
 }
 
-// holdBytes trades memory, and the time to read the journal at a start, for fewer pages written.
-const holdBytes = 2 << 20
+func shrinkSQLite(ctx context.Context, w *writer) (left int64, _ error) {
+	// It frees one page for each row that is asked of it.
+	err := w.query(ctx, newStatement("PRAGMA incremental_vacuum(2048)"), nil, func() bool { return true })
+	if err != nil {
+		return 0, err
+	}
+	return w.number(ctx, "PRAGMA freelist_count")
+}
 
-// OpenBareSQLite opens the tables beneath a ledger's journal, which alone do not hold its latest rows.
-func OpenBareSQLite(ctx context.Context, file string) (*Store, error) {
+// compactSQLite rewrites a migrated file, which cannot shrink until it has been.
+func compactSQLite(ctx context.Context, w *writer, dir string) error {
+	if mode, err := w.number(ctx, "PRAGMA auto_vacuum"); err != nil || mode != 0 {
+		return err
+	}
+	defer w.hangUp() // and with the connection go these settings
+	return w.script(ctx, "PRAGMA temp_store = FILE; PRAGMA temp_store_directory = '"+strings.ReplaceAll(dir, "'", "''")+
+		"'; PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA temp_store_directory = ''; PRAGMA wal_checkpoint(TRUNCATE)")
+}
+
+// OpenSQLite opens the ledger in a file, and makes it, for its owner only, if there is none. It does not migrate.
+func OpenSQLite(ctx context.Context, file string) (*Store, error) {
 	store, err := openSQLite(ctx, file)
 	if err != nil {
 		return nil, fmt.Errorf("the ledger %s: %w", file, err)
@@ -76,6 +92,9 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 		}
 		return db, err
 	}
+	if err := allowShrinking(ctx, file, pool); err != nil {
+		return nil, err
+	}
 	// In WAL mode, only FULL survives a loss of power. On macOS, so does only fullfsync.
 	writers, err := pool(1, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
 		"cache_size(-5000)", "wal_autocheckpoint(2000)", "journal_size_limit(67108864)")
@@ -86,45 +105,17 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, writers.Close())
 	}
-	return open(ctx, sqliteDialect, readers, writers)
+	return open(ctx, sqliteDialect(filepath.Dir(file)), "the ledger "+file, readers, writers)
 }
 
-// maxRowsAtOnce is where longer statements stop being quicker.
-const maxRowsAtOnce = 64
-
-// sqliteBulk splits rows into runs whose lengths are powers of two, so that few statements are prepared.
-func sqliteBulk(kind bulkKind, table ledger.Table, args []any) (statements []statement) {
-	for len(args) > 0 {
-		rows := 1 << (bits.Len(uint(min(len(args)/kind.width(), maxRowsAtOnce))) - 1)
-		n := rows * kind.width()
-		statements, args = append(statements,
-			statement{sql: sqliteText(sqliteShape{kind, table, rows}), args: args[:n]}), args[n:]
+// allowShrinking sets what only an empty file can be given.
+func allowShrinking(ctx context.Context, file string, pool func(int, ...string) (*sql.DB, error)) error {
+	if info, err := os.Stat(file); err != nil || info.Size() > 0 {
+		return err
 	}
-	return statements
-}
-
-type sqliteShape struct {
-	kind  bulkKind
-	table ledger.Table
-	rows  int
-}
-
-var sqliteTexts sync.Map // by sqliteShape
-
-func sqliteText(shape sqliteShape) string {
-	if text, ok := sqliteTexts.Load(shape); ok {
-		return text.(string)
+	db, err := pool(1, "auto_vacuum(INCREMENTAL)")
+	if err != nil {
+		return err
 	}
-	list := func(item string, n int) string { return strings.Repeat(item+",", n-1) + item }
-	values := list("("+list("?", shape.kind.width())+")", shape.rows)
-	text := map[bulkKind]string{
-		selectRows: fmt.Sprintf("SELECT key, "+
-			"record FROM (VALUES %s) CROSS JOIN %s ON key = column1", values, shape.table),
-		deleteRows: fmt.Sprintf("DELETE FROM %s WHERE key IN (%s)", shape.table, list("?", shape.rows)),
-		upsertRows: fmt.Sprintf("INSERT INTO %s (key, record) VALUES %s", shape.table, values),
-		// Any error ends the whole transaction, so OR FAIL spares SQLite a journal for the statement.
-		insertLog: "INSERT OR FAIL INTO log (" + logColumns + ") VALUES " + values,
-	}[shape.kind]
-	sqliteTexts.Store(shape, text)
-	return text
+	return errors.Join(db.PingContext(ctx), db.Close())
 }

@@ -18,7 +18,7 @@ type writer struct {
 	pool   *sql.DB
 	conn   *sql.Conn
 	open   bool // between Begin and its Commit or Rollback
-	erased bool // in this transaction
+	shrunk bool // to the end, in this transaction
 
 	unsent []statement // writes that wait to share a round trip
 }
@@ -26,16 +26,32 @@ type writer struct {
 // errBroken stops the rest of a transaction, which on a new connection would commit piece by piece.
 var errBroken = errors.New("the transaction has failed")
 
-func (w *writer) prepareOnOwnConn(ctx context.Context, text string) (_ *sql.Stmt, err error) {
-	if w.conn == nil {
-		if w.open {
-			return nil, errBroken
-		}
-		if w.conn, err = w.pool.Conn(ctx); err != nil {
-			return nil, err
-		}
+func (w *writer) connect(ctx context.Context) (err error) {
+	switch {
+	case w.conn != nil:
+	case w.open:
+		err = errBroken
+	default:
+		w.conn, err = w.pool.Conn(ctx)
+	}
+	return err
+}
+
+func (w *writer) prepareOnOwnConn(ctx context.Context, text string) (*sql.Stmt, error) {
+	if err := w.connect(ctx); err != nil {
+		return nil, err
 	}
 	return w.conn.PrepareContext(ctx, text)
+}
+
+// script runs statements that take no arguments.
+func (w *writer) script(ctx context.Context, text string) error {
+	if err := cmp.Or(w.send(ctx), w.connect(ctx)); err != nil {
+		return err
+	}
+	w.forgetStatements() // SQLite drops no table that a statement is prepared on
+	_, err := w.conn.ExecContext(ctx, text)
+	return w.checked(err)
 }
 
 // hangUp closes the connection, which is the one sure way to end a transaction in an unknown state.
@@ -53,57 +69,68 @@ func (w *writer) Begin(ctx context.Context) ([]byte, time.Time, error) {
 	if err := w.exec(ctx, w.begin); err != nil {
 		return nil, time.Time{}, err
 	}
-	w.open, w.erased = true, false
+	w.open, w.shrunk = true, false
 	return w.head(ctx, w.lockHead)
 }
 
-// Put implements ledger.Writer.
-func (w *writer) Put(ctx context.Context, table ledger.Table, rows []ledger.Row) error {
-	var deleted []any
-	written := make([]any, 0, len(rows)*upsertRows.width())
-	for _, row := range rows {
-		if row.Record == nil {
-			deleted = append(deleted, []byte(row.Key))
-		} else {
-			written = append(written, []byte(row.Key), row.Record)
+// Write implements ledger.Writer.
+func (w *writer) Write(ctx context.Context, batch ledger.Batch) error {
+	var statements []statement
+	add := func(text string, args ...any) { statements = append(statements, statement{text, args}) }
+	if batch.ClearIndexes {
+		for _, table := range []ledger.Table{ledger.Pages, ledger.Activity, "reviews", "inbox"} {
+			add("DELETE FROM " + string(table))
 		}
 	}
-	if err := w.writeBulk(ctx, deleteRows, table, deleted); err != nil {
-		return err
-	}
-	return w.writeBulk(ctx, upsertRows, table, written)
-}
 
-// Append implements ledger.Writer.
-func (w *writer) Append(ctx context.Context, entries []ledger.Entry) error {
-	args := make([]any, 0, len(entries)*insertLog.width())
-	for _, e := range entries {
-		var notable int64
-		if e.Notable {
+	replaces := batch.Replace.From < batch.Replace.To
+	if replaces {
+		add("UPDATE head SET rewriting = 1 WHERE id = 1")
+		add("DELETE FROM log WHERE last_index >= $1 AND last_index < $2", batch.Replace.From, batch.Replace.To)
+	}
+	for _, b := range batch.Blocks {
+		notable := int64(0)
+		if b.Notable {
 			notable = 1
 		}
-		args = append(args, e.Index, e.Time, notable, e.TraceBefore, e.Hashes, e.Payload)
+		add("INSERT INTO log (first_index, last_index, notable, data) VALUES ($1, $2, $3, $4)",
+			b.First, b.Last, notable, b.Data)
 	}
-	return cmp.Or(w.writeBulk(ctx, insertLog, "", args), w.send(ctx))
+	if replaces {
+		add("UPDATE head SET rewriting = 0 WHERE id = 1")
+	}
+
+	table := string(batch.Table)
+	for _, row := range batch.Rows {
+		if row.Value == nil {
+			add("DELETE FROM "+table+" WHERE key = $1", []byte(row.Key))
+		} else {
+			add("INSERT INTO "+table+" (key, data) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET data = excluded.data",
+				[]byte(row.Key), row.Value)
+		}
+	}
+	if trim := batch.Trim; trim.Limit > 0 {
+		add("DELETE FROM "+table+" WHERE key IN (SELECT key FROM "+table+" WHERE key >= $1 AND key < $2 "+
+			"ORDER BY key LIMIT $3)", []byte(trim.From), []byte(trim.To), int64(trim.Limit))
+	}
+	for _, review := range batch.Reviews {
+		statements = append(statements, putReview(review)...)
+	}
+	return w.write(ctx, statements...)
 }
 
-// Erase implements ledger.Writer.
-func (w *writer) Erase(ctx context.Context, from, to int64) error {
-	w.erased = true
-	return w.write(ctx,
-		statement{"UPDATE head SET erasable_before = $1 WHERE id = 1", []any{to}},
-		statement{"UPDATE log SET payload = NULL WHERE idx >= $1 AND idx < $2", []any{from, to}})
-}
-
-func (w *writer) writeBulk(ctx context.Context, kind bulkKind, table ledger.Table, args []any) error {
-	if len(args) == 0 {
-		return nil
+// Shrink implements ledger.Writer.
+func (w *writer) Shrink(ctx context.Context) (more bool, _ error) {
+	if w.shrink == nil {
+		return false, nil
 	}
-	return w.write(ctx, w.bulk(kind, table, args)...)
+	left, err := w.shrink(ctx, w)
+	w.shrunk = left == 0
+	return left > 0, err
 }
 
 // maxUnsent bounds the memory that waiting writes hold.
-const maxUnsent = 16
+const maxUnsent = 128
 
 func (w *writer) write(ctx context.Context, statements ...statement) error {
 	if w.pipeline == nil {
@@ -135,12 +162,12 @@ func (w *writer) send(ctx context.Context) error {
 // Commit implements ledger.Writer.
 func (w *writer) Commit(ctx context.Context, head []byte, notable bool) error {
 	defer func() { w.open = false }()
-	statements := []statement{{"UPDATE head SET record = $1 WHERE id = 1", []any{head}}}
+	statements := []statement{{"UPDATE head SET data = $1 WHERE id = 1", []any{head}}}
 	if notable && w.announce != "" {
 		statements = append(statements, statement{sql: w.announce})
 	}
 	err := cmp.Or(w.write(ctx, append(statements, statement{sql: "COMMIT"})...), w.send(ctx))
-	if err == nil && w.erased {
+	if err == nil && w.shrunk {
 		for _, text := range w.scrub {
 			_ = w.exec(ctx, text) // the commit stands
 		}

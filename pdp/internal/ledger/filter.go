@@ -1,0 +1,42 @@
+package ledger
+
+// filter is a Bloom filter that keeps each key's bits in one cache line. It spares a new id the search of a run.
+type filter []byte
+
+const (
+	lineBytes = 64
+	// bitsPerKey gives about one false positive in a hundred.
+	bitsPerKey = 10
+	probes     = 6
+	// maxFilterBytes bounds memory. A larger run has more false positives.
+	maxFilterBytes = 8 << 20
+)
+
+func newFilter(keys int64) filter {
+	return make(filter, min((keys*bitsPerKey/8/lineBytes+1)*lineBytes, maxFilterBytes))
+}
+
+// line gives a key's cache line, and nine bits for each probe in it.
+func (f filter) line(hash uint64) (line []byte, bits uint64) {
+	n := (hash >> 32) * uint64(len(f)/lineBytes) >> 32
+	return f[n*lineBytes:][:lineBytes], hash * 0x9e3779b97f4a7c15 >> 10
+}
+
+func (f filter) add(hash uint64) {
+	line, bits := f.line(hash)
+	for range probes {
+		line[bits>>3%lineBytes] |= 1 << (bits % 8)
+		bits >>= 9
+	}
+}
+
+func (f filter) mayHold(hash uint64) bool {
+	line, bits := f.line(hash)
+	for range probes {
+		if line[bits>>3%lineBytes]&(1<<(bits%8)) == 0 {
+			return false
+		}
+		bits >>= 9
+	}
+	return true
+}

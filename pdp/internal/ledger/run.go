@@ -1,0 +1,173 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math/rand/v2"
+	"sort"
+
+	"github.com/cespare/xxhash/v2"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
+)
+
+// A run is sorted postings, in pages. A page's key is its run's id and its upper bound. Its value is its lower bound,
+// so that a missing page is noticed, and then each posting: how many bytes it shares with the one before, and the rest.
+// The row whose key is the id alone holds the run's Bloom filter.
+
+const (
+	// pageFill lets one page fill a page of SQLite's, and two one of PostgreSQL's.
+	pageFill = 3900
+	// lastBound is above every posting.
+	lastBound = "\xff"
+)
+
+func runKey(run *ledgerv2.Run) string { return string(binary.BigEndian.AppendUint64(nil, run.GetId())) }
+
+// page holds the postings in (low, high].
+type page struct {
+	low, high string
+	postings  []string
+}
+
+func parsePage(row Row) (*page, error) {
+	rest := fields{b: row.Value}
+	p := &page{low: string(rest.bytes()), high: row.Key[8:]}
+	text := make([]byte, 0, 2*len(row.Value)) // one string holds them all
+	ends := make([]int, 0, 256)
+	for start := 0; len(rest.b) > 0; {
+		shared, more := rest.number(), rest.bytes()
+		if rest.broken || shared > uint64(len(text)-start) {
+			return nil, damagedIndex("a page cannot be read")
+		}
+		text, start = append(append(text, text[start:][:shared]...), more...), len(text)
+		ends = append(ends, len(text))
+	}
+	all, start := string(text), 0
+	p.postings = make([]string, len(ends))
+	for i, end := range ends {
+		p.postings[i], start = all[start:end], end
+	}
+	return p, nil
+}
+
+// readPages gives up to limit pages of a run, from the one that would hold a posting.
+func readPages(ctx context.Context, store Reader, run *ledgerv2.Run, posting string, limit int) ([]*page, error) {
+	id := runKey(run)
+	rows, err := scanRows(ctx, store, Pages, id+max(posting, "\x00"), id+lastBound+"\x00", limit)
+	if err != nil {
+		return nil, err
+	}
+	pages := make([]*page, len(rows))
+	for i, row := range rows {
+		if pages[i], err = parsePage(row); err != nil {
+			return nil, err
+		}
+		if i == 0 && pages[0].low >= max(posting, "\x00") || i > 0 && pages[i].low != pages[i-1].high {
+			pages = nil
+			break
+		}
+	}
+	if len(pages) == 0 {
+		return nil, damagedIndex("the index of entries %d to %d lacks a page", run.GetFromIndex(), run.GetToIndex()-1)
+	}
+	return pages, nil
+}
+
+// runReader gives all of a run's postings in order.
+type runReader struct {
+	store Reader
+	run   *ledgerv2.Run
+	after string // the upper bound of the pages that have been read
+	ready []string
+}
+
+// peek gives lastBound at the end.
+func (r *runReader) peek(ctx context.Context) (string, error) {
+	for len(r.ready) == 0 {
+		if r.after == lastBound {
+			return lastBound, nil
+		}
+		pages, err := readPages(ctx, r.store, r.run, r.after+"\x00", 32)
+		if err != nil {
+			return "", err
+		}
+		for _, p := range pages {
+			r.ready, r.after = append(r.ready, p.postings...), p.high
+		}
+	}
+	return r.ready[0], nil
+}
+
+func (r *runReader) advance() { r.ready = r.ready[1:] }
+
+// runWriter turns postings, in order, into rows.
+type runWriter struct {
+	run    *ledgerv2.Run
+	filter filter
+	rows   []Row // that have not been taken
+
+	page          []byte
+	last, lastKey string
+}
+
+// newRunWriter starts a run of the entries in [from, to), whose filter will hold at most that many keys.
+func newRunWriter(from, to, keys, erased int64) *runWriter {
+	// An id is never used twice, even by a store that has gone back in time, so pages can be cached for ever.
+	run := &ledgerv2.Run{Id: rand.Uint64(), FromIndex: from, ToIndex: to, Erased: erased}
+	return &runWriter{run: run, filter: newFilter(keys), page: protowire.AppendString(nil, "")}
+}
+
+func (w *runWriter) add(posting string) {
+	if len(w.page)+len(posting) > pageFill && w.last != "" {
+		bound := w.last
+		if len(bound) > maxBoundSize { // a database limits the size of keys, and an amount can be long
+			bound = bound[:maxBoundSize] + "\xff"
+		}
+		w.endPage(bound)
+	}
+	shared := 0
+	for shared < min(len(posting), len(w.last)) && posting[shared] == w.last[shared] {
+		shared++
+	}
+	w.page, w.last = protowire.AppendString(protowire.AppendVarint(w.page, uint64(shared)), posting[shared:]), posting
+
+	if key := filterKey(posting); key != "" && key != w.lastKey {
+		w.filter.add(xxhash.Sum64String(key))
+		w.lastKey = key
+		w.run.Keys++
+	}
+	if posting[0] == kindCharge {
+		at, _ := parseCharge(posting)
+		w.run.FirstCharge, w.run.LastCharge = min(cmp.Or(w.run.GetFirstCharge(), at), at), max(w.run.GetLastCharge(), at)
+	}
+}
+
+func (w *runWriter) endPage(bound string) {
+	w.addRow(bound, w.page)
+	w.page, w.last = protowire.AppendString(make([]byte, 0, pageFill+64), bound), ""
+}
+
+func (w *runWriter) addRow(bound string, value []byte) {
+	key := runKey(w.run) + bound
+	w.rows = append(w.rows, Row{Key: key, Value: withChecksum(key, value)})
+	w.run.Pages++
+}
+
+func (w *runWriter) finish() {
+	w.endPage(lastBound)
+	w.addRow("", w.filter)
+}
+
+func (w *runWriter) takeRows() Batch {
+	rows := w.rows
+	w.rows = nil
+	return Batch{Table: Pages, Rows: rows}
+}
+
+// search gives the place of the first posting that is not below one.
+func (p *page) search(posting string) int { return sort.SearchStrings(p.postings, posting) }
+
+func (p *page) holds(posting string) bool { return p.low < posting && posting <= p.high }

@@ -1,0 +1,263 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+)
+
+// Query selects entries. An entry must meet every condition that is set.
+type Query struct {
+	// From and To bound the indexes. To may lie beyond the log.
+	From, To     int64
+	Since, Until time.Time
+	Terms        []Term
+	RequestID    string
+	// Match is asked last, and may read the ledger.
+	Match func(*assentv1.Event) (bool, error)
+
+	NewestFirst bool
+	Limit       int
+}
+
+const (
+	// searchFor bounds how long one page looks for entries that match.
+	searchFor = 150 * time.Millisecond
+	// maxGroups bounds the groups that one page takes from the index for each term.
+	maxGroups = 16_384
+	// spanAtOnce bounds the entries that are read to be given newest first.
+	spanAtOnce = 8 * groupSize
+)
+
+// Search reads a page of the entries that a query selects. It may be short, or empty, and still not be the last:
+// the last is the one whose Next reaches To or the given size of the log, or From if the newest come first.
+func (l *Ledger) Search(ctx context.Context, q Query) (_ Page, logSize int64, _ error) {
+	s := search{Query: q, deadline: time.Now().Add(searchFor)}
+	if err := read(ctx, l.store, s.plan); err != nil {
+		return Page{}, 0, err
+	}
+	if q.NewestFirst {
+		slices.Reverse(s.spans)
+	}
+	for _, span := range s.spans {
+		if done, err := s.scan(ctx, l.store, span); err != nil || done {
+			return s.page, s.logSize, err
+		}
+	}
+	return s.page, s.logSize, nil
+}
+
+type search struct {
+	Query
+	deadline time.Time
+	logSize  int64
+	spans    []Span // that may hold a match, in order
+	page     Page
+	size     int
+}
+
+// plan finds the spans to read, and sets the page's Next to where the last of them leaves off.
+func (s *search) plan(v *view) error {
+	s.logSize = v.head.GetSize()
+	whole := Span{From: s.From, To: max(s.From, min(s.To, s.logSize))}
+	if s.page.Next = whole.To; s.NewestFirst {
+		s.page.Next = whole.From
+	}
+	within, err := v.between(s.Since, s.Until)
+	if err != nil {
+		return err
+	}
+	within.From, within.To = max(within.From, whole.From), min(within.To, whole.To)
+	if len(s.Terms) == 0 && s.RequestID == "" {
+		s.spans = []Span{within}
+		return nil
+	}
+
+	// The tail has no postings yet, so all of it may match.
+	parts := append(slices.Clone(v.runs()), &ledgerv2.Run{FromIndex: v.indexed(), ToIndex: s.logSize})
+	if s.NewestFirst {
+		slices.Reverse(parts)
+	}
+	for _, run := range parts {
+		span := Span{From: max(run.GetFromIndex(), within.From), To: min(run.GetToIndex(), within.To)}
+		switch {
+		case span.From >= span.To:
+		case run.GetFromIndex() == v.indexed():
+			s.spans = append(s.spans, span)
+		default:
+			covered, err := s.planRun(v, run, span)
+			if err != nil {
+				return err
+			}
+			if covered != span || len(s.spans) >= maxGroups {
+				if s.page.Next = covered.To; s.NewestFirst {
+					s.page.Next = covered.From
+				}
+				parts = nil
+			}
+		}
+		if parts == nil {
+			break
+		}
+	}
+	slices.SortFunc(s.spans, func(a, b Span) int { return int(a.From - b.From) })
+	return nil
+}
+
+// between gives a span that holds every entry from since until a later time. Either may be zero.
+func (v *view) between(since, until time.Time) (Span, error) {
+	found := Span{From: v.head.GetSize()}
+	for _, stretch := range stretches(v.head) {
+		span, err := stretch, error(nil)
+		if !since.IsZero() {
+			span.From, err = v.indexAt(stretch, since)
+		}
+		if !until.IsZero() && err == nil {
+			span.To, err = v.indexAt(stretch, until)
+		}
+		if err != nil {
+			return Span{}, err
+		}
+		if span.From < span.To {
+			found.From, found.To = min(found.From, span.From), span.To
+		}
+	}
+	return found, nil
+}
+
+// planRun adds the groups of a run that have every term. It covers less than the span if a term is in very many.
+func (s *search) planRun(v *view, run *ledgerv2.Run, span Span) (covered Span, _ error) {
+	found, conditions := map[int64]int{}, len(s.Terms)
+	if s.RequestID != "" {
+		conditions++
+		err := TraceOfRequestID(s.RequestID).indexes(v, run, func(index int64) { found[index&^(groupSize-1)] = 1 })
+		if err != nil {
+			return span, err
+		}
+	}
+	for _, term := range s.Terms {
+		walk, key, count := v.ascend, termKey(term.hash()), 0
+		if s.NewestFirst {
+			walk = v.descend
+		}
+		err := walk(run, withIndex(key, span.From&^(groupSize-1)), withIndex(key, span.To), func(posting string) bool {
+			group := indexIn(posting)
+			found[group]++
+			switch count++; {
+			case count < maxGroups:
+			case s.NewestFirst:
+				span.From = max(span.From, group)
+			default:
+				span.To = min(span.To, group+groupSize)
+			}
+			return count < maxGroups
+		})
+		if err != nil {
+			return span, err
+		}
+	}
+
+	var groups []int64
+	for group, met := range found {
+		if met == conditions && group+groupSize > span.From && group < span.To {
+			groups = append(groups, group)
+		}
+	}
+	slices.Sort(groups)
+	for i, group := range groups {
+		if i == 0 || groups[i-1]+groupSize != group {
+			s.spans = append(s.spans, Span{From: max(group, span.From)})
+		}
+		s.spans[len(s.spans)-1].To = min(group+groupSize, span.To)
+	}
+	return span, nil
+}
+
+// scan adds a span's matches to the page, and reports whether the page is done.
+func (s *search) scan(ctx context.Context, store Reader, span Span) (done bool, _ error) {
+	for span.From < span.To {
+		part := Span{From: span.From, To: min(span.To, span.From+spanAtOnce)}
+		if s.NewestFirst {
+			part = Span{From: max(span.From, span.To-spanAtOnce), To: span.To}
+		}
+		var held []*Entry
+		size := 0
+		for e, err := range readEntries(ctx, store, part) {
+			if err != nil {
+				return false, err
+			}
+			if !s.NewestFirst {
+				if done, err := s.visit(e); err != nil || done {
+					return done, err
+				}
+				continue
+			}
+			for held, size = append(held, e), size+e.size(); size > maxGroupBytes && len(held) > 1; part.From++ {
+				size, held[0], held = size-held[0].size(), nil, held[1:]
+			}
+		}
+		for _, e := range slices.Backward(held) {
+			if done, err := s.visit(e); err != nil || done {
+				return done, err
+			}
+		}
+		if s.NewestFirst {
+			span.To = part.From
+		} else {
+			span.From = part.To
+		}
+	}
+	return false, nil
+}
+
+func (s *search) visit(e *Entry) (done bool, _ error) {
+	event, err := s.matching(e)
+	if err != nil {
+		return false, err
+	}
+	if event != nil {
+		s.page.Events, s.size = append(s.page.Events, event), s.size+len(e.event)
+	}
+	if len(s.page.Events) < s.Limit && s.size < pageBytes && (e.Index%16 != 0 || time.Now().Before(s.deadline)) {
+		return false, nil
+	}
+	if s.page.Next = e.Index + 1; s.NewestFirst {
+		s.page.Next = e.Index
+	}
+	return true, nil
+}
+
+// matching gives an entry's event if the query selects it.
+func (s *search) matching(e *Entry) (*assentv1.Event, error) {
+	at := time.UnixMicro(e.Time)
+	if at.Before(s.Since) || !s.Until.IsZero() && !at.Before(s.Until) || !s.mayMatch(e) {
+		return nil, nil
+	}
+	event, err := e.Event()
+	if err != nil || s.RequestID != "" && event.GetRequestId() != s.RequestID {
+		return nil, err
+	}
+	for _, wanted := range s.Terms {
+		has := false
+		if TermsOf(event, func(term Term) { has = has || term == wanted }); !has {
+			return nil, nil
+		}
+	}
+	if s.Match != nil {
+		if matches, err := s.Match(event); !matches {
+			return nil, err
+		}
+	}
+	return event, nil
+}
+
+// mayMatch spares most entries of a group their decoding: an event holds the text of each of its terms.
+func (s *search) mayMatch(e *Entry) bool {
+	return bytes.Contains(e.event, []byte(s.RequestID)) && !slices.ContainsFunc(s.Terms, func(term Term) bool {
+		return term.Field != Decision && !bytes.Contains(e.event, []byte(term.Value))
+	})
+}

@@ -1,0 +1,273 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/cespare/xxhash/v2"
+
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
+	"github.com/assent-pdp/assent/pdp/internal/approval"
+)
+
+// view finds entries and records in the ledger as one head describes it. It is for one goroutine.
+type view struct {
+	ctx   context.Context
+	store Reader
+	head  *ledgerv2.Head
+	// tail is the entries that the stored indexes do not cover yet. Only lookups of records need it.
+	tail *segment
+
+	// filters is nil in a view that lasts too short a time to be worth loading them.
+	filters map[uint64]filter
+	pages   map[uint64][]*page // by run, the most recently read last
+	blocks  [][]Entry          // the same
+}
+
+const (
+	cachedPagesPerRun = 16
+	cachedBlocks      = 16
+)
+
+// read gives use a view of the last commit.
+func read(ctx context.Context, store Store, use func(*view) error) error {
+	var failure error
+	err := store.Snapshot(ctx, func(snapshot Reader) error {
+		v := &view{ctx: ctx, store: snapshot, pages: map[uint64][]*page{}}
+		if v.head, failure = ReadHead(ctx, snapshot); failure == nil {
+			failure = use(v)
+		}
+		return nil
+	})
+	if err != nil {
+		return unavailable(err)
+	}
+	return failure
+}
+
+func (v *view) runs() []*ledgerv2.Run { return v.head.GetIndex().GetRuns() }
+
+// indexed is how many entries the runs cover.
+func (v *view) indexed() int64 { return v.head.GetIndex().GetSize() }
+
+// loadTail reads the entries that the tail lacks, and gives them.
+func (v *view) loadTail() (added []Entry, _ error) {
+	if v.tail == nil || v.tail.from != v.indexed() || v.tail.end() > v.head.GetSize() {
+		v.tail = newSegment(v.indexed(), v.head.GetIndex().GetFrontier())
+	}
+	had := len(v.tail.entries)
+	for e, err := range readEntries(v.ctx, v.store, Span{From: v.tail.end(), To: v.head.GetSize()}) {
+		if err == nil {
+			err = v.tail.addStored(e)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !slices.Equal(v.tail.frontier, v.head.GetFrontier()) {
+		return nil, damagedLog("its latest entries do not give its root")
+	}
+	return v.tail.entries[had:], nil
+}
+
+// entry gives an entry that must exist. The caller must not change it.
+func (v *view) entry(index int64) (*Entry, error) {
+	if v.tail != nil && index >= v.tail.from && index < v.tail.end() {
+		return &v.tail.entries[index-v.tail.from], nil
+	}
+	for _, block := range slices.Backward(v.blocks) {
+		if i := index - block[0].Index; i >= 0 && i < int64(len(block)) {
+			return &block[i], nil
+		}
+	}
+	block, err := readBlock(v.ctx, v.store, index)
+	if err != nil {
+		return nil, err
+	}
+	e := &block[index-block[0].Index]
+	if !slices.ContainsFunc(block, func(e Entry) bool { return e.size() > maxSharedBytes/4 }) {
+		v.blocks = keepLast(v.blocks, block, cachedBlocks)
+	}
+	return e, nil
+}
+
+func keepLast[T any](list []T, added T, limit int) []T {
+	if len(list) == limit {
+		list = slices.Delete(list, 0, 1)
+	}
+	return append(list, added)
+}
+
+// noEntry stands for the index of an entry that does not exist.
+const noEntry = -1
+
+// find gives the index of the last entry that wrote a key. For a permit it may give one that does not have it.
+func (v *view) find(key string) (int64, error) {
+	if index, ok := v.tail.latest[key]; ok {
+		return index, nil
+	}
+	first, hash := int64(noEntry), xxhash.Sum64String(key)
+	if key[0] == kindPermit && issuedAt(key) < v.tail.end() {
+		first = issuedAt(key)
+	}
+	for _, run := range slices.Backward(v.runs()) {
+		if run.GetToIndex() <= first {
+			break
+		}
+		if key[0] != kindPermit {
+			if may, err := v.mayHold(run, hash); err != nil {
+				return 0, err
+			} else if !may {
+				continue
+			}
+		}
+		found := int64(noEntry)
+		err := v.descend(run, key, key+lastBound, func(posting string) bool {
+			found = indexIn(posting)
+			return false
+		})
+		if err != nil || found != noEntry {
+			return found, err
+		}
+	}
+	return first, nil
+}
+
+// valueAt gives a key's value in the entry that find gave, if the key exists.
+func (v *view) valueAt(key string, index int64) (value []byte, found bool, _ error) {
+	if index == noEntry {
+		return nil, false, nil
+	}
+	e, err := v.entry(index)
+	if err != nil {
+		return nil, false, err
+	}
+	if value, found = e.record(key); !found && (key[0] != kindPermit || issuedAt(key) != index) {
+		return nil, false, damagedIndex("entry %d lacks a record that the index says it has", index)
+	}
+	return value, found, nil
+}
+
+func (v *view) value(key string) (value []byte, found bool, _ error) {
+	index, err := v.find(key)
+	if err != nil {
+		return nil, false, err
+	}
+	return v.valueAt(key, index)
+}
+
+// lookUp gives a key's record, or nil.
+func lookUp[R any, M message[R]](v *view, key string) (*R, error) {
+	value, found, err := v.value(key)
+	if !found {
+		return nil, err
+	}
+	return decode[R, M](value)
+}
+
+// scanCharges implements approval.Charges.Scan.
+func (v *view) scanCharges(budget string, from, to int64, use func(amount string)) (next int64, _ error) {
+	key := chargeKey(budget)
+	scan, hash := newChargeScan(key+approval.Ordinal(from), to, use), xxhash.Sum64String(key)
+	for _, run := range v.runs() {
+		if run.GetFirstCharge() == 0 || run.GetLastCharge() < from || run.GetFirstCharge() >= scan.next {
+			continue
+		}
+		may, err := v.mayHold(run, hash)
+		if may {
+			err = v.ascend(run, scan.first, key+lastBound, scan.visit)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	recent := v.tail.charges[key]
+	for i := sort.SearchStrings(recent, scan.first); i < len(recent) && scan.visit(recent[i]); {
+		i++
+	}
+	return scan.next, nil
+}
+
+func (v *view) mayHold(run *ledgerv2.Run, hash uint64) (bool, error) {
+	if v.filters == nil {
+		return true, nil
+	}
+	f, loaded := v.filters[run.GetId()]
+	if !loaded {
+		var err error
+		if f, err = readRow(v.ctx, v.store, Pages, runKey(run)); len(f) < lineBytes {
+			return false, cmp.Or(err, damagedIndex("the index of entries from %d lacks its filter", run.GetFromIndex()))
+		}
+		v.filters[run.GetId()] = f
+	}
+	return f.mayHold(hash), nil
+}
+
+// forgetMergedRuns frees what was cached of runs that the head no longer lists.
+func (v *view) forgetMergedRuns() {
+	isGone := func(id uint64) bool {
+		return !slices.ContainsFunc(v.runs(), func(run *ledgerv2.Run) bool { return run.GetId() == id })
+	}
+	for id := range v.filters {
+		if isGone(id) {
+			delete(v.filters, id)
+		}
+	}
+	for id := range v.pages {
+		if isGone(id) {
+			delete(v.pages, id)
+		}
+	}
+}
+
+// page gives the page of a run that would hold a posting.
+func (v *view) page(run *ledgerv2.Run, posting string) (*page, error) {
+	cached := v.pages[run.GetId()]
+	for _, p := range slices.Backward(cached) {
+		if p.holds(posting) {
+			return p, nil
+		}
+	}
+	pages, err := readPages(v.ctx, v.store, run, posting, 1)
+	if err != nil {
+		return nil, err
+	}
+	v.pages[run.GetId()] = keepLast(cached, pages[0], cachedPagesPerRun)
+	return pages[0], nil
+}
+
+// ascend passes a run's postings in [from, to) to visit, in order, until it returns false.
+func (v *view) ascend(run *ledgerv2.Run, from, to string, visit func(string) bool) error {
+	for from < to {
+		p, err := v.page(run, from)
+		if err != nil {
+			return err
+		}
+		for _, posting := range p.postings[p.search(from):] {
+			if posting >= to || !visit(posting) {
+				return nil
+			}
+		}
+		from = p.high + "\x00"
+	}
+	return nil
+}
+
+// descend is ascend in the opposite order.
+func (v *view) descend(run *ledgerv2.Run, from, to string, visit func(string) bool) error {
+	for at := to; at >= from; {
+		p, err := v.page(run, at)
+		if err != nil {
+			return err
+		}
+		for _, posting := range slices.Backward(p.postings[:p.search(to)]) {
+			if posting < from || !visit(posting) {
+				return nil
+			}
+		}
+		at = p.low
+	}
+	return nil
+}
