@@ -141,11 +141,11 @@ func (g *gate) elsewhere() (func(*server.Config), ledger.Store) {
 	for _, name := range []string{"ledger.key", "principals.yaml"} {
 		require.NoError(g.t, os.Link(filepath.Join(g.Config.DataDir, name), filepath.Join(dir, name)))
 	}
-	return func(c *server.Config) { c.DataDir, c.Database = dir, database }, g.openStore(dir, database)
+	return func(c *server.Config) { c.DataDir, c.Database = dir, database }, g.openStore(dir, database, noProgress)
 }
 
 func (g *gate) openStore(dir, database string) ledger.Store {
-	store, err := sqlstore.Open(g.t.Context(), dir, database)
+	store, err := sqlstore.Open(g.t.Context(), dir, database, noProgress)
 	require.NoError(g.t, err)
 	g.t.Cleanup(func() { _ = store.Close() })
 	return store
@@ -168,11 +168,11 @@ func TestRestore_ApprovalSpentSinceTheBackup_IsVoid(t *testing.T) {
 	onBackup(&config)
 	_, err = server.Start(t.Context(), config)
 	require.ErrorContains(t, err, "this ledger is a backup")
-	_, err = ledger.Restore(t.Context(), backup, g.openStore(g.Config.DataDir, g.Config.Database), noProgress)
+	_, err = ledger.Restore(t.Context(), backup, g.openStore(g.Config.DataDir, g.Config.Database), "", noProgress)
 	require.ErrorContains(t, err, "holds a ledger already")
 
 	onRestored, store := g.elsewhere()
-	_, err = ledger.Restore(t.Context(), backup, store, noProgress)
+	_, err = ledger.Restore(t.Context(), backup, store, "", noProgress)
 	require.NoError(t, err)
 	restored := connect(t, g.Another(onRestored))
 	expect(t, restored.verify(refund("r", 240)), needsReview, overThreshold, "ledger_restored")

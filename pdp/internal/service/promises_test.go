@@ -3,6 +3,7 @@ package service_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -299,8 +300,8 @@ func (m *model) wasRefused(err error) bool {
 func (m *model) logged(what string, match func(*assentv1.Event) bool) {
 	head, err := m.Ledger.Head(m.t.Context())
 	require.NoError(m.t, err)
-	page, err := m.Ledger.Events(m.t.Context(),
-		ledger.Span{From: max(0, head.GetSize()-120), To: head.GetSize(), Limit: 2}, match)
+	page, err := m.Ledger.Events(m.t.Context(), ledger.Span{From: max(0, head.GetSize()-120), To: head.GetSize()}, 120)
 	require.NoError(m.t, err)
-	require.Len(m.t, page.Events, 1, "promise 4: a %s is in the log, once, before it is acknowledged", what)
+	found := slices.DeleteFunc(page.Events, func(e *assentv1.Event) bool { return !match(e) })
+	require.Len(m.t, found, 1, "promise 4: a %s is in the log, once, before it is acknowledged", what)
 }

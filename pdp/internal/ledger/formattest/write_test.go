@@ -16,7 +16,6 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
-	"github.com/assent-pdp/assent/pdp/internal/ledger/journal"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/pdptest"
@@ -40,7 +39,7 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 	f.verify("used-before-restore", 30)
 	f.verify("voided", 203)
 
-	// A restore writes to the tables and later commits stay in the journal, so the ledger has rows in both.
+	// A restore indexes all entries and later ones stay in the tail, so the ledger has both.
 	require.NoError(t, f.Close())
 	dir, saved, silent := f.Config.DataDir, filepath.Join(t.TempDir(), "backup.db"), func(int64, int64) {}
 	file := filepath.Join(dir, sqlstore.LedgerFile)
@@ -97,7 +96,7 @@ func requireEveryTable(t *testing.T, file string) (format string) {
 	db, err := sql.Open("sqlite", file)
 	require.NoError(t, err)
 	defer db.Close()
-	for _, table := range append([]ledger.Table{journal.Table}, ledger.Tables...) {
+	for _, table := range []ledger.Table{ledger.Pages, ledger.Activity, ledger.Notes, "reviews", "inbox"} {
 		var rows int
 		require.NoError(t, db.QueryRow("SELECT count(*) FROM "+string(table)).Scan(&rows))
 		require.Positive(t, rows, "make write put a row in %s", table)
