@@ -141,7 +141,7 @@ func (g *gate) elsewhere() (func(*server.Config), ledger.Store) {
 	for _, name := range []string{"ledger.key", "principals.yaml"} {
 		require.NoError(g.t, os.Link(filepath.Join(g.Config.DataDir, name), filepath.Join(dir, name)))
 	}
-	return func(c *server.Config) { c.DataDir, c.Database = dir, database }, g.openStore(dir, database, noProgress)
+	return func(c *server.Config) { c.DataDir, c.Database = dir, database }, g.openStore(dir, database)
 }
 
 func (g *gate) openStore(dir, database string) ledger.Store {
