@@ -23,6 +23,7 @@ type callFlags struct {
 	Role         []string `group:"The call (flags override the file):" help:"The agent's roles."`
 	OnBehalfOf   string   `group:"The call (flags override the file):" placeholder:"ID" help:"The person it works for."`
 	RequestID    string   `group:"The call (flags override the file):" placeholder:"ID" help:"Names the intended effect, which gets one permit."`
+	Session      string   `group:"The call (flags override the file):" placeholder:"ID" help:"The conversation or task that it belongs to."`
 	Note         string   `group:"The call (flags override the file):" placeholder:"TEXT" help:"The model's words, for reviewers."`
 }
 
@@ -44,6 +45,7 @@ func (f *callFlags) read(ctx context.Context, request callfile.Request) (*assent
 	c.Resource = cmp.Or(f.Resource, c.Resource)
 	c.RequestId = cmp.Or(f.RequestID, c.RequestId)
 	c.StateVersion = cmp.Or(f.StateVersion, c.StateVersion)
+	c.Session = cmp.Or(f.Session, c.Session)
 	c.Note = cmp.Or(f.Note, c.Note)
 	if f.Args != "" {
 		if _, err := userinput.ParseObject("--args", f.Args); err != nil {

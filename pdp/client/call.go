@@ -24,6 +24,8 @@ type Call struct {
 	Args any
 	// Note is the model's own words, for reviewers.
 	Note string
+	// Session names the conversation or task, in at most 256 bytes. Never let the model choose it.
+	Session string
 	// Audience names a receiver that checks permits itself. The permit then carries a signed token.
 	Audience string
 }

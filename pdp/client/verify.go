@@ -231,6 +231,7 @@ func (r *request) message(ctx context.Context) (*assentv1.VerifyRequest, error) 
 			StateJson:    facts,
 			StateVersion: state.Version,
 			Note:         r.call.Note,
+			Session:      r.call.Session,
 		},
 	}, err
 }

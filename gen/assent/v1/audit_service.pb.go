@@ -23,10 +23,71 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A field by which entries are counted.
+type CountBy int32
+
+const (
+	// They are listed instead.
+	CountBy_COUNT_BY_UNSPECIFIED CountBy = 0
+	// The request's actor.
+	CountBy_COUNT_BY_ACTOR CountBy = 1
+	// The call's tool.
+	CountBy_COUNT_BY_TOOL CountBy = 2
+	// Each reason code of a decision or of a review's ending.
+	CountBy_COUNT_BY_REASON CountBy = 3
+	// Who voted, rejected or edited.
+	CountBy_COUNT_BY_REVIEWER CountBy = 4
+)
+
+// Enum value maps for CountBy.
+var (
+	CountBy_name = map[int32]string{
+		0: "COUNT_BY_UNSPECIFIED",
+		1: "COUNT_BY_ACTOR",
+		2: "COUNT_BY_TOOL",
+		3: "COUNT_BY_REASON",
+		4: "COUNT_BY_REVIEWER",
+	}
+	CountBy_value = map[string]int32{
+		"COUNT_BY_UNSPECIFIED": 0,
+		"COUNT_BY_ACTOR":       1,
+		"COUNT_BY_TOOL":        2,
+		"COUNT_BY_REASON":      3,
+		"COUNT_BY_REVIEWER":    4,
+	}
+)
+
+func (x CountBy) Enum() *CountBy {
+	p := new(CountBy)
+	*p = x
+	return p
+}
+
+func (x CountBy) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CountBy) Descriptor() protoreflect.EnumDescriptor {
+	return file_assent_v1_audit_service_proto_enumTypes[0].Descriptor()
+}
+
+func (CountBy) Type() protoreflect.EnumType {
+	return &file_assent_v1_audit_service_proto_enumTypes[0]
+}
+
+func (x CountBy) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CountBy.Descriptor instead.
+func (CountBy) EnumDescriptor() ([]byte, []int) {
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{0}
+}
+
 // Asks for a page of the log. An entry must match every filter that is set.
 type ListEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The first index to look at: the `next_index` of the page before.
+	// The first index to look at. Oldest first, it is the `next_index` of the page before.
 	StartIndex int64 `protobuf:"varint,1,opt,name=start_index,json=startIndex,proto3" json:"start_index,omitempty"`
 	// The most to return; 100 if unset.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -43,7 +104,34 @@ type ListEventsRequest struct {
 	// Only decisions and review endings with this reason code.
 	Reason string `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
 	// If the log has no entry at `start_index` yet, wait for one.
-	Wait          bool `protobuf:"varint,9,opt,name=wait,proto3" json:"wait,omitempty"`
+	Wait bool `protobuf:"varint,9,opt,name=wait,proto3" json:"wait,omitempty"`
+	// Only entries about requests with this id.
+	RequestId string `protobuf:"bytes,10,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Only entries about calls on this resource.
+	Resource string `protobuf:"bytes,11,opt,name=resource,proto3" json:"resource,omitempty"`
+	// Only entries about calls on behalf of this person.
+	Requester string `protobuf:"bytes,12,opt,name=requester,proto3" json:"requester,omitempty"`
+	// Only this person's votes, rejections and edits.
+	Reviewer string `protobuf:"bytes,13,opt,name=reviewer,proto3" json:"reviewer,omitempty"`
+	// Only entries about this runner's requests.
+	Runner string `protobuf:"bytes,14,opt,name=runner,proto3" json:"runner,omitempty"`
+	// Only entries about calls in this session.
+	Session string `protobuf:"bytes,15,opt,name=session,proto3" json:"session,omitempty"`
+	// Only entries of this kind: the name of a field in `Event.what`, such as "voted".
+	Kind string `protobuf:"bytes,16,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Only entries for which this Rego expression holds, such as `input.args.amount > 500`. `input` is the entry's call,
+	// or else that of its review or permit, and `input.event` is the entry.
+	Where string `protobuf:"bytes,17,opt,name=where,proto3" json:"where,omitempty"`
+	// Read from the end of the log. It cannot be set with `wait`.
+	NewestFirst bool `protobuf:"varint,18,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	// Stop before this index, if it is not 0. Newest first, it is the `next_index` of the page before.
+	EndIndex int64 `protobuf:"varint,19,opt,name=end_index,json=endIndex,proto3" json:"end_index,omitempty"`
+	// Give `counts` instead of `events`.
+	CountBy CountBy `protobuf:"varint,20,opt,name=count_by,json=countBy,proto3,enum=assent.v1.CountBy" json:"count_by,omitempty"`
+	// Give `calls` too.
+	WithCalls bool `protobuf:"varint,21,opt,name=with_calls,json=withCalls,proto3" json:"with_calls,omitempty"`
+	// The last of the `origins` of the page before. If a restore changes the origin, `wait` ends.
+	Origin        string `protobuf:"bytes,22,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -141,6 +229,97 @@ func (x *ListEventsRequest) GetWait() bool {
 	return false
 }
 
+func (x *ListEventsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetRequester() string {
+	if x != nil {
+		return x.Requester
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetReviewer() string {
+	if x != nil {
+		return x.Reviewer
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetRunner() string {
+	if x != nil {
+		return x.Runner
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetWhere() string {
+	if x != nil {
+		return x.Where
+	}
+	return ""
+}
+
+func (x *ListEventsRequest) GetNewestFirst() bool {
+	if x != nil {
+		return x.NewestFirst
+	}
+	return false
+}
+
+func (x *ListEventsRequest) GetEndIndex() int64 {
+	if x != nil {
+		return x.EndIndex
+	}
+	return 0
+}
+
+func (x *ListEventsRequest) GetCountBy() CountBy {
+	if x != nil {
+		return x.CountBy
+	}
+	return CountBy_COUNT_BY_UNSPECIFIED
+}
+
+func (x *ListEventsRequest) GetWithCalls() bool {
+	if x != nil {
+		return x.WithCalls
+	}
+	return false
+}
+
+func (x *ListEventsRequest) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 // A page of the log. It may be short, or empty, and still not be the last.
 type ListEventsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -151,7 +330,20 @@ type ListEventsResponse struct {
 	// There is more to look at now.
 	More bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
 	// How many entries the log has.
-	LogSize       int64 `protobuf:"varint,4,opt,name=log_size,json=logSize,proto3" json:"log_size,omitempty"`
+	LogSize int64 `protobuf:"varint,4,opt,name=log_size,json=logSize,proto3" json:"log_size,omitempty"`
+	// By index, the calls that the page's votes, reminders, endings and reports are about, unless they have been pruned.
+	Calls map[int64]*Call `protobuf:"bytes,5,rep,name=calls,proto3" json:"calls,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How many of the page's entries have each value of `count_by`. Add up those of all pages.
+	Counts map[string]int64 `protobuf:"bytes,6,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// How many entries were left out because `where` failed on them, or their calls have been pruned.
+	Skipped int64 `protobuf:"varint,7,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	// Names the first of those, and the cause.
+	FirstSkipped string `protobuf:"bytes,8,opt,name=first_skipped,json=firstSkipped,proto3" json:"first_skipped,omitempty"`
+	// The origins that the log has had, oldest first, as far back as a prune has left them. A restore adds one, and
+	// uses the indexes from its start again.
+	Origins []*LogOrigin `protobuf:"bytes,9,rep,name=origins,proto3" json:"origins,omitempty"`
+	// Entries before this index have been pruned.
+	ErasedIndex   int64 `protobuf:"varint,10,opt,name=erased_index,json=erasedIndex,proto3" json:"erased_index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,6 +406,103 @@ func (x *ListEventsResponse) GetLogSize() int64 {
 	return 0
 }
 
+func (x *ListEventsResponse) GetCalls() map[int64]*Call {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+func (x *ListEventsResponse) GetCounts() map[string]int64 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *ListEventsResponse) GetSkipped() int64 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+func (x *ListEventsResponse) GetFirstSkipped() string {
+	if x != nil {
+		return x.FirstSkipped
+	}
+	return ""
+}
+
+func (x *ListEventsResponse) GetOrigins() []*LogOrigin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+func (x *ListEventsResponse) GetErasedIndex() int64 {
+	if x != nil {
+		return x.ErasedIndex
+	}
+	return 0
+}
+
+// A name that the log has had.
+type LogOrigin struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The origin, as in a checkpoint.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The index of the `restored` entry that began it, or 0.
+	StartIndex    int64 `protobuf:"varint,2,opt,name=start_index,json=startIndex,proto3" json:"start_index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogOrigin) Reset() {
+	*x = LogOrigin{}
+	mi := &file_assent_v1_audit_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogOrigin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogOrigin) ProtoMessage() {}
+
+func (x *LogOrigin) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_audit_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogOrigin.ProtoReflect.Descriptor instead.
+func (*LogOrigin) Descriptor() ([]byte, []int) {
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LogOrigin) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LogOrigin) GetStartIndex() int64 {
+	if x != nil {
+		return x.StartIndex
+	}
+	return 0
+}
+
 // Names a request, by one of three ids.
 type GetTraceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -231,7 +520,7 @@ type GetTraceRequest struct {
 
 func (x *GetTraceRequest) Reset() {
 	*x = GetTraceRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[2]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -243,7 +532,7 @@ func (x *GetTraceRequest) String() string {
 func (*GetTraceRequest) ProtoMessage() {}
 
 func (x *GetTraceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[2]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -256,7 +545,7 @@ func (x *GetTraceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTraceRequest.ProtoReflect.Descriptor instead.
 func (*GetTraceRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{2}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetTraceRequest) GetReviewId() string {
@@ -300,7 +589,7 @@ type GetTraceResponse struct {
 
 func (x *GetTraceResponse) Reset() {
 	*x = GetTraceResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[3]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -312,7 +601,7 @@ func (x *GetTraceResponse) String() string {
 func (*GetTraceResponse) ProtoMessage() {}
 
 func (x *GetTraceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[3]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -325,7 +614,7 @@ func (x *GetTraceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTraceResponse.ProtoReflect.Descriptor instead.
 func (*GetTraceResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{3}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetTraceResponse) GetEvents() []*Event {
@@ -355,7 +644,7 @@ type GetBudgetRequest struct {
 
 func (x *GetBudgetRequest) Reset() {
 	*x = GetBudgetRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[4]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -367,7 +656,7 @@ func (x *GetBudgetRequest) String() string {
 func (*GetBudgetRequest) ProtoMessage() {}
 
 func (x *GetBudgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[4]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -380,7 +669,7 @@ func (x *GetBudgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBudgetRequest.ProtoReflect.Descriptor instead.
 func (*GetBudgetRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{4}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetBudgetRequest) GetCode() string {
@@ -408,7 +697,7 @@ type GetBudgetResponse struct {
 
 func (x *GetBudgetResponse) Reset() {
 	*x = GetBudgetResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[5]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +709,7 @@ func (x *GetBudgetResponse) String() string {
 func (*GetBudgetResponse) ProtoMessage() {}
 
 func (x *GetBudgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[5]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +722,7 @@ func (x *GetBudgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBudgetResponse.ProtoReflect.Descriptor instead.
 func (*GetBudgetResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{5}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetBudgetResponse) GetWindows() []*BudgetUse {
@@ -456,7 +745,7 @@ type ListLiveReviewsRequest struct {
 
 func (x *ListLiveReviewsRequest) Reset() {
 	*x = ListLiveReviewsRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[6]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +757,7 @@ func (x *ListLiveReviewsRequest) String() string {
 func (*ListLiveReviewsRequest) ProtoMessage() {}
 
 func (x *ListLiveReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[6]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +770,7 @@ func (x *ListLiveReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLiveReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListLiveReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{6}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListLiveReviewsRequest) GetPageSize() int32 {
@@ -511,7 +800,7 @@ type ListLiveReviewsResponse struct {
 
 func (x *ListLiveReviewsResponse) Reset() {
 	*x = ListLiveReviewsResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[7]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +812,7 @@ func (x *ListLiveReviewsResponse) String() string {
 func (*ListLiveReviewsResponse) ProtoMessage() {}
 
 func (x *ListLiveReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[7]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +825,7 @@ func (x *ListLiveReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLiveReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListLiveReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{7}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListLiveReviewsResponse) GetReviews() []*Review {
@@ -564,7 +853,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[8]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +865,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[8]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +878,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{8}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetStatusRequest) GetHours() int32 {
@@ -610,7 +899,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[9]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +911,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[9]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +924,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{9}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetStatusResponse) GetStatus() *Status {
@@ -654,7 +943,7 @@ type GetCheckpointRequest struct {
 
 func (x *GetCheckpointRequest) Reset() {
 	*x = GetCheckpointRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[10]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +955,7 @@ func (x *GetCheckpointRequest) String() string {
 func (*GetCheckpointRequest) ProtoMessage() {}
 
 func (x *GetCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[10]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +968,7 @@ func (x *GetCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*GetCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{10}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{11}
 }
 
 // The log as it is now.
@@ -701,7 +990,7 @@ type GetCheckpointResponse struct {
 
 func (x *GetCheckpointResponse) Reset() {
 	*x = GetCheckpointResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[11]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +1002,7 @@ func (x *GetCheckpointResponse) String() string {
 func (*GetCheckpointResponse) ProtoMessage() {}
 
 func (x *GetCheckpointResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[11]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +1015,7 @@ func (x *GetCheckpointResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCheckpointResponse.ProtoReflect.Descriptor instead.
 func (*GetCheckpointResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{11}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetCheckpointResponse) GetCheckpoint() string {
@@ -782,7 +1071,7 @@ type GetProofRequest struct {
 
 func (x *GetProofRequest) Reset() {
 	*x = GetProofRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[12]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +1083,7 @@ func (x *GetProofRequest) String() string {
 func (*GetProofRequest) ProtoMessage() {}
 
 func (x *GetProofRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[12]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +1096,7 @@ func (x *GetProofRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProofRequest.ProtoReflect.Descriptor instead.
 func (*GetProofRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{12}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetProofRequest) GetSize() int64 {
@@ -871,7 +1160,7 @@ type GetProofResponse struct {
 
 func (x *GetProofResponse) Reset() {
 	*x = GetProofResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[13]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +1172,7 @@ func (x *GetProofResponse) String() string {
 func (*GetProofResponse) ProtoMessage() {}
 
 func (x *GetProofResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[13]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1185,7 @@ func (x *GetProofResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProofResponse.ProtoReflect.Descriptor instead.
 func (*GetProofResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{13}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetProofResponse) GetHashes() [][]byte {
@@ -919,7 +1208,7 @@ type ExportLogRequest struct {
 
 func (x *ExportLogRequest) Reset() {
 	*x = ExportLogRequest{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[14]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1220,7 @@ func (x *ExportLogRequest) String() string {
 func (*ExportLogRequest) ProtoMessage() {}
 
 func (x *ExportLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[14]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1233,7 @@ func (x *ExportLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportLogRequest.ProtoReflect.Descriptor instead.
 func (*ExportLogRequest) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{14}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExportLogRequest) GetStartIndex() int64 {
@@ -972,7 +1261,7 @@ type ExportLogResponse struct {
 
 func (x *ExportLogResponse) Reset() {
 	*x = ExportLogResponse{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[15]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1273,7 @@ func (x *ExportLogResponse) String() string {
 func (*ExportLogResponse) ProtoMessage() {}
 
 func (x *ExportLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[15]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1286,7 @@ func (x *ExportLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportLogResponse.ProtoReflect.Descriptor instead.
 func (*ExportLogResponse) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{15}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExportLogResponse) GetEntries() []*LogEntry {
@@ -1024,7 +1313,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_assent_v1_audit_service_proto_msgTypes[16]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1325,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_assent_v1_audit_service_proto_msgTypes[16]
+	mi := &file_assent_v1_audit_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1338,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{16}
+	return file_assent_v1_audit_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LogEntry) GetIndex() int64 {
@@ -1084,7 +1373,7 @@ var File_assent_v1_audit_service_proto protoreflect.FileDescriptor
 
 const file_assent_v1_audit_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dassent/v1/audit_service.proto\x12\tassent.v1\x1a\x18assent/v1/decision.proto\x1a\x15assent/v1/event.proto\x1a\x16assent/v1/review.proto\x1a\x16assent/v1/status.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\x02\n" +
+	"\x1dassent/v1/audit_service.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x15assent/v1/event.proto\x1a\x16assent/v1/review.proto\x1a\x16assent/v1/status.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x06\n" +
 	"\x11ListEventsRequest\x12(\n" +
 	"\vstart_index\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\n" +
 	"startIndex\x12'\n" +
@@ -1096,13 +1385,47 @@ const file_assent_v1_audit_service_proto_rawDesc = "" +
 	"\x04tool\x18\x06 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04tool\x129\n" +
 	"\bdecision\x18\a \x01(\x0e2\x13.assent.v1.DecisionB\b\xbaH\x05\x82\x01\x02\x10\x01R\bdecision\x12 \n" +
 	"\x06reason\x18\b \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x06reason\x12\x12\n" +
-	"\x04wait\x18\t \x01(\bR\x04wait\"\x8c\x01\n" +
+	"\x04wait\x18\t \x01(\bR\x04wait\x12'\n" +
+	"\n" +
+	"request_id\x18\n" +
+	" \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\trequestId\x12$\n" +
+	"\bresource\x18\v \x01(\tB\b\xbaH\x05r\x03(\x80 R\bresource\x12&\n" +
+	"\trequester\x18\f \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\trequester\x12$\n" +
+	"\breviewer\x18\r \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\breviewer\x12 \n" +
+	"\x06runner\x18\x0e \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x06runner\x12\"\n" +
+	"\asession\x18\x0f \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\asession\x12\x1c\n" +
+	"\x04kind\x18\x10 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04kind\x12\x1e\n" +
+	"\x05where\x18\x11 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x05where\x12!\n" +
+	"\fnewest_first\x18\x12 \x01(\bR\vnewestFirst\x12$\n" +
+	"\tend_index\x18\x13 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\bendIndex\x127\n" +
+	"\bcount_by\x18\x14 \x01(\x0e2\x12.assent.v1.CountByB\b\xbaH\x05\x82\x01\x02\x10\x01R\acountBy\x12\x1d\n" +
+	"\n" +
+	"with_calls\x18\x15 \x01(\bR\twithCalls\x12 \n" +
+	"\x06origin\x18\x16 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\x06origin\"\xa7\x04\n" +
 	"\x12ListEventsResponse\x12(\n" +
 	"\x06events\x18\x01 \x03(\v2\x10.assent.v1.EventR\x06events\x12\x1d\n" +
 	"\n" +
 	"next_index\x18\x02 \x01(\x03R\tnextIndex\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x19\n" +
-	"\blog_size\x18\x04 \x01(\x03R\alogSize\"\xdd\x01\n" +
+	"\blog_size\x18\x04 \x01(\x03R\alogSize\x12>\n" +
+	"\x05calls\x18\x05 \x03(\v2(.assent.v1.ListEventsResponse.CallsEntryR\x05calls\x12A\n" +
+	"\x06counts\x18\x06 \x03(\v2).assent.v1.ListEventsResponse.CountsEntryR\x06counts\x12\x18\n" +
+	"\askipped\x18\a \x01(\x03R\askipped\x12#\n" +
+	"\rfirst_skipped\x18\b \x01(\tR\ffirstSkipped\x12.\n" +
+	"\aorigins\x18\t \x03(\v2\x14.assent.v1.LogOriginR\aorigins\x12!\n" +
+	"\ferased_index\x18\n" +
+	" \x01(\x03R\verasedIndex\x1aI\n" +
+	"\n" +
+	"CallsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x03R\x03key\x12%\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.assent.v1.CallR\x05value:\x028\x01\x1a9\n" +
+	"\vCountsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"@\n" +
+	"\tLogOrigin\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vstart_index\x18\x02 \x01(\x03R\n" +
+	"startIndex\"\xdd\x01\n" +
 	"\x0fGetTraceRequest\x12%\n" +
 	"\treview_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\breviewId\x12%\n" +
 	"\tpermit_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\bpermitId\x12'\n" +
@@ -1163,7 +1486,13 @@ const file_assent_v1_audit_service_proto_rawDesc = "" +
 	"\vtime_micros\x18\x02 \x01(\x03R\n" +
 	"timeMicros\x12\x18\n" +
 	"\apayload\x18\x03 \x01(\fR\apayload\x12!\n" +
-	"\fpayload_hash\x18\x04 \x01(\fR\vpayloadHash2\xe9\x04\n" +
+	"\fpayload_hash\x18\x04 \x01(\fR\vpayloadHash*v\n" +
+	"\aCountBy\x12\x18\n" +
+	"\x14COUNT_BY_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eCOUNT_BY_ACTOR\x10\x01\x12\x11\n" +
+	"\rCOUNT_BY_TOOL\x10\x02\x12\x13\n" +
+	"\x0fCOUNT_BY_REASON\x10\x03\x12\x15\n" +
+	"\x11COUNT_BY_REVIEWER\x10\x042\xe9\x04\n" +
 	"\fAuditService\x12I\n" +
 	"\n" +
 	"ListEvents\x12\x1c.assent.v1.ListEventsRequest\x1a\x1d.assent.v1.ListEventsResponse\x12C\n" +
@@ -1187,63 +1516,74 @@ func file_assent_v1_audit_service_proto_rawDescGZIP() []byte {
 	return file_assent_v1_audit_service_proto_rawDescData
 }
 
-var file_assent_v1_audit_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_assent_v1_audit_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_assent_v1_audit_service_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_assent_v1_audit_service_proto_goTypes = []any{
-	(*ListEventsRequest)(nil),       // 0: assent.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),      // 1: assent.v1.ListEventsResponse
-	(*GetTraceRequest)(nil),         // 2: assent.v1.GetTraceRequest
-	(*GetTraceResponse)(nil),        // 3: assent.v1.GetTraceResponse
-	(*GetBudgetRequest)(nil),        // 4: assent.v1.GetBudgetRequest
-	(*GetBudgetResponse)(nil),       // 5: assent.v1.GetBudgetResponse
-	(*ListLiveReviewsRequest)(nil),  // 6: assent.v1.ListLiveReviewsRequest
-	(*ListLiveReviewsResponse)(nil), // 7: assent.v1.ListLiveReviewsResponse
-	(*GetStatusRequest)(nil),        // 8: assent.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),       // 9: assent.v1.GetStatusResponse
-	(*GetCheckpointRequest)(nil),    // 10: assent.v1.GetCheckpointRequest
-	(*GetCheckpointResponse)(nil),   // 11: assent.v1.GetCheckpointResponse
-	(*GetProofRequest)(nil),         // 12: assent.v1.GetProofRequest
-	(*GetProofResponse)(nil),        // 13: assent.v1.GetProofResponse
-	(*ExportLogRequest)(nil),        // 14: assent.v1.ExportLogRequest
-	(*ExportLogResponse)(nil),       // 15: assent.v1.ExportLogResponse
-	(*LogEntry)(nil),                // 16: assent.v1.LogEntry
-	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
-	(Decision)(0),                   // 18: assent.v1.Decision
-	(*Event)(nil),                   // 19: assent.v1.Event
-	(*BudgetUse)(nil),               // 20: assent.v1.BudgetUse
-	(*Review)(nil),                  // 21: assent.v1.Review
-	(*Status)(nil),                  // 22: assent.v1.Status
+	(CountBy)(0),                    // 0: assent.v1.CountBy
+	(*ListEventsRequest)(nil),       // 1: assent.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),      // 2: assent.v1.ListEventsResponse
+	(*LogOrigin)(nil),               // 3: assent.v1.LogOrigin
+	(*GetTraceRequest)(nil),         // 4: assent.v1.GetTraceRequest
+	(*GetTraceResponse)(nil),        // 5: assent.v1.GetTraceResponse
+	(*GetBudgetRequest)(nil),        // 6: assent.v1.GetBudgetRequest
+	(*GetBudgetResponse)(nil),       // 7: assent.v1.GetBudgetResponse
+	(*ListLiveReviewsRequest)(nil),  // 8: assent.v1.ListLiveReviewsRequest
+	(*ListLiveReviewsResponse)(nil), // 9: assent.v1.ListLiveReviewsResponse
+	(*GetStatusRequest)(nil),        // 10: assent.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),       // 11: assent.v1.GetStatusResponse
+	(*GetCheckpointRequest)(nil),    // 12: assent.v1.GetCheckpointRequest
+	(*GetCheckpointResponse)(nil),   // 13: assent.v1.GetCheckpointResponse
+	(*GetProofRequest)(nil),         // 14: assent.v1.GetProofRequest
+	(*GetProofResponse)(nil),        // 15: assent.v1.GetProofResponse
+	(*ExportLogRequest)(nil),        // 16: assent.v1.ExportLogRequest
+	(*ExportLogResponse)(nil),       // 17: assent.v1.ExportLogResponse
+	(*LogEntry)(nil),                // 18: assent.v1.LogEntry
+	nil,                             // 19: assent.v1.ListEventsResponse.CallsEntry
+	nil,                             // 20: assent.v1.ListEventsResponse.CountsEntry
+	(*timestamppb.Timestamp)(nil),   // 21: google.protobuf.Timestamp
+	(Decision)(0),                   // 22: assent.v1.Decision
+	(*Event)(nil),                   // 23: assent.v1.Event
+	(*BudgetUse)(nil),               // 24: assent.v1.BudgetUse
+	(*Review)(nil),                  // 25: assent.v1.Review
+	(*Status)(nil),                  // 26: assent.v1.Status
+	(*Call)(nil),                    // 27: assent.v1.Call
 }
 var file_assent_v1_audit_service_proto_depIdxs = []int32{
-	17, // 0: assent.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
-	17, // 1: assent.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
-	18, // 2: assent.v1.ListEventsRequest.decision:type_name -> assent.v1.Decision
-	19, // 3: assent.v1.ListEventsResponse.events:type_name -> assent.v1.Event
-	19, // 4: assent.v1.GetTraceResponse.events:type_name -> assent.v1.Event
-	20, // 5: assent.v1.GetBudgetResponse.windows:type_name -> assent.v1.BudgetUse
-	21, // 6: assent.v1.ListLiveReviewsResponse.reviews:type_name -> assent.v1.Review
-	22, // 7: assent.v1.GetStatusResponse.status:type_name -> assent.v1.Status
-	16, // 8: assent.v1.ExportLogResponse.entries:type_name -> assent.v1.LogEntry
-	0,  // 9: assent.v1.AuditService.ListEvents:input_type -> assent.v1.ListEventsRequest
-	2,  // 10: assent.v1.AuditService.GetTrace:input_type -> assent.v1.GetTraceRequest
-	4,  // 11: assent.v1.AuditService.GetBudget:input_type -> assent.v1.GetBudgetRequest
-	6,  // 12: assent.v1.AuditService.ListLiveReviews:input_type -> assent.v1.ListLiveReviewsRequest
-	8,  // 13: assent.v1.AuditService.GetStatus:input_type -> assent.v1.GetStatusRequest
-	10, // 14: assent.v1.AuditService.GetCheckpoint:input_type -> assent.v1.GetCheckpointRequest
-	12, // 15: assent.v1.AuditService.GetProof:input_type -> assent.v1.GetProofRequest
-	14, // 16: assent.v1.AuditService.ExportLog:input_type -> assent.v1.ExportLogRequest
-	1,  // 17: assent.v1.AuditService.ListEvents:output_type -> assent.v1.ListEventsResponse
-	3,  // 18: assent.v1.AuditService.GetTrace:output_type -> assent.v1.GetTraceResponse
-	5,  // 19: assent.v1.AuditService.GetBudget:output_type -> assent.v1.GetBudgetResponse
-	7,  // 20: assent.v1.AuditService.ListLiveReviews:output_type -> assent.v1.ListLiveReviewsResponse
-	9,  // 21: assent.v1.AuditService.GetStatus:output_type -> assent.v1.GetStatusResponse
-	11, // 22: assent.v1.AuditService.GetCheckpoint:output_type -> assent.v1.GetCheckpointResponse
-	13, // 23: assent.v1.AuditService.GetProof:output_type -> assent.v1.GetProofResponse
-	15, // 24: assent.v1.AuditService.ExportLog:output_type -> assent.v1.ExportLogResponse
-	17, // [17:25] is the sub-list for method output_type
-	9,  // [9:17] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	21, // 0: assent.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
+	21, // 1: assent.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
+	22, // 2: assent.v1.ListEventsRequest.decision:type_name -> assent.v1.Decision
+	0,  // 3: assent.v1.ListEventsRequest.count_by:type_name -> assent.v1.CountBy
+	23, // 4: assent.v1.ListEventsResponse.events:type_name -> assent.v1.Event
+	19, // 5: assent.v1.ListEventsResponse.calls:type_name -> assent.v1.ListEventsResponse.CallsEntry
+	20, // 6: assent.v1.ListEventsResponse.counts:type_name -> assent.v1.ListEventsResponse.CountsEntry
+	3,  // 7: assent.v1.ListEventsResponse.origins:type_name -> assent.v1.LogOrigin
+	23, // 8: assent.v1.GetTraceResponse.events:type_name -> assent.v1.Event
+	24, // 9: assent.v1.GetBudgetResponse.windows:type_name -> assent.v1.BudgetUse
+	25, // 10: assent.v1.ListLiveReviewsResponse.reviews:type_name -> assent.v1.Review
+	26, // 11: assent.v1.GetStatusResponse.status:type_name -> assent.v1.Status
+	18, // 12: assent.v1.ExportLogResponse.entries:type_name -> assent.v1.LogEntry
+	27, // 13: assent.v1.ListEventsResponse.CallsEntry.value:type_name -> assent.v1.Call
+	1,  // 14: assent.v1.AuditService.ListEvents:input_type -> assent.v1.ListEventsRequest
+	4,  // 15: assent.v1.AuditService.GetTrace:input_type -> assent.v1.GetTraceRequest
+	6,  // 16: assent.v1.AuditService.GetBudget:input_type -> assent.v1.GetBudgetRequest
+	8,  // 17: assent.v1.AuditService.ListLiveReviews:input_type -> assent.v1.ListLiveReviewsRequest
+	10, // 18: assent.v1.AuditService.GetStatus:input_type -> assent.v1.GetStatusRequest
+	12, // 19: assent.v1.AuditService.GetCheckpoint:input_type -> assent.v1.GetCheckpointRequest
+	14, // 20: assent.v1.AuditService.GetProof:input_type -> assent.v1.GetProofRequest
+	16, // 21: assent.v1.AuditService.ExportLog:input_type -> assent.v1.ExportLogRequest
+	2,  // 22: assent.v1.AuditService.ListEvents:output_type -> assent.v1.ListEventsResponse
+	5,  // 23: assent.v1.AuditService.GetTrace:output_type -> assent.v1.GetTraceResponse
+	7,  // 24: assent.v1.AuditService.GetBudget:output_type -> assent.v1.GetBudgetResponse
+	9,  // 25: assent.v1.AuditService.ListLiveReviews:output_type -> assent.v1.ListLiveReviewsResponse
+	11, // 26: assent.v1.AuditService.GetStatus:output_type -> assent.v1.GetStatusResponse
+	13, // 27: assent.v1.AuditService.GetCheckpoint:output_type -> assent.v1.GetCheckpointResponse
+	15, // 28: assent.v1.AuditService.GetProof:output_type -> assent.v1.GetProofResponse
+	17, // 29: assent.v1.AuditService.ExportLog:output_type -> assent.v1.ExportLogResponse
+	22, // [22:30] is the sub-list for method output_type
+	14, // [14:22] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_assent_v1_audit_service_proto_init() }
@@ -1251,11 +1591,12 @@ func file_assent_v1_audit_service_proto_init() {
 	if File_assent_v1_audit_service_proto != nil {
 		return
 	}
+	file_assent_v1_call_proto_init()
 	file_assent_v1_decision_proto_init()
 	file_assent_v1_event_proto_init()
 	file_assent_v1_review_proto_init()
 	file_assent_v1_status_proto_init()
-	file_assent_v1_audit_service_proto_msgTypes[12].OneofWrappers = []any{
+	file_assent_v1_audit_service_proto_msgTypes[13].OneofWrappers = []any{
 		(*GetProofRequest_Index)(nil),
 		(*GetProofRequest_EarlierSize)(nil),
 	}
@@ -1264,13 +1605,14 @@ func file_assent_v1_audit_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assent_v1_audit_service_proto_rawDesc), len(file_assent_v1_audit_service_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   17,
+			NumEnums:      1,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_assent_v1_audit_service_proto_goTypes,
 		DependencyIndexes: file_assent_v1_audit_service_proto_depIdxs,
+		EnumInfos:         file_assent_v1_audit_service_proto_enumTypes,
 		MessageInfos:      file_assent_v1_audit_service_proto_msgTypes,
 	}.Build()
 	File_assent_v1_audit_service_proto = out.File

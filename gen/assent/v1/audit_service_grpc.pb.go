@@ -35,7 +35,7 @@ const (
 //
 // For auditors.
 type AuditServiceClient interface {
-	// Reads the log, oldest first.
+	// Searches the log.
 	ListEvents(ctx context.Context, in *ListEventsRequest, opts ...grpc.CallOption) (*ListEventsResponse, error)
 	// Reads the entries about one request.
 	GetTrace(ctx context.Context, in *GetTraceRequest, opts ...grpc.CallOption) (*GetTraceResponse, error)
@@ -147,7 +147,7 @@ func (c *auditServiceClient) ExportLog(ctx context.Context, in *ExportLogRequest
 //
 // For auditors.
 type AuditServiceServer interface {
-	// Reads the log, oldest first.
+	// Searches the log.
 	ListEvents(context.Context, *ListEventsRequest) (*ListEventsResponse, error)
 	// Reads the entries about one request.
 	GetTrace(context.Context, *GetTraceRequest) (*GetTraceResponse, error)

@@ -48,7 +48,9 @@ type Call struct {
 	// The resource's version, for the conditional write. Logged and echoed in the permit, not bound.
 	StateVersion string `protobuf:"bytes,9,opt,name=state_version,json=stateVersion,proto3" json:"state_version,omitempty"`
 	// The model's own words. Reviewers see them as such; policy does not, and they are not bound.
-	Note          string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	// The conversation or task that the call belongs to, chosen by the runner and never by the model. Logged, not bound.
+	Session       string `protobuf:"bytes,11,opt,name=session,proto3" json:"session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +151,13 @@ func (x *Call) GetStateVersion() string {
 func (x *Call) GetNote() string {
 	if x != nil {
 		return x.Note
+	}
+	return ""
+}
+
+func (x *Call) GetSession() string {
+	if x != nil {
+		return x.Session
 	}
 	return ""
 }
@@ -294,7 +303,7 @@ var File_assent_v1_call_proto protoreflect.FileDescriptor
 
 const file_assent_v1_call_proto_rawDesc = "" +
 	"\n" +
-	"\x14assent/v1/call.proto\x12\tassent.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xc9\x03\n" +
+	"\x14assent/v1/call.proto\x12\tassent.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xed\x03\n" +
 	"\x04Call\x12'\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\trequestId\x12.\n" +
@@ -308,7 +317,8 @@ const file_assent_v1_call_proto_rawDesc = "" +
 	"state_json\x18\b \x01(\tR\tstateJson\x12-\n" +
 	"\rstate_version\x18\t \x01(\tB\b\xbaH\x05r\x03(\x80\bR\fstateVersion\x12\x1d\n" +
 	"\x04note\x18\n" +
-	" \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x04note:+\xbaH(\"\x11\n" +
+	" \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x04note\x12\"\n" +
+	"\asession\x18\v \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\asession:+\xbaH(\"\x11\n" +
 	"\x04args\n" +
 	"\targs_json\"\x13\n" +
 	"\x05state\n" +

@@ -103,6 +103,8 @@ type Event struct {
 	Resource string `protobuf:"bytes,30,opt,name=resource,proto3" json:"resource,omitempty"`
 	// Whom the actor acts for.
 	Requester string `protobuf:"bytes,31,opt,name=requester,proto3" json:"requester,omitempty"`
+	// The call's session.
+	Session string `protobuf:"bytes,32,opt,name=session,proto3" json:"session,omitempty"`
 	// What happened. Unset if the entry has been pruned.
 	//
 	// Types that are valid to be assigned to What:
@@ -220,6 +222,13 @@ func (x *Event) GetResource() string {
 func (x *Event) GetRequester() string {
 	if x != nil {
 		return x.Requester
+	}
+	return ""
+}
+
+func (x *Event) GetSession() string {
+	if x != nil {
+		return x.Session
 	}
 	return ""
 }
@@ -1281,7 +1290,7 @@ var File_assent_v1_event_proto protoreflect.FileDescriptor
 
 const file_assent_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x15assent/v1/event.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\a\n" +
+	"\x15assent/v1/event.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xed\a\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x03R\x05index\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
@@ -1293,7 +1302,8 @@ const file_assent_v1_event_proto_rawDesc = "" +
 	"\treview_id\x18\a \x01(\tR\breviewId\x12\x1b\n" +
 	"\tpermit_id\x18\b \x01(\tR\bpermitId\x12\x1a\n" +
 	"\bresource\x18\x1e \x01(\tR\bresource\x12\x1c\n" +
-	"\trequester\x18\x1f \x01(\tR\trequester\x12.\n" +
+	"\trequester\x18\x1f \x01(\tR\trequester\x12\x18\n" +
+	"\asession\x18  \x01(\tR\asession\x12.\n" +
 	"\adecided\x18\n" +
 	" \x01(\v2\x12.assent.v1.DecidedH\x00R\adecided\x128\n" +
 	"\rreview_opened\x18\v \x01(\v2\x11.assent.v1.ReviewH\x00R\freviewOpened\x12(\n" +

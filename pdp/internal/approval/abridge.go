@@ -31,13 +31,14 @@ func Abridged(review *assentv1.Review) *assentv1.Review {
 	return review
 }
 
-// identifiers keeps a call's request id, actor, tool and resource, and drops its args and state.
+// identifiers keeps a call's request id, actor, tool, resource and session, and drops its args and state.
 func identifiers(c *assentv1.Call) *assentv1.Call {
 	return &assentv1.Call{
 		RequestId: c.GetRequestId(),
 		Actor:     &assentv1.Actor{Id: c.GetActor().GetId(), OnBehalfOf: c.GetActor().GetOnBehalfOf()},
 		Tool:      c.GetTool(),
 		Resource:  c.GetResource(),
+		Session:   c.GetSession(),
 	}
 }
 
@@ -53,7 +54,7 @@ func codesOnly(note string, reasons ...*assentv1.Reason) (bare []*assentv1.Reaso
 // about that call. The entry still says what happened and when.
 func Withhold(event *assentv1.Event) {
 	const note = "the details are of a call that you were not asked about"
-	event.Resource, event.Requester = "", ""
+	event.Resource, event.Requester, event.Session = "", "", ""
 	switch what := event.GetWhat().(type) {
 	case *assentv1.Event_Decided:
 		d := what.Decided
@@ -98,7 +99,8 @@ func (r *Review) RestoreCall(opened *assentv1.Review) {
 func (r *Review) Erase() {
 	const note = "the details have been pruned"
 	shown := proto.CloneOf(Abridged(r.Shown))
-	shown.Erased, shown.Call.Resource, shown.Editable, shown.Budgets = true, "", nil, nil
+	shown.Erased, shown.Editable, shown.Budgets = true, nil, nil
+	shown.Call.Resource, shown.Call.Session = "", ""
 	shown.Reasons = codesOnly(note, shown.GetReasons()...)
 	shown.Ending.Rationale, shown.Ending.Reasons = "", codesOnly(note, shown.GetEnding().GetReasons()...)
 	for _, requirement := range shown.GetRequirements() {

@@ -88,6 +88,7 @@ func subjectOf(runner string, c *assentv1.Call, reviewID string) *assentv1.Event
 		RequestId: c.GetRequestId(),
 		Tool:      c.GetTool(),
 		Resource:  c.GetResource(),
+		Session:   c.GetSession(),
 		ReviewId:  reviewID,
 	}
 }

@@ -38,6 +38,7 @@ type Call struct {
 	State        Object
 	StateVersion string
 	Note         string
+	Session      string
 
 	// Recorded says that the call comes from the ledger, so its secret values are masked already.
 	Recorded bool

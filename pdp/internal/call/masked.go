@@ -41,6 +41,7 @@ func (c Masked) Proto() *assentv1.Call {
 		StateJson:    Canonical(c.State),
 		StateVersion: c.StateVersion,
 		Note:         c.Note,
+		Session:      c.Session,
 	}
 }
 

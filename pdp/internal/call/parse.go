@@ -42,8 +42,9 @@ func (r *reading) call(runner Runner, in *assentv1.Call) (*Call, error) {
 		Resource:     in.GetResource(),
 		StateVersion: in.GetStateVersion(),
 		Note:         in.GetNote(),
+		Session:      in.GetSession(),
 	}
-	if !r.take(len(c.RequestID) + len(c.Tool) + len(c.Resource) + len(c.StateVersion) + len(c.Note)) {
+	if !r.take(len(c.RequestID) + len(c.Tool) + len(c.Resource) + len(c.StateVersion) + len(c.Note) + len(c.Session)) {
 		return nil, r.tooLarge()
 	}
 	var err error

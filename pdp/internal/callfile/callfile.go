@@ -94,7 +94,7 @@ func decodeRequest(document call.Object, request Request) error {
 	if err := protojson.Unmarshal([]byte(call.Canonical(document)), request); err != nil {
 		cause := protojsonPreamble.ReplaceAllString(err.Error(), "")
 		if strings.HasPrefix(cause, "unknown field") {
-			cause += "\na call has actor, tool, resource, args, state, state_version, request_id and note" +
+			cause += "\na call has actor, tool, resource, args, state, state_version, request_id, session and note" +
 				"\nan actor has id, on_behalf_of, roles and attributes"
 		}
 		return errors.New(cause)

@@ -140,6 +140,7 @@ func TermsOf(event *assentv1.Event, use func(Term)) {
 	add(Runner, event.GetRunner())
 	add(Actor, event.GetActor())
 	add(Tool, event.GetTool())
+	add(Session, event.GetSession())
 
 	// Entries from format 1 have these only in their call.
 	c := CallOf(event)

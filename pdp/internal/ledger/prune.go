@@ -235,7 +235,7 @@ func (p *pruneStep) retained(key string, value []byte, index int64) (_ []byte, k
 		if err != nil {
 			return nil, false, err
 		}
-		permit.Subject.Resource, record = "", permit
+		permit.Subject.Resource, permit.Subject.Session, record = "", "", permit
 	case kindReview:
 		review, err := decode[ledgerv2.Review](value)
 		if err != nil {

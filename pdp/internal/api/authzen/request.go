@@ -52,6 +52,7 @@ type options struct {
 	RequestID    string `json:"request_id"`
 	StateVersion string `json:"state_version"`
 	Note         string `json:"note"`
+	Session      string `json:"session"`
 	Audience     string `json:"audience"`
 }
 
@@ -80,7 +81,7 @@ func (e evaluation) call(limits call.Limits) (*assentv1.Call, options, error) {
 	return &assentv1.Call{
 		Actor: actor, Tool: act.Name, ArgsJson: string(act.Properties), StateJson: string(resource.Properties),
 		Resource:  url.PathEscape(resource.Type) + "/" + resource.ID, // an id is unique only within its type
-		RequestId: given.RequestID, StateVersion: given.StateVersion, Note: given.Note,
+		RequestId: given.RequestID, StateVersion: given.StateVersion, Note: given.Note, Session: given.Session,
 	}, given, err
 }
 
