@@ -27,6 +27,12 @@ func (l *Ledger) Now() time.Time {
 	return time.UnixMicro(now)
 }
 
+// Skew is how far the store's clock was ahead of this machine's, when last read. Up to a second counts as none.
+func (l *Ledger) Skew() time.Duration { return time.Duration(l.skew.Load()) }
+
+// Uptime is a clock that never jumps.
+func (l *Ledger) Uptime() time.Duration { return l.config.Uptime() }
+
 // moment is what readers judge reviews by.
 func (l *Ledger) moment() approval.Moment {
 	head := l.head.Load()

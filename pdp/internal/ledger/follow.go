@@ -61,10 +61,10 @@ func isLater(head, than *ledgerv2.Head) bool {
 		cmp.Compare(head.GetCommits(), than.GetCommits())) > 0
 }
 
-// Await returns once the log has an entry with that index.
+// Await returns once the log has an entry with that index, or the store is behind.
 func (l *Ledger) Await(ctx context.Context, index int64) error {
-	_, err := l.await(ctx, &l.grew, func(head *ledgerv2.Head) bool { return head.GetSize() > index })
-	return err
+	_, err := l.await(ctx, &l.grew, func(head *ledgerv2.Head) bool { return head.GetSize() > index || l.Behind() != nil })
+	return cmp.Or(err, l.Behind())
 }
 
 func (l *Ledger) await(ctx context.Context, change *signal, enough func(*ledgerv2.Head) bool) (*ledgerv2.Head, error) {

@@ -166,6 +166,17 @@ func (l *Ledger) Fault() error {
 // Healthy reports whether the store worked when it was last used.
 func (l *Ledger) Healthy() bool { return l.Fault() == nil }
 
+// Behind gives the Fault if it is an ErrBehind.
+func (l *Ledger) Behind() error {
+	if fault := l.fault.Load(); fault != nil && errors.Is(*fault, ErrBehind) {
+		return *fault
+	}
+	return nil
+}
+
+// LastHead is the latest head that this server has seen. The caller must not change it.
+func (l *Ledger) LastHead() *ledgerv2.Head { return l.head.Load() }
+
 // Active is the active policy as this server last saw it.
 func (l *Ledger) Active() approval.Activation { return activation(l.head.Load()) }
 
@@ -182,10 +193,7 @@ func (l *Ledger) Refresh(ctx context.Context) error {
 	if l.store.Shared() {
 		return l.probe(ctx)
 	}
-	if fault := l.fault.Load(); fault != nil && errors.Is(*fault, ErrBehind) {
-		return *fault // not even the active policy is known
-	}
-	return nil
+	return l.Behind() // then not even the active policy is known
 }
 
 // probe has the sequencer read the head.

@@ -29,7 +29,7 @@ const (
 func (l *Ledger) Prune(
 	ctx context.Context, before time.Time, by string, within time.Duration,
 ) (erased, target int64, err error) {
-	if err = read(ctx, l.store, func(v *view) error { target, err = v.prunable(before, l.Now()); return err }); err != nil {
+	if target, err = l.Prunable(ctx, before); err != nil {
 		return 0, 0, err
 	}
 	for began := time.Now(); ; {
@@ -38,12 +38,32 @@ func (l *Ledger) Prune(
 		}
 		head := l.head.Load()
 		if erased = head.GetErased(); erased == head.GetErasable() {
-			return erased, erased, l.Tidy(ctx)
+			return l.tidyAfterPrune(ctx, erased, max(within, time.Second))
 		}
 		if time.Since(began) > within {
 			return erased, head.GetErasable(), nil
 		}
 	}
+}
+
+// tidyAfterPrune reports one entry as still to be erased until the space is back, which can take minutes.
+func (l *Ledger) tidyAfterPrune(ctx context.Context, end int64, within time.Duration) (erased, target int64, _ error) {
+	done := make(chan error, 1)
+	go func() { done <- l.Tidy(context.WithoutCancel(ctx)) }() // a merge that is cut short starts again
+	select {
+	case err := <-done:
+		return end, end, err
+	case <-time.After(within):
+		return max(end-1, 0), end, nil
+	case <-ctx.Done():
+		return 0, 0, ctx.Err()
+	}
+}
+
+// Prunable gives the index up to which Prune would erase.
+func (l *Ledger) Prunable(ctx context.Context, before time.Time) (end int64, err error) {
+	err = read(ctx, l.store, func(v *view) error { end, err = v.prunable(before, l.Now()); return err })
+	return end, err
 }
 
 // prunable gives the end of the entries from before a time. Entries that a wrong clock dated in the future go with the

@@ -109,6 +109,9 @@ func (l *Ledger) Review(ctx context.Context, id string) (*approval.Review, error
 
 // eachListed passes use the reviews that a query selects, as they stand now, until it returns false.
 func (l *Ledger) eachListed(ctx context.Context, query ReviewQuery, use func(Listing, *approval.Review) bool) error {
+	if err := l.Behind(); err != nil { // an approval that was used may show as live
+		return err
+	}
 	return read(ctx, l.store, func(v *view) error {
 		listings, err := v.listings(query)
 		if err != nil {

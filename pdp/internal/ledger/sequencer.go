@@ -323,6 +323,7 @@ func (s *sequencer) noteHealth(err error) {
 	s.fault.Store(&err)
 	if !s.failing.Swap(true) || !wasBehind && errors.Is(err, ErrBehind) {
 		s.config.Logger.Error("the ledger cannot use its store", "error", err)
+		s.grew.fire() // for Await
 	}
 	s.flushTimer.Reset(50 * flushAfter) // try again even if nobody calls
 }
