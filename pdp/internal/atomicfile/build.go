@@ -1,12 +1,10 @@
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Build makes a new file, which may be large, and never overwrites one. It has write create the file at a
@@ -35,23 +33,6 @@ func Build(path string, write func(temp string) error) error {
 	})
 }
 
-// WithTemp calls use with an unused path in dir. Afterwards it removes every file whose name begins with
-// that one, which includes those that SQLite keeps beside a database.
-func WithTemp(dir string, use func(temp string) error) error {
-	if _, err := os.ReadDir(dir); err != nil {
-		return fmt.Errorf("cannot write there: %w", err)
-	}
-	name := tempName()
-	err := use(filepath.Join(dir, name))
-	files, listErr := os.ReadDir(dir)
-	for _, file := range files {
-		if strings.HasPrefix(file.Name(), name) {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
-		}
-	}
-	return errors.Join(err, listErr)
-}
-
 // WriteTemp creates the file at a path from Build or WithTemp. Only its owner can read it.
 func WriteTemp(temp string, write func(*os.File) error) error {
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -60,9 +41,6 @@ func WriteTemp(temp string, write func(*os.File) error) error {
 	}
 	return errors.Join(write(file), file.Close())
 }
-
-// tempName starts with a dot, so that nothing loads it as policy.
-func tempName() string { return ".assent-temp-" + rand.Text() }
 
 func checkUnused(path string) error {
 	_, err := os.Lstat(path)

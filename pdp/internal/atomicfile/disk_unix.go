@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"errors"
 	"os"
 	"syscall"
 )
@@ -22,3 +23,12 @@ func giveToOwner(path, like string) error {
 
 // syncFolder makes a rename durable.
 func syncFolder(dir string) error { return syncFile(dir, os.O_RDONLY) }
+
+// tryLock locks a file until it is closed or the process ends. It gives errLocked if someone else has the lock.
+func tryLock(file *os.File) error {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return errLocked
+	}
+	return err
+}
