@@ -25,7 +25,8 @@ func sealed(head *ledgerv2.Head) error {
 	case ledgerv2.Seal_SEAL_BEHIND:
 		return ErrBehind
 	case draining, moving:
-		return errors.New("this ledger is being moved to another store: finish that with `assent ledger copy`")
+		return errors.New("this ledger is being moved to another store: finish that with `assent ledger copy`, " +
+			"or keep it here with `assent ledger copy --abort`")
 	case arriving:
 		return errors.New(
 			"this ledger is the copy of a move that did not finish: run `assent ledger copy` again, or drop it",
@@ -43,13 +44,16 @@ func Lineage(head *ledgerv2.Head) string {
 
 // Backup copies a ledger, which may be in use, to an empty store, and gives the copy's head.
 func Backup(ctx context.Context, from, to Store, progress Progress) (*ledgerv2.Head, error) {
-	return copyLedger(ctx, from, to, progress, func(tx *Tx) error {
-		if err := sealed(tx.head); err != nil && !errors.Is(err, ErrBehind) {
-			return err
-		}
-		tx.editHead().Seal = ledgerv2.Seal_SEAL_BACKUP
-		return nil
-	})
+	return copyLedger(ctx, from, to, progress, func(tx *Tx) error { return SealAsBackup(tx.editHead()) })
+}
+
+// SealAsBackup turns a copy of a ledger's head into that of its backup.
+func SealAsBackup(head *ledgerv2.Head) error {
+	if err := sealed(head); err != nil && !errors.Is(err, ErrBehind) {
+		return err
+	}
+	head.Seal = ledgerv2.Seal_SEAL_BACKUP
+	return nil
 }
 
 // Restore copies a backup to an empty store. markFile is that of the data folder which will serve it.

@@ -24,7 +24,7 @@ type stage struct {
 
 func stageOf(head *ledgerv2.Head) stage { return stage{head.GetSeal(), head.GetMoveId()} }
 
-var errOvertaken = errors.New("another move of this ledger has begun meanwhile")
+var errOvertaken = errors.New("this move has been aborted, or another has begun meanwhile")
 
 // Move copies a ledger, whole, to an empty store, and seals the original. Servers that are still on
 // the original stop answering. A move that was cut short is finished by running it again.
@@ -63,6 +63,26 @@ func Move(ctx context.Context, from, to Store, progress Progress) (*ledgerv2.Hea
 		}
 	}
 	return advance(ctx, to, stage{arriving, id}, stage{})
+}
+
+// AbortMove unseals the original of a move that has not handed over to its copy. It needs no word from the other store:
+// only an original that is sealed for good lets its copy be unsealed. A move that is still running fails.
+func AbortMove(ctx context.Context, from Store) (*ledgerv2.Head, error) {
+	original, err := ReadHead(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	switch original.GetSeal() {
+	case draining, moving:
+		return advance(ctx, from, stageOf(original), stage{})
+	case unsealed:
+		return nil, errors.New("this ledger is not being moved, so there is nothing to abort")
+	case moved:
+		return nil, errors.New("it is too late to abort, since this ledger has handed over to its copy: " +
+			"serve that one, after running `assent ledger copy` again if it did not finish")
+	default:
+		return nil, sealed(original)
+	}
 }
 
 // drainFor gives running servers time to log the checks that they have answered.
