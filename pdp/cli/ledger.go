@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/assent-pdp/assent/pdp/internal/identity"
@@ -16,6 +15,10 @@ type ledgerCmd struct {
 	Backup  ledgerBackupCmd  `cmd:"" help:"Write the ledger to a new file, while the server runs."`
 	Restore ledgerRestoreCmd `cmd:"" help:"Put a backup to use, where there is no ledger."`
 	Copy    ledgerCopyCmd    `cmd:"" help:"Move the ledger from SQLite to PostgreSQL."`
+
+	Check      ledgerCheckCmd      `cmd:"" help:"Look for damage in the ledger, and repair its indexes."`
+	AcceptLoss ledgerAcceptLossCmd `cmd:"" help:"Go on with a store that has lost commits."`
+	Migrate    ledgerMigrateCmd    `cmd:"" help:"Bring the ledger of an earlier release up to date."`
 }
 
 func (*ledgerCmd) Help() string {
@@ -85,43 +88,41 @@ func (c *ledgerRestoreCmd) Run(ctx context.Context) error {
 		p.write(green, "Restored %s from %s.", words.Count(restored.Backup.Size, "entry"), c.File)
 		p.line("")
 		p.field("origin", restored.Origin, "replaces "+restored.Backup.Origin)
-		p.field("voided", describeVoided(restored.VoidedPending, restored.VoidedApprovals))
-		p.field("forgotten", "all that came after "+restored.Backup.Time.Format(time.RFC3339)+":",
-			"used request and attempt ids, which can get a permit again",
-			"budget charges, rejections, cancellations, pushed policies, prunes and sign-outs",
-			"which notifications were sent, so some may come twice")
+		drawLoss(p, restored.Voided, restored.Backup.Time)
 		p.field("next", "make sure that no server is still on the old ledger, then run `assent serve`")
 	})
 }
 
-type ledgerCopyCmd struct {
-	Database string `required:"" placeholder:"URL" help:"The empty PostgreSQL database to move to."`
-	dataFolder
+func drawLoss(p *page, voided backup.Voided, after time.Time) {
+	p.field("voided", describeVoided(voided.VoidedPending, voided.VoidedApprovals))
+	p.field("forgotten", "all that came after "+after.Format(time.RFC3339)+":",
+		"used request and attempt ids, which can get a permit again",
+		"budget charges, rejections, cancellations, pushed policies, prunes and sign-outs",
+		"which notifications were sent, so some may come twice")
+}
+
+type ledgerAcceptLossCmd struct {
+	ledgerLocation
 	output
 }
 
-func (*ledgerCopyCmd) Help() string {
-	return "Nothing is forgotten or voided. " +
-		"The SQLite ledger is sealed, and a server that is still on it stops answering. " +
-		"If the move is cut short, run it again.\n\n" +
-		example("assent ledger copy --data /var/lib/assent --database postgres://assent@db/assent")
+func (*ledgerAcceptLossCmd) Help() string {
+	return "A server answers no call once its store lacks commits that it has acknowledged. " +
+		"If you cannot bring back the store that has them, run this with that server's data folder. " +
+		"As after a restore, every live review is void. It refuses if nothing was lost.\n\n" +
+		example("assent ledger accept-loss --data /var/lib/assent")
 }
 
-func (c *ledgerCopyCmd) Run(ctx context.Context) error {
-	progress := startProgress("Copying")
-	moved, err := backup.Move(ctx, c.Data, c.Database, progress.show)
-	progress.clear()
+func (c *ledgerAcceptLossCmd) Run(ctx context.Context) error {
+	accepted, err := backup.AcceptLoss(ctx, c.place())
 	if err != nil {
 		return err
 	}
-	return c.showValue(moved, func(p *page) {
-		p.write(green, "Moved the ledger to PostgreSQL.")
-		p.line(" The SQLite one is sealed.")
-		p.table([][]string{
-			{"STORE", "ENTRIES", "ROOT"},
-			{"SQLite", fmt.Sprint(moved.From.Size), moved.From.Root.String()},
-			{"PostgreSQL", fmt.Sprint(moved.To.Size), moved.To.Root.String()},
-		})
-		p.line("Run `assent serve` with this --database and the same data folder.")
+	return c.showValue(accepted, func(p *page) {
+		p.write(yellow, "Accepted the loss. The ledger goes on from %s.", words.Count(accepted.Kept.Size, "entry"))
+		p.line("")
+		p.field("origin", accepted.Origin, "replaces "+accepted.Kept.Origin)
+		drawLoss(p, accepted.Voided, accepted.Kept.Time)
+		p.field("next", "running servers resume by themselves; save a new checkpoint with `assent audit checkpoint`")
 	})
 }

@@ -23,7 +23,7 @@ type root struct {
 	Serve      serveCmd      `cmd:"" group:"Run the gate:" help:"Run the server."`
 	Token      tokenCmd      `cmd:"" group:"Run the gate:" help:"Add, list and remove credentials."`
 	Key        keyCmd        `cmd:"" group:"Run the gate:" help:"Rotate and list the keys that sign permits."`
-	Ledger     ledgerCmd     `cmd:"" group:"Run the gate:" help:"Back up, restore and move the ledger."`
+	Ledger     ledgerCmd     `cmd:"" group:"Run the gate:" help:"Back up, restore, move and check the ledger."`
 	Completion completionCmd `cmd:"" group:"Run the gate:" help:"Print a script that completes commands in a shell."`
 	Version    versionCmd    `cmd:"" group:"Run the gate:" help:"Print the version."`
 

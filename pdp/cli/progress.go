@@ -37,3 +37,11 @@ func (p *progress) clear() {
 		fmt.Fprintf(os.Stderr, "\r%*s\r", p.width, "")
 	}
 }
+
+// then is show for a later step of the work, on the same line.
+func (p *progress) then(doing string) func(done, total int64) {
+	return func(done, total int64) {
+		p.doing = doing
+		p.show(done, total)
+	}
+}

@@ -24,9 +24,14 @@ type Restored struct {
 	// Backup is the last commit in the backup.
 	Backup Snapshot `json:"backup"`
 	// Origin is the log's new origin.
-	Origin          string `json:"origin"`
-	VoidedPending   int64  `json:"voided_pending"`
-	VoidedApprovals int64  `json:"voided_approvals"`
+	Origin string `json:"origin"`
+	Voided
+}
+
+// Voided counts the live reviews that a restore or an accepted loss has ended.
+type Voided struct {
+	VoidedPending   int64 `json:"voided_pending"`
+	VoidedApprovals int64 `json:"voided_approvals"`
 }
 
 // Restore makes a backup the ledger of a place that has none. The data folder must have the backup's key.
@@ -42,8 +47,8 @@ func Restore(ctx context.Context, file string, to Place, progress ledger.Progres
 	if err = errors.Join(err, to.hasNoFiles()); err != nil {
 		return restored, err
 	}
-	err = openCopy(ctx, file, to.DataDir, func(backup ledger.Store) error {
-		head, err := ledger.ReadHead(ctx, backup)
+	err = openCopy(ctx, file, to.DataDir, func(backup *sqlstore.Store) error {
+		head, err := readHead(ctx, backup)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s is damaged: %w", file, err)
@@ -54,16 +59,29 @@ func Restore(ctx context.Context, file string, to Place, progress ledger.Progres
 				filepath.Join(to.DataDir, rootkey.FileName), key.Name(), head.GetOrigin(), howToGetKey)
 		}
 		restored.Backup = snapshotOf(head)
-		if err := restored.countVoided(ctx, backup, head); err != nil {
+		if backup.Format() < sqlstore.Format {
+			var migrating ledger.Progress
+			migrating, progress = halves(progress, head.GetSize())
+			if err := backup.Migrate(ctx, migrating); err != nil {
+				return err
+			}
+		}
+		if err := restored.count(ctx, backup, head); err != nil {
 			return fmt.Errorf("%s is damaged: %w", file, err)
 		}
-		return to.create(ctx, func(store ledger.Store) error {
-			head, err := ledger.Restore(ctx, backup, store, filepath.Join(to.DataDir, ledger.MarkFile), progress)
+		return to.create(ctx, func(store *sqlstore.Store) error {
+			head, err := ledger.Restore(ctx, backup, store, to.markFile(), progress)
 			restored.Origin = head.GetOrigin()
 			return err
 		})
 	})
 	return restored, err
+}
+
+// halves reports two passes over a log of that size as one.
+func halves(progress ledger.Progress, size int64) (first, second ledger.Progress) {
+	return func(done, _ int64) { progress(min(done, size)/2, size) },
+		func(done, _ int64) { progress((size+min(done, size))/2, size) }
 }
 
 const howToGetKey = "copy " + rootkey.FileName + " there from the data folder of the server that was backed up: " +
@@ -99,8 +117,8 @@ func (p Place) hasNoFiles() error {
 	return nil
 }
 
-// openCopy opens a copy of a backup, because opening writes: it may bring the format up to date.
-func openCopy(ctx context.Context, file, dir string, use func(ledger.Store) error) error {
+// openCopy opens a copy of a backup, because opening writes, and it may need migrating.
+func openCopy(ctx context.Context, file, dir string, use func(*sqlstore.Store) error) error {
 	return atomicfile.WithTemp(dir, func(scratch string) error {
 		if err := copyFile(file, scratch); err != nil {
 			return err
@@ -109,13 +127,14 @@ func openCopy(ctx context.Context, file, dir string, use func(ledger.Store) erro
 			return err
 		}
 		store, err := sqlstore.OpenSQLite(ctx, scratch)
-		if err != nil {
-			return errors.New(strings.ReplaceAll(err.Error(), scratch, file))
+		if err == nil {
+			err = errors.Join(use(store), store.Close())
 		}
-		if err = store.Migrate(ctx, func(int64, int64) {}); err == nil {
-			err = use(store)
+		if err != nil && strings.Contains(err.Error(), filepath.Base(scratch)) {
+			absolute, _ := filepath.Abs(scratch)
+			return errors.New(strings.NewReplacer(absolute, file, scratch, file).Replace(err.Error()))
 		}
-		return errors.Join(err, store.Close())
+		return err
 	})
 }
 
@@ -131,9 +150,9 @@ func copyFile(from, to string) error {
 	})
 }
 
-func (p Place) create(ctx context.Context, fill func(ledger.Store) error) error {
+func (p Place) create(ctx context.Context, fill func(*sqlstore.Store) error) error {
 	if p.Database != "" {
-		return p.open(ctx, fill)
+		return p.openDestination(ctx, fill)
 	}
 	return atomicfile.Build(p.file(), func(temp string) error {
 		// This returns the file to the folder's owner, so that a restore under sudo does not lock the server out.
@@ -144,10 +163,10 @@ func (p Place) create(ctx context.Context, fill func(ledger.Store) error) error 
 	})
 }
 
-func (r *Restored) countVoided(ctx context.Context, backup ledger.Reader, head *ledgerv2.Head) (err error) {
-	if r.VoidedPending, err = backup.CountLive(ctx, head.GetActivation(), words.Name(approval.Pending)); err != nil {
+func (v *Voided) count(ctx context.Context, store ledger.Reader, head *ledgerv2.Head) (err error) {
+	if v.VoidedPending, err = store.CountLive(ctx, head.GetActivation(), words.Name(approval.Pending)); err != nil {
 		return err
 	}
-	r.VoidedApprovals, err = backup.CountLive(ctx, head.GetActivation(), words.Name(approval.Approved))
+	v.VoidedApprovals, err = store.CountLive(ctx, head.GetActivation(), words.Name(approval.Approved))
 	return err
 }

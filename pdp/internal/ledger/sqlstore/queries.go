@@ -116,12 +116,22 @@ func scanStatement(table, column, from, to string, limit int) statement {
 }
 
 // Scan implements ledger.Reader.
-func (q *queries) Scan(ctx context.Context, table ledger.Table, from, to string, limit int) (rows []ledger.Row, _ error) {
+func (q *queries) Scan(
+	ctx context.Context,
+	table ledger.Table,
+	from, to string,
+	limit int,
+) (rows []ledger.Row, _ error) {
 	var row ledger.Row
-	err := q.query(ctx, scanStatement(string(table), "data", from, to, limit), []any{&row.Key, &row.Value}, func() bool {
-		rows = append(rows, row)
-		return true
-	})
+	err := q.query(
+		ctx,
+		scanStatement(string(table), "data", from, to, limit),
+		[]any{&row.Key, &row.Value},
+		func() bool {
+			rows = append(rows, row)
+			return true
+		},
+	)
 	return rows, err
 }
 

@@ -19,10 +19,22 @@ func reviewFields(r *ledger.ReviewRow) []any {
 
 func putReview(r ledger.ReviewRow) []statement {
 	statements := []statement{
-		newStatement("INSERT INTO reviews ("+reviewColumns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) "+
-			"ON CONFLICT (id) DO UPDATE SET status = excluded.status, due_at = excluded.due_at, "+
-			"position = excluded.position, entry = excluded.entry",
-			r.ID, r.Status, r.Runner, r.Actor, r.Requester, r.Tool, r.Activation, r.CreatedAt, r.DueAt, r.Position, r.Entry),
+		newStatement(
+			"INSERT INTO reviews ("+reviewColumns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) "+
+				"ON CONFLICT (id) DO UPDATE SET status = excluded.status, due_at = excluded.due_at, "+
+				"position = excluded.position, entry = excluded.entry",
+			r.ID,
+			r.Status,
+			r.Runner,
+			r.Actor,
+			r.Requester,
+			r.Tool,
+			r.Activation,
+			r.CreatedAt,
+			r.DueAt,
+			r.Position,
+			r.Entry,
+		),
 	}
 	for _, addressee := range r.Addressees { // they never change
 		statements = append(statements, newStatement(
@@ -80,18 +92,23 @@ func (q *queries) Reviews(ctx context.Context, afterID string, limit int) (rows 
 		row       ledger.ReviewRow
 		addressee sql.NullString
 	)
-	err := q.query(ctx, newStatement("SELECT r.*, i.addressee FROM (SELECT "+reviewColumns+" FROM reviews WHERE id > $1 "+
-		"ORDER BY id LIMIT $2) AS r LEFT JOIN inbox AS i ON i.review_id = r.id AND "+
-		"(i.status, i.actor, i.tool, i.position) = (r.status, r.actor, r.tool, r.position) ORDER BY r.id",
-		afterID, int64(limit)), append(reviewFields(&row), &addressee), func() bool {
-		if len(rows) == 0 || rows[len(rows)-1].ID != row.ID {
-			rows = append(rows, row)
-		}
-		if last := &rows[len(rows)-1]; addressee.Valid {
-			last.Addressees = append(last.Addressees, addressee.String)
-		}
-		return true
-	})
+	err := q.query(
+		ctx,
+		newStatement("SELECT r.*, i.addressee FROM (SELECT "+reviewColumns+" FROM reviews WHERE id > $1 "+
+			"ORDER BY id LIMIT $2) AS r LEFT JOIN inbox AS i ON i.review_id = r.id AND "+
+			"(i.status, i.actor, i.tool, i.position) = (r.status, r.actor, r.tool, r.position) ORDER BY r.id",
+			afterID, int64(limit)),
+		append(reviewFields(&row), &addressee),
+		func() bool {
+			if len(rows) == 0 || rows[len(rows)-1].ID != row.ID {
+				rows = append(rows, row)
+			}
+			if last := &rows[len(rows)-1]; addressee.Valid {
+				last.Addressees = append(last.Addressees, addressee.String)
+			}
+			return true
+		},
+	)
 	for _, row := range rows {
 		slices.Sort(row.Addressees)
 	}

@@ -83,9 +83,7 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 	_, _ = sqlite.Fdatasync(true) // as durable as fsync and quicker, where there is one
 
 	pool := func(conns int, pragmas ...string) (*sql.DB, error) {
-		// Temporary data stays in memory, so that nothing is written outside the data folder.
-		query := url.Values{"_pragma": append(pragmas, busyTimeout, "temp_store(MEMORY)")}
-		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: file, RawQuery: query.Encode()}).String())
+		db, err := openFile(file, append(pragmas, busyTimeout)...)
 		if err == nil {
 			db.SetMaxOpenConns(conns)
 			db.SetMaxIdleConns(conns)
@@ -118,4 +116,27 @@ func allowShrinking(ctx context.Context, file string, pool func(int, ...string) 
 		return err
 	}
 	return errors.Join(db.PingContext(ctx), db.Close())
+}
+
+// FileHoldsLedger reports whether an existing SQLite file has a ledger of any format. It makes no tables.
+func FileHoldsLedger(ctx context.Context, file string) (found bool, _ error) {
+	db, err := openFile(file, busyTimeout, "query_only(ON)")
+	if err != nil {
+		return false, err
+	}
+	const hasTables = "SELECT count(*) = 3 FROM sqlite_schema WHERE name IN ('head', 'log', 'migrations')"
+	if err := errors.Join(db.QueryRowContext(ctx, hasTables).Scan(&found), db.Close()); err != nil {
+		return false, fmt.Errorf("the ledger %s: %w", file, err)
+	}
+	return found, nil
+}
+
+func openFile(file string, pragmas ...string) (*sql.DB, error) {
+	file, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	}
+	// Temporary data stays in memory, so that nothing is written outside the file's folder.
+	query := url.Values{"_pragma": append(pragmas, "temp_store(MEMORY)")}
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: file, RawQuery: query.Encode()}).String())
 }
