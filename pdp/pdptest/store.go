@@ -1,6 +1,14 @@
 package pdptest
 
 import (
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore/pgtest"
 )
@@ -13,3 +21,48 @@ type Postgres = pgtest.Server
 
 // StartPostgres starts a PostgreSQL server, which the caller must close.
 func StartPostgres() (*Postgres, error) { return pgtest.Start() }
+
+// Stored gives the log's blocks, decompressed, and the server's files, for a test that some text is kept nowhere.
+func (s *Server) Stored() (all []byte) {
+	s.t.Helper()
+	ctx := s.t.Context()
+	require.NoError(s.t, s.Ledger.Flush(ctx))
+	store, err := sqlstore.OpenAsIs(ctx, s.Config.DataDir, s.Config.Database)
+	require.NoError(s.t, err)
+	defer store.Close()
+	head, err := ledger.ReadHead(ctx, store)
+	require.NoError(s.t, err)
+	for span := (ledger.Span{To: head.GetSize()}); span.From < span.To; {
+		blocks, err := store.Blocks(ctx, span)
+		require.NoError(s.t, err)
+		require.NotEmpty(s.t, blocks)
+		for _, block := range blocks {
+			plain, err := decompress(block.Data)
+			require.NoError(s.t, err)
+			all, span.From = append(all, plain...), block.Last+1
+		}
+	}
+
+	files, err := filepath.Glob(filepath.Join(s.Config.DataDir, "*"))
+	require.NoError(s.t, err)
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		require.NoError(s.t, err)
+		all = append(all, content...)
+	}
+	return all
+}
+
+// decompress takes a byte that names the compression, the compressed entries, and a checksum.
+func decompress(block []byte) ([]byte, error) {
+	compressed := block[1 : len(block)-4]
+	if block[0] == 's' {
+		return s2.Decode(nil, compressed)
+	}
+	decoder, err := zstd.NewReader(nil)
+	if err != nil {
+		return nil, err
+	}
+	defer decoder.Close()
+	return decoder.DecodeAll(compressed, nil)
+}

@@ -108,6 +108,7 @@ func TestPruneLog_ErasesPayloads_AndChangesNoDecision(t *testing.T) {
 	before := g.checkpoint()
 	g.Advance(time.Hour)
 	g.verify(refund("recent", 1))
+	require.True(t, bytes.Contains(g.Stored(), []byte("a private matter")))
 
 	_, err := g.Admin().
 		PruneLog(t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(g.Ledger.Now().Add(time.Second))})
@@ -120,12 +121,7 @@ func TestPruneLog_ErasesPayloads_AndChangesNoDecision(t *testing.T) {
 	assert.Subset(t, kinds(events[before.GetSize():]), []string{"decided", "pruned"})
 	assert.True(t, g.reread(used).GetErased())
 
-	files, _ := filepath.Glob(filepath.Join(g.Config.DataDir, sqlstore.LedgerFile+"*"))
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		require.NoError(t, err)
-		assert.False(t, bytes.Contains(content, []byte("a private matter")), file)
-	}
+	assert.False(t, bytes.Contains(g.Stored(), []byte("a private matter")))
 	g.Restart()
 	g = connect(t, g.Server)
 	assert.Equal(t, "241", g.used("daily_refunds", "agent-a"))
@@ -380,7 +376,7 @@ func TestSweepAndPrune_ManyLargeReviews_TakeAFewAtACommit(t *testing.T) {
 	}), int64(4))
 	assert.Len(t, g.events(&assentv1.ListEventsRequest{Reason: "review_expired"}), 20)
 	g.Advance(time.Hour)
-	assert.GreaterOrEqual(t, commitsFor(g.pruneAll), int64(20))
+	assert.GreaterOrEqual(t, commitsFor(g.pruneAll), int64(7), "a step erases three of them at most")
 }
 
 func (g *gate) pruneAll() {

@@ -225,11 +225,8 @@ editable contains {"field": "args.user"}`, `create_refund: {
 	} {
 		seen = append(seen, fmt.Append(nil, message))
 	}
-	files, _ := filepath.Glob(filepath.Join(g.Config.DataDir, "*"))
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		require.NoError(t, err)
-		seen = append(seen, content)
-	}
+	stored := g.Stored()
+	require.True(t, bytes.Contains(stored, []byte(`"user":"b"`)), "what is not masked is found")
+	seen = append(seen, stored)
 	assert.False(t, bytes.Contains(append(bytes.Join(seen, nil), said.String()...), []byte("hunter")))
 }

@@ -31,6 +31,7 @@ const refundSchema = `schemas:
 // refunds is a policy that allows refunds, with more rules from line 4 on and more data from line 5 on.
 func refunds(rules, data string) source.Files {
 	files := pdptest.Rego("allow if input.tool == \"create_refund\"\n" + rules)
+	delete(files, "schemas.yaml")
 	files["data.yaml"] = []byte(refundSchema + data)
 	return files
 }
