@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -112,6 +113,9 @@ func (b Block) unpack() ([]Entry, error) {
 			return nil, damagedLog("entry %d cannot be read", e.Index)
 		}
 		before = e.Time
+	}
+	if b.Notable != slices.ContainsFunc(entries, func(e Entry) bool { return e.notable }) { // the checksum leaves it out
+		return nil, damagedLog("the block of entries %d to %d has the wrong flag", b.First, b.Last)
 	}
 	return entries, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -102,7 +103,7 @@ func (q *queries) head(ctx context.Context, text string) (head []byte, now time.
 	found := false
 	err = q.query(ctx, statement{sql: text}, []any{&head, &micros}, func() bool { found = true; return true })
 	if err == nil && !found {
-		err = errors.New("the ledger's head is missing")
+		err = fmt.Errorf("%w: its head is missing; restore a backup with `assent ledger restore`", ledger.ErrDamaged)
 	}
 	if micros != 0 {
 		now = time.UnixMicro(micros)

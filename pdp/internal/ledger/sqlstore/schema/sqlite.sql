@@ -22,7 +22,7 @@ BEGIN
 END;
 -- REPLACE would delete a block without firing the trigger below.
 CREATE TRIGGER log_forbids_replace BEFORE INSERT ON log
-WHEN NEW.first_index <= (SELECT max(last_index) FROM log) AND (SELECT rewriting FROM head) = 0
+WHEN min(NEW.first_index, NEW.last_index) <= (SELECT max(last_index) FROM log) AND (SELECT rewriting FROM head) = 0
 BEGIN
     SELECT RAISE(FAIL, 'the log is append-only');
 END;
