@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"database/sql"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -55,6 +56,18 @@ func (s *site) store() *sqlstore.Store {
 	return store
 }
 
+// shell connects to the store as an operator could.
+func (s *site) shell() *sql.DB {
+	driver, name := "pgx", s.database
+	if name == "" {
+		driver, name = "sqlite", filepath.Join(s.dir, sqlstore.LedgerFile)+"?_pragma=busy_timeout(60000)"
+	}
+	db, err := sql.Open(driver, name)
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
 // server is a ledger with a stand-in for the service and the policy.
 type server struct {
 	*ledger.Ledger
@@ -63,15 +76,21 @@ type server struct {
 
 const version = "v1"
 
-func (s *site) open() *server {
-	l, err := ledger.Open(s.t.Context(), s.store(), ledger.Config{
+func (s *site) config() ledger.Config {
+	return ledger.Config{
 		Clock:       func() time.Time { return time.Unix(0, s.boot.Load()+s.uptime.Load()) },
 		Uptime:      func() time.Duration { return time.Duration(s.uptime.Load()) },
 		TailEntries: s.tailEntries,
 		MarkFile:    filepath.Join(s.dir, ledger.MarkFile),
 		StallAfter:  time.Minute,
 		Logger:      slog.New(slog.DiscardHandler),
-	})
+	}
+}
+
+func (s *site) open() *server { return s.openWith(s.store(), s.config()) }
+
+func (s *site) openWith(store ledger.Store, config ledger.Config) *server {
+	l, err := ledger.Open(s.t.Context(), store, config)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = l.Close() })
 	return &server{l, s}

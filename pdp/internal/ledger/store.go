@@ -6,7 +6,7 @@ import (
 )
 
 // Store keeps a ledger: a head, the log's blocks, and the indexes. It knows nothing of what their bytes mean.
-// storetest holds the suite that every Store passes.
+// The tests of sqlstore hold each Store to this contract.
 type Store interface {
 	// Reader serves any goroutine, and sees every commit that has returned.
 	Reader

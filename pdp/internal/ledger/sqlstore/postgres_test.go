@@ -3,26 +3,33 @@
 package sqlstore_test
 
 import (
+	"fmt"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore/pgtest"
-	"github.com/assent-pdp/assent/pdp/internal/ledger/storetest"
 )
 
-func TestPostgres(t *testing.T) {
+func TestMain(m *testing.M) {
 	postgres, err := pgtest.Start()
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, postgres.Close()) })
-	storetest.Run(t, func(t *testing.T) storetest.Database {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer postgres.Close()
+	newDatabase["postgres"] = func(t *testing.T) database {
 		url, err := postgres.NewDatabase(t.Context())
 		require.NoError(t, err)
-		return storetest.Database{
-			Open: func() (ledger.Store, error) { return sqlstore.OpenPostgres(t.Context(), url) },
-			Exec: execOn("pgx", url),
+		return database{
+			driver: "pgx", name: url, open: sqlstore.OpenPostgres,
+			ownChanges: []string{
+				"TRUNCATE log",
+				"INSERT INTO log VALUES (1, 0, 0, '') ON CONFLICT (last_index) DO UPDATE SET data = excluded.data",
+			},
 		}
-	})
+	}
+	m.Run()
 }
