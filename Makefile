@@ -25,7 +25,7 @@ test-race: ## Run the concurrent core's tests under the race detector.
 	go test -race -short ./pdp/internal/service ./pdp/internal/ledger/... ./pdp/client ./pdp/internal/identity ./pdp/internal/notify
 
 soak: ## Run the fault test with 1,000 kills.
-	go test ./test/fault -run SQLite -kills 1000 -timeout 1h -v
+	go test ./test/fault -run KilledAtRandom -kills 1000 -timeout 1h -v
 
 demo: ## Tell the three stories against a real server.
 	go run ./cmd/demo

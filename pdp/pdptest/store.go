@@ -3,6 +3,7 @@ package pdptest
 import (
 	"os"
 	"path/filepath"
+	"testing"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -21,6 +22,20 @@ type Postgres = pgtest.Server
 
 // StartPostgres starts a PostgreSQL server, which the caller must close.
 func StartPostgres() (*Postgres, error) { return pgtest.Start() }
+
+// IndexRuns gives how many entries each run of a ledger's index covers. With no database, the ledger is the folder's.
+func IndexRuns(t testing.TB, dataDir, database string) (lengths []int64) {
+	t.Helper()
+	store, err := sqlstore.OpenAsIs(t.Context(), dataDir, database)
+	require.NoError(t, err)
+	defer store.Close()
+	head, err := ledger.ReadHead(t.Context(), store)
+	require.NoError(t, err)
+	for _, run := range head.GetIndex().GetRuns() {
+		lengths = append(lengths, run.GetToIndex()-run.GetFromIndex())
+	}
+	return lengths
+}
 
 // Stored gives the log's blocks, decompressed, and the server's files, for a test that some text is kept nowhere.
 func (s *Server) Stored() (all []byte) {

@@ -1,8 +1,10 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"os/exec"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
@@ -20,6 +22,7 @@ import (
 const (
 	runner  = "till"
 	auditor = "audrey"
+	admin   = "ada"
 )
 
 var reviewers = []string{"ann", "bo", "cy"}
@@ -29,31 +32,60 @@ type cluster struct {
 	t        *testing.T
 	replicas []*replica
 	tokens   map[string]string
+	database string // empty for SQLite
 }
 
 type replica struct {
 	*process.Server
-	conn atomic.Pointer[grpc.ClientConn] // nil while it is down
+	cluster *cluster
+	conn    atomic.Pointer[grpc.ClientConn] // nil while it is down
+	since   time.Time                       // when it came up
 }
 
-func startCluster(t *testing.T, size int, config process.Config) *cluster {
-	config.DataDir = filepath.Join(t.TempDir(), "data") // replicas share the key and the principals
-	config.Flags = append(config.Flags, "--policies", "testdata/policy", "--permit-ttl", "12h",
-		"--max-pending-per-actor", "100000")
-	c := &cluster{t: t, tokens: map[string]string{}}
+// startCluster starts servers that share a data folder, and so the key and the principals.
+func startCluster(t *testing.T, size int, database string, config process.Config) *cluster {
+	config.DataDir = cmp.Or(config.DataDir, filepath.Join(t.TempDir(), "data"))
+	config.Flags = append([]string{"--policies", "testdata/policy", "--permit-ttl", "12h",
+		"--max-pending-per-actor", "100000"}, config.Flags...)
+	if database != "" {
+		config.Flags = append(config.Flags, "--database", database)
+	}
+	c := &cluster{t: t, tokens: map[string]string{}, database: database}
 	for range size {
-		r := &replica{Server: process.Start(t, config)}
-		c.connect(r)
-		t.Cleanup(r.disconnect)
-		c.replicas = append(c.replicas, r)
+		c.add(config)
 	}
 	first := c.replicas[0]
-	c.tokens[runner], c.tokens[auditor] = first.Token(t, runner,
-		pdptest.Runner), first.Token(t, auditor, pdptest.Auditor)
+	for name, role := range map[string]pdptest.Role{
+		runner: pdptest.Runner, auditor: pdptest.Auditor, admin: pdptest.Admin,
+	} {
+		c.tokens[name] = first.Token(t, name, role)
+	}
 	for _, name := range reviewers {
 		c.tokens[name] = first.Token(t, name, pdptest.Reviewer)
 	}
 	return c
+}
+
+func (c *cluster) add(config process.Config) *replica {
+	r := &replica{Server: process.Start(c.t, config), cluster: c}
+	c.connect(r)
+	c.t.Cleanup(r.disconnect)
+	c.replicas = append(c.replicas, r)
+	return r
+}
+
+// ledgerCommand prepares `assent ledger` for the cluster's store. The end of ctx is a kill -9.
+func (c *cluster) ledgerCommand(ctx context.Context, args ...string) *exec.Cmd {
+	if c.database != "" {
+		args = append(args, "--database", c.database)
+	}
+	return c.replicas[0].Command(ctx, "", append([]string{"ledger"}, args...)...)
+}
+
+func (c *cluster) runLedger(args ...string) {
+	c.t.Helper()
+	output, err := c.ledgerCommand(c.t.Context(), args...).CombinedOutput()
+	require.NoError(c.t, err, "%s", output)
 }
 
 func (c *cluster) as(ctx context.Context, who string) context.Context {
@@ -63,6 +95,7 @@ func (c *cluster) as(ctx context.Context, who string) context.Context {
 func (c *cluster) connect(r *replica) {
 	conn, err := grpc.NewClient("passthrough:///"+r.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(c.t, err)
+	r.since = time.Now()
 	r.conn.Store(conn)
 }
 

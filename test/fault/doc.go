@@ -1,7 +1,8 @@
 // Package fault runs real servers under kill -9, lost replies and a failing database, and checks
 // what their callers were told against a model of a request's life, and against the log.
 //
-//	go test ./test/fault -kills 1000 -seed 7 -timeout 1h -v
+//	go test ./test/fault -run KilledAtRandom -kills 1000 -seed 7 -timeout 1h -v
 //
-// The build tag "full" adds replicas on PostgreSQL, and the proof that the checks catch a broken server.
+// The build tag "full" adds replicas on PostgreSQL, a clock that jumps, and the proof that the checks catch a broken
+// server.
 package fault

@@ -40,7 +40,7 @@ type request struct {
 	checks   int // how many times Check was sent
 }
 
-// Long ids make long rows, so that SQLite's journal soon has enough to fold.
+// Long ids make long rows, so that the index is written sooner.
 var padding = strings.Repeat("-", 200)
 
 func (r *request) id() string { return fmt.Sprint(r.number, padding) }

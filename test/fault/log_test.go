@@ -27,6 +27,7 @@ const (
 	missingWrite    = "an acknowledged write missing"
 	loggedTwice     = "an entry logged twice"
 	brokenTree      = "a broken tree"
+	damagedLedger   = "a ledger that fails its check"
 )
 
 // findings holds the first few cases of each kind.

@@ -32,7 +32,7 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 		},
 		"a crash loses the latest commits": {
 			"pdp/internal/ledger/sqlstore/sqlite.go", `_, _ = sqlite.Fdatasync(true)`,
-			`_ = os.Remove(file + "-wal"); ` +
+			`_ = os.Remove(file + "-wal"); _ = os.Remove(filepath.Dir(file) + "/ledger.mark"); ` +
 				`_ = os.Remove(filepath.Dir(file) + "/ledger.origin"); _, _ = sqlite.Fdatasync(true)`,
 			[]string{notLinearizable, missingWrite, brokenTree},
 		},
@@ -41,7 +41,7 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 			program, err := process.Variant(t.TempDir(),
 				process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes})
 			require.NoError(t, err)
-			found := runWithFaults(t, startCluster(t, 1, process.Config{Program: program}), 6, nil)
+			found := runWithFaults(t, startCluster(t, 1, "", process.Config{Program: program}), 6, nil)
 			for _, kind := range mutant.caughtAs {
 				assert.NotEmpty(t, found[kind], kind)
 			}

@@ -13,16 +13,19 @@ import (
 	"github.com/assent-pdp/assent/test/process"
 )
 
-func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
+func startPostgres(t *testing.T) (_ *pdptest.Postgres, url string) {
 	database, err := pdptest.StartPostgres()
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, database.Close()) })
-	url, err := database.NewDatabase(t.Context())
+	url, err = database.NewDatabase(t.Context())
 	require.NoError(t, err)
+	return database, url
+}
+
+func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
+	database, url := startPostgres(t)
 	p := startProxy(t, database.Addr)
-	cluster := startCluster(t, 3, process.Config{
-		Flags: []string{"--database", strings.Replace(url, database.Addr, p.listener.Addr().String(), 1)},
-	})
+	cluster := startCluster(t, 3, strings.Replace(url, database.Addr, p.listener.Addr().String(), 1), process.Config{})
 
 	rounds, crashes := 0, 0
 	requireNone(t, runWithFaults(t, cluster, *kills, func(c caller) {
@@ -40,4 +43,5 @@ func TestPostgres_ThreeReplicasKilledAndCutOff_KeepEveryPromise(t *testing.T) {
 	}))
 	t.Logf("%d cuts at each of three moments of a COMMIT, %d of all connections, and %d crashes of the database",
 		rounds, rounds-crashes, crashes)
+	cluster.requireMerges()
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,10 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
 var (
 	kills = flag.Int("kills", 12, "how many times a server is killed")
+	work  = flag.Int64("work", 1000, "the most calls that are answered between two faults")
 	seed  = flag.Uint64("seed", 1, "the seed of the callers' choices and of the faults")
 )
 
@@ -77,6 +80,9 @@ func runWithFaults(t *testing.T, cluster *cluster, kills int, otherFault func(ca
 	found := findings{}
 	maps.Copy(found, logChecker.found)
 	maps.Copy(found, checkHistory(r.requests))
+	if output, err := cluster.ledgerCommand(t.Context(), "check").CombinedOutput(); err != nil {
+		found.add(damagedLedger, "%v: %s", err, output)
+	}
 	t.Logf(
 		"seed %d: %d kills in %s; %d requests; %d calls answered (%d of those replies lost) and %d not; "+
 			"%d permits; %d log entries; %d checkpoints",
@@ -98,7 +104,7 @@ func runWithFaults(t *testing.T, cluster *cluster, kills int, otherFault func(ca
 
 // waitForSomeWork returns at a random moment, after a random number of answers.
 func (c caller) waitForSomeWork() {
-	until := c.answered.Load() + c.random.Int64N(1000)
+	until := c.answered.Load() + c.random.Int64N(*work)
 	require.Eventually(c.t, func() bool { return c.answered.Load() >= until }, patience, time.Millisecond,
 		"the cluster has not recovered")
 	time.Sleep(time.Duration(c.random.Int64N(int64(2 * time.Millisecond))))
@@ -106,6 +112,9 @@ func (c caller) waitForSomeWork() {
 
 func (c caller) killOne() {
 	victim := c.cluster.replicas[c.random.IntN(len(c.cluster.replicas))]
+	if c.oneIn(5) { // a server first merges its index a quarter of a second after it has opened the ledger
+		time.Sleep(time.Until(victim.since.Add(time.Duration(200+c.random.IntN(100)) * time.Millisecond)))
+	}
 	c.cluster.kill(victim)
 	c.kills++
 	if c.oneIn(10) { // again, while it recovers
@@ -142,6 +151,18 @@ func (c caller) checkEveryRequest() {
 		}
 	}
 	c.together(readers...)
+}
+
+// maxWritten is more than one write of the index covers, so a longer run has come from a merge.
+const maxWritten = 6000
+
+// requireMerges fails a long run whose kills have not had the chance to meet merges of the index.
+func (c *cluster) requireMerges() {
+	runs := pdptest.IndexRuns(c.t, c.replicas[0].DataDir, c.database)
+	c.t.Logf("the index has runs of %v entries", runs)
+	if *kills >= 200 {
+		require.Greater(c.t, slices.Max(append(runs, 0)), int64(maxWritten), "the index was hardly merged")
+	}
 }
 
 func requireNone(t *testing.T, found findings) {

@@ -100,6 +100,13 @@ func (s *Server) Up() error {
 // Crash stops the server without a checkpoint, so that it must recover when it starts.
 func (s *Server) Crash() error { return s.run("pg_ctl", "stop", "--wait", "--mode=immediate") }
 
+// BaseBackup stops the server to copy its files. rewind stops it again and puts them back, once.
+func (s *Server) BaseBackup() (rewind func() error, _ error) {
+	data, saved := filepath.Join(s.dir, "data"), filepath.Join(s.dir, "saved")
+	rewind = func() error { return errors.Join(s.Crash(), os.RemoveAll(data), os.Rename(saved, data), s.Up()) }
+	return rewind, errors.Join(s.Crash(), exec.Command("cp", "-Rp", data, saved).Run(), s.Up())
+}
+
 // Close stops the server and deletes its files.
 func (s *Server) Close() error { return errors.Join(s.Crash(), os.RemoveAll(s.dir)) }
 
