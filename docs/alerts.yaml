@@ -15,6 +15,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot use its store, so it issues no permits. Its output has the cause."
+      - alert: AssentStoreBehind
+        expr: assent_store_behind == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.instance }} has lost commits. Bring them back, or run `assent ledger accept-loss`."
+      - alert: AssentRetentionFailing
+        expr: assent_retention_failing == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot prune old entries. See `assent status`."
       - alert: AssentPolicyErrors
         expr: sum by (job) (increase(assent_policy_errors_total[15m])) > 0
         labels: {severity: critical}

@@ -31,6 +31,9 @@ func (c *statusCmd) Run(ctx context.Context) error {
 		}
 		return c.show(reply, func(p *page) {
 			drawOverview(p, reply.GetStatus())
+			if reply.GetStatus().GetPartial() {
+				return
+			}
 			drawSignals(p, reply.GetStatus())
 			drawBusiestTools(p, reply.GetStatus().GetTools())
 		})
@@ -44,9 +47,16 @@ func drawOverview(p *page, status *assentv1.Status) {
 	} else {
 		p.write(yellow, "NEEDS ATTENTION")
 	}
-	p.line(" in %s", present.Period(status))
+	if status.GetPartial() {
+		p.line(": the store cannot be read, so there are no figures")
+	} else {
+		p.line(" in %s", present.Period(status))
+	}
 	for _, concern := range concerns {
 		p.line("  - %s", concern)
+	}
+	if status.GetPartial() {
+		return
 	}
 	p.line("")
 	pending := present.Number(status.GetPendingReviews())

@@ -101,6 +101,10 @@ func (c *Checker) Check(ctx context.Context, token string, call Call) (*Claims, 
 			return nil, fmt.Errorf("%w: %.200q, not %.200q", claim.err, claim.has, claim.want)
 		}
 	}
+	if ahead := time.Unix(claims.IssuedAt, 0).Sub(c.config.Now()); ahead > maxClockSkew {
+		return nil, fmt.Errorf("%w: it is dated %s ahead of this machine's clock, which must agree with the server's",
+			ErrExpired, ahead.Round(time.Second))
+	}
 	if err := claims.checkArgs(call.Args); err != nil {
 		return nil, err
 	}
@@ -136,3 +140,7 @@ func (c *Checker) open(ctx context.Context, token string) (*Claims, error) {
 	}
 	return &claims, nil
 }
+
+// maxClockSkew is how far in the future a token may be dated. One that a server signed while its clock was a year
+// ahead would otherwise last for that year.
+const maxClockSkew = 5 * time.Minute

@@ -156,3 +156,11 @@ func BenchmarkCheck(b *testing.B) {
 		}
 	}
 }
+
+func TestCheck_SignedWhileTheServersClockWasAhead_IsRefused(t *testing.T) {
+	g, refund := startGate(t), pdptest.Refund("req-1", 40)
+	g.Advance(365 * 24 * time.Hour)
+	checker := g.checker(func(c *permit.Config) { c.Now = time.Now })
+	_, err := checker.Check(t.Context(), g.token(refund), received(refund))
+	assert.ErrorIs(t, err, permit.ErrExpired)
+}

@@ -9,6 +9,7 @@ package assentv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -65,6 +66,18 @@ type Status struct {
 	OldestUnfinishableId string `protobuf:"bytes,19,opt,name=oldest_unfinishable_id,json=oldestUnfinishableId,proto3" json:"oldest_unfinishable_id,omitempty"`
 	// How many pending reviews were checked for that: the oldest, up to 1,000.
 	CheckedReviews int64 `protobuf:"varint,20,opt,name=checked_reviews,json=checkedReviews,proto3" json:"checked_reviews,omitempty"`
+	// The store has lost commits, so this server answers no call until `assent ledger accept-loss`.
+	StoreBehind bool `protobuf:"varint,21,opt,name=store_behind,json=storeBehind,proto3" json:"store_behind,omitempty"`
+	// That the store is behind, or what damage this server has met in the last hour, with the way out.
+	StoreError string `protobuf:"bytes,22,opt,name=store_error,json=storeError,proto3" json:"store_error,omitempty"`
+	// The store could not be read, so the counts are missing, and the policy and the log's size are the last seen.
+	Partial bool `protobuf:"varint,23,opt,name=partial,proto3" json:"partial,omitempty"`
+	// The entry about the last jump of the ledger's clock, for a day after it.
+	ClockJump *Event `protobuf:"bytes,24,opt,name=clock_jump,json=clockJump,proto3" json:"clock_jump,omitempty"`
+	// How far the database's clock is ahead of this server's, if they are more than a second apart.
+	ClockSkew *durationpb.Duration `protobuf:"bytes,25,opt,name=clock_skew,json=clockSkew,proto3" json:"clock_skew,omitempty"`
+	// Why this server's last prune for `--retain` failed.
+	RetentionError string `protobuf:"bytes,26,opt,name=retention_error,json=retentionError,proto3" json:"retention_error,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -237,6 +250,48 @@ func (x *Status) GetCheckedReviews() int64 {
 		return x.CheckedReviews
 	}
 	return 0
+}
+
+func (x *Status) GetStoreBehind() bool {
+	if x != nil {
+		return x.StoreBehind
+	}
+	return false
+}
+
+func (x *Status) GetStoreError() string {
+	if x != nil {
+		return x.StoreError
+	}
+	return ""
+}
+
+func (x *Status) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+func (x *Status) GetClockJump() *Event {
+	if x != nil {
+		return x.ClockJump
+	}
+	return nil
+}
+
+func (x *Status) GetClockSkew() *durationpb.Duration {
+	if x != nil {
+		return x.ClockSkew
+	}
+	return nil
+}
+
+func (x *Status) GetRetentionError() string {
+	if x != nil {
+		return x.RetentionError
+	}
+	return ""
 }
 
 // Counts of what happened. Dry runs are not counted, and a report counts in the hour of its permit.
@@ -616,7 +671,7 @@ var File_assent_v1_status_proto protoreflect.FileDescriptor
 
 const file_assent_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x16assent/v1/status.proto\x12\tassent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\a\n" +
+	"\x16assent/v1/status.proto\x12\tassent.v1\x1a\x15assent/v1/event.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\t\n" +
 	"\x06Status\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12%\n" +
 	"\x0epolicy_version\x18\x02 \x01(\tR\rpolicyVersion\x12\x19\n" +
@@ -638,7 +693,16 @@ const file_assent_v1_status_proto_rawDesc = "" +
 	"\x0fpolicy_warnings\x18\x11 \x03(\tR\x0epolicyWarnings\x121\n" +
 	"\x14unfinishable_reviews\x18\x12 \x01(\x03R\x13unfinishableReviews\x124\n" +
 	"\x16oldest_unfinishable_id\x18\x13 \x01(\tR\x14oldestUnfinishableId\x12'\n" +
-	"\x0fchecked_reviews\x18\x14 \x01(\x03R\x0echeckedReviews\"\xa0\x04\n" +
+	"\x0fchecked_reviews\x18\x14 \x01(\x03R\x0echeckedReviews\x12!\n" +
+	"\fstore_behind\x18\x15 \x01(\bR\vstoreBehind\x12\x1f\n" +
+	"\vstore_error\x18\x16 \x01(\tR\n" +
+	"storeError\x12\x18\n" +
+	"\apartial\x18\x17 \x01(\bR\apartial\x12/\n" +
+	"\n" +
+	"clock_jump\x18\x18 \x01(\v2\x10.assent.v1.EventR\tclockJump\x128\n" +
+	"\n" +
+	"clock_skew\x18\x19 \x01(\v2\x19.google.protobuf.DurationR\tclockSkew\x12'\n" +
+	"\x0fretention_error\x18\x1a \x01(\tR\x0eretentionError\"\xa0\x04\n" +
 	"\bActivity\x12\x18\n" +
 	"\aallowed\x18\x01 \x01(\x03R\aallowed\x12!\n" +
 	"\fneeds_review\x18\x02 \x01(\x03R\vneedsReview\x12\x16\n" +
@@ -693,6 +757,8 @@ var file_assent_v1_status_proto_goTypes = []any{
 	(*ToolActivity)(nil),          // 3: assent.v1.ToolActivity
 	(*Destination)(nil),           // 4: assent.v1.Destination
 	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*Event)(nil),                 // 6: assent.v1.Event
+	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
 }
 var file_assent_v1_status_proto_depIdxs = []int32{
 	5,  // 0: assent.v1.Status.time:type_name -> google.protobuf.Timestamp
@@ -701,15 +767,17 @@ var file_assent_v1_status_proto_depIdxs = []int32{
 	2,  // 3: assent.v1.Status.hours:type_name -> assent.v1.HourActivity
 	3,  // 4: assent.v1.Status.tools:type_name -> assent.v1.ToolActivity
 	4,  // 5: assent.v1.Status.destinations:type_name -> assent.v1.Destination
-	5,  // 6: assent.v1.HourActivity.start:type_name -> google.protobuf.Timestamp
-	1,  // 7: assent.v1.HourActivity.activity:type_name -> assent.v1.Activity
-	1,  // 8: assent.v1.ToolActivity.activity:type_name -> assent.v1.Activity
-	5,  // 9: assent.v1.Destination.oldest_undelivered:type_name -> google.protobuf.Timestamp
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 6: assent.v1.Status.clock_jump:type_name -> assent.v1.Event
+	7,  // 7: assent.v1.Status.clock_skew:type_name -> google.protobuf.Duration
+	5,  // 8: assent.v1.HourActivity.start:type_name -> google.protobuf.Timestamp
+	1,  // 9: assent.v1.HourActivity.activity:type_name -> assent.v1.Activity
+	1,  // 10: assent.v1.ToolActivity.activity:type_name -> assent.v1.Activity
+	5,  // 11: assent.v1.Destination.oldest_undelivered:type_name -> google.protobuf.Timestamp
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_assent_v1_status_proto_init() }
@@ -717,6 +785,7 @@ func file_assent_v1_status_proto_init() {
 	if File_assent_v1_status_proto != nil {
 		return
 	}
+	file_assent_v1_event_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

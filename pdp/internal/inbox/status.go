@@ -47,6 +47,9 @@ func (a *app) status(req *request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
+	if reply.GetStatus().GetPartial() {
+		return &page{title: "Status", body: partialStatusBody(reply.GetStatus())}, nil
+	}
 	return &page{title: "Status", body: statusBody(req, reply.GetStatus())}, nil
 }
 

@@ -6,6 +6,7 @@ package notify
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -30,7 +31,8 @@ func Start(
 	if err == nil {
 		err = register(ctx, l, destinations)
 	}
-	if err != nil {
+	isBehind := errors.Is(err, ledger.ErrBehind)
+	if err != nil && !isBehind {
 		return nil, fmt.Errorf("notifications: %w", err)
 	}
 	n := &Notifier{}
@@ -48,7 +50,13 @@ func Start(
 		})
 	}
 	n.running.Go(func() {
-		for range l.Follow(ctx, head.GetSize()) {
+		if isBehind {
+			registerWhenAble(ctx, l, destinations)
+		}
+		for event := range l.Follow(ctx, head.GetSize()) {
+			if event.GetRestored() != nil { // the commits that were lost may have held the destinations
+				registerWhenAble(ctx, l, destinations)
+			}
 			for _, s := range senders {
 				select {
 				case s.wake <- struct{}{}:
@@ -92,6 +100,12 @@ func register(ctx context.Context, l *ledger.Ledger, destinations []Destination)
 		}
 	}
 	return nil
+}
+
+func registerWhenAble(ctx context.Context, l *ledger.Ledger, destinations []Destination) {
+	for ctx.Err() == nil && register(ctx, l, destinations) != nil { // the senders log what they are waiting for
+		pause(ctx)
+	}
 }
 
 // notableFrom yields the same events as Ledger.Follow, but stops at the end of the log or at an error.

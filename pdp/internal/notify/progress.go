@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
@@ -49,6 +50,24 @@ type progress struct {
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
 	// RemovedAt is when a server started with a file that lacks this destination.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
+
+	// ClockOffset is the sum of the clock's jumps, negated and in microseconds, when these times were written.
+	ClockOffset int64 `json:"clock_offset,omitempty"`
+}
+
+// followClock moves the times with the clock's jumps, so that no wait grows and no message ages by one.
+func (p *progress) followClock(clock *ledgerv2.Clock) {
+	by := time.Duration(p.ClockOffset-clock.GetWindowOffset()) * time.Microsecond
+	p.ClockOffset = clock.GetWindowOffset()
+	times := []*time.Time{&p.LeaseEnd, &p.PauseEnd, &p.LastErrorAt, &p.RemovedAt}
+	for i := range p.Retries {
+		times = append(times, &p.Retries[i].Time, &p.Retries[i].At)
+	}
+	for _, t := range times {
+		if !t.IsZero() {
+			*t = t.Add(by)
+		}
+	}
 }
 
 // retry is a message that has failed.
@@ -76,6 +95,9 @@ func (p *progress) isDue(index int64, now time.Time) bool {
 
 // recordTry records one try, which delivered the message if f is nil.
 func (p *progress) recordTry(index int64, logged time.Time, f *failure, now time.Time) (gaveUp bool) {
+	if logged.After(now) { // by a clock that was ahead
+		logged = now
+	}
 	if index >= p.Cursor {
 		p.Cursor, p.Retries = index+1, append(p.Retries, retry{Index: index, Time: logged})
 	}
@@ -114,11 +136,12 @@ func backoff(failures int, most time.Duration) time.Duration {
 	return min(time.Second<<min(failures-1, 16), most)
 }
 
-func decodeProgress(note []byte) (*progress, error) {
+func decodeProgress(note []byte, clock *ledgerv2.Clock) (*progress, error) {
 	p := &progress{}
 	if err := json.Unmarshal(note, p); err != nil {
 		return nil, fmt.Errorf("a destination's stored progress is damaged: %w", err)
 	}
+	p.followClock(clock)
 	return p, nil
 }
 
@@ -127,7 +150,7 @@ func readProgress(ctx context.Context, l *ledger.Ledger, name string) (*progress
 	if err != nil {
 		return nil, err
 	}
-	return decodeProgress(note)
+	return decodeProgress(note, l.LastHead().GetClock())
 }
 
 // readAllProgress gives the destinations that have not been removed, by name.
@@ -138,7 +161,7 @@ func readAllProgress(ctx context.Context, l *ledger.Ledger) (map[string]*progres
 	}
 	all := map[string]*progress{}
 	for _, row := range rows {
-		p, err := decodeProgress(row.Value)
+		p, err := decodeProgress(row.Value, l.LastHead().GetClock())
 		if err != nil {
 			return nil, err
 		}
@@ -154,11 +177,12 @@ func editProgress(ctx context.Context, l *ledger.Ledger, name string, edit func(
 	return l.Do(ctx, ledger.Command{Lane: ledger.ForEndings, Apply: func(tx *ledger.Tx) (err error) {
 		p, before := &progress{Cursor: tx.Head().GetSize()}, tx.Notes.Get(notePrefix+name)
 		if before != nil {
-			if p, err = decodeProgress(before); err != nil {
+			if p, err = decodeProgress(before, tx.Clock); err != nil {
 				return err
 			}
 		}
 		edit(p, tx)
+		p.ClockOffset = tx.Clock.GetWindowOffset() // for one that is new
 		after, err := json.Marshal(p)
 		if err == nil && !slices.Equal(before, after) {
 			tx.Notes.Put(notePrefix+name, after)

@@ -33,9 +33,10 @@ type sender struct {
 	logger    *slog.Logger
 	wake      chan struct{}
 
-	leased  time.Time // by this machine's monotonic clock
-	scanned int64     // no entry from the cursor up to here is for this destination
-	skipped int
+	leased     time.Time // by this machine's monotonic clock
+	scanned    int64     // no entry from the cursor up to here is for this destination
+	skipped    int
+	generation int64 // of the log that was scanned
 }
 
 func (s *sender) run(ctx context.Context) {
@@ -69,6 +70,12 @@ func pause(ctx context.Context) {
 
 // step sends the next message, if there is one and this server may.
 func (s *sender) step(ctx context.Context) (sent, idle bool, _ error) {
+	if err := s.ledger.Behind(); err != nil {
+		return false, false, err
+	}
+	if generation := s.ledger.LastHead().GetGeneration(); generation != s.generation { // the log has gone back
+		s.scanned, s.generation = 0, generation
+	}
 	p, err := readProgress(ctx, s.ledger, s.name)
 	if err != nil || !p.maySend(s.id, s.ledger.Now()) {
 		return false, false, err

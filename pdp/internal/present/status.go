@@ -125,6 +125,9 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 	}
 	now, total := status.GetTime().AsTime(), status.GetTotal()
 	add(!status.GetStoreHealthy(), "The store is failing, so no call can get a permit.")
+	add(status.GetStoreError() != "", "%s.", Capitalise(status.GetStoreError()))
+	concerns = append(concerns, clockConcerns(status)...)
+	add(status.GetRetentionError() != "", "Old entries are not being pruned: %s.", status.GetRetentionError())
 	concerns = append(concerns, eachLine("The active policy does not load, so every call is denied until an admin "+
 		"pushes another: ", status.GetPolicyError())...)
 	concerns = append(concerns, eachLine("The policy folder's changes are not active: ", status.GetFolderError())...)
@@ -155,6 +158,43 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 	add(unreported > 0, "No outcome was reported for %s from earlier hours.", count(unreported, "permit"))
 	add(total.GetUnknown() > 0, "Nobody knows the outcome of %s.", count(total.GetUnknown(), "permit"))
 	return concerns
+}
+
+func clockConcerns(status *assentv1.Status) (concerns []string) {
+	if entry := status.GetClockJump(); entry != nil {
+		jump := entry.GetClockJumped()
+		concern := fmt.Sprintf(
+			"The ledger's clock jumped %s, to %s UTC.",
+			offset(
+				jump.GetBy().AsDuration(),
+				"forward",
+				"back",
+			),
+			entry.GetTime().AsTime().Format("2 Jan 2006 15:04:05"),
+		)
+		if jump.GetUnobserved() {
+			concern += " No server saw it happen, so all approvals from before it have expired."
+		}
+		concerns = append(concerns, concern)
+	}
+	if skew := status.GetClockSkew(); skew != nil {
+		concerns = append(concerns, fmt.Sprintf("The database's clock, which the ledger follows, is %s this server's.",
+			offset(skew.AsDuration(), "ahead of", "behind")))
+	}
+	return concerns
+}
+
+// offset gives a distance in time, and the word for its direction.
+func offset(by time.Duration, later, earlier string) string {
+	const day = 24 * time.Hour
+	direction := later
+	if by < 0 {
+		by, direction = -by, earlier
+	}
+	if by >= 2*day {
+		return count(int64(by.Round(day)/day), "day") + " " + direction
+	}
+	return words.Duration(by.Round(time.Second)) + " " + direction
 }
 
 // eachLine gives the first few lines of a list of problems, with an introduction before the first.

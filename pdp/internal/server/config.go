@@ -19,6 +19,8 @@ type Config struct {
 	DataDir string
 	// Database is the URL of a PostgreSQL database for the ledger. Without it, the ledger is a file in DataDir.
 	Database string
+	// NewLedger lets a data folder that has a key, but has served no ledger, start one in an empty store.
+	NewLedger bool
 
 	// Listen is the gRPC address. Port 0 picks a free one.
 	Listen string

@@ -101,21 +101,25 @@ func (s *Server) fail(err error) {
 
 // followHealth keeps the gRPC health service in step with the store's health and the policy's.
 func (s *Server) followHealth() {
+	update := func() {
+		status := healthpb.HealthCheckResponse_NOT_SERVING
+		if s.Ledger.Healthy() && s.Service.PolicyFailure() == nil {
+			status = healthpb.HealthCheckResponse_SERVING
+		}
+		s.health.SetServingStatus("", status)
+	}
+	update()
 	go func() {
 		ticker := time.NewTicker(250 * time.Millisecond)
 		defer ticker.Stop()
 		for {
 			select {
 			case <-ticker.C:
+				update()
 			case <-s.Service.Draining():
 				s.health.Shutdown()
 				return
 			}
-			status := healthpb.HealthCheckResponse_NOT_SERVING
-			if s.Ledger.Healthy() && s.Service.PolicyFailure() == nil {
-				status = healthpb.HealthCheckResponse_SERVING
-			}
-			s.health.SetServingStatus("", status)
 		}
 	}()
 }

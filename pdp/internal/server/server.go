@@ -142,6 +142,10 @@ func (s *Server) openService(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	past, err := s.readOrigin()
+	if err != nil {
+		return err
+	}
 	store, err := sqlstore.Open(ctx, dir, s.config.Database, s.logMigration())
 	if err != nil {
 		return err
@@ -152,10 +156,10 @@ func (s *Server) openService(ctx context.Context) (err error) {
 	}
 	s.onClose(s.Ledger.Close)
 	config.Ledger = s.Ledger
-	if err := s.checkOrigin(ctx); err != nil {
+	if err := s.checkOrigin(past, s.Ledger.LastHead()); err != nil {
 		return err
 	}
-	if config.Key, err = s.readKey(ctx); err != nil {
+	if config.Key, err = s.readKey(); err != nil {
 		return err
 	}
 	s.Key, s.Directory = config.Key, config.Directory
@@ -167,9 +171,8 @@ func (s *Server) openService(ctx context.Context) (err error) {
 		config.Destinations = s.destinationStatuses
 	}
 	if s.Service, err = service.New(ctx, *config); err != nil {
-		return err
+		return errors.Join(err, s.finishFirstStart())
 	}
 	s.onClose(func() error { s.Service.Close(); return nil })
-	s.recordOrigin(ctx)
-	return nil
+	return s.recordOrigin()
 }

@@ -52,6 +52,9 @@ type policyCache struct {
 // activePolicy gives the policy that this server last saw active. If another has been activated since,
 // the ledger refuses the command with ErrPolicyMoved.
 func (s *Service) activePolicy(ctx context.Context) (*activePolicy, error) {
+	if err := s.ledger.Behind(); err != nil { // the commits that it lost may have activated another
+		return nil, err
+	}
 	if p := s.policies.active.Load(); p != nil && p.version == s.ledger.Active().Version {
 		return p, nil
 	}

@@ -56,6 +56,12 @@ func (s *Service) StatusOf(err error) *status.Status {
 		invalid *protovalidate.ValidationError
 	)
 	switch {
+	case errors.Is(err, ledger.ErrBehind):
+		return newStatus(codes.Unavailable, "STORE_BEHIND", ledger.ErrBehind.Error())
+	case errors.Is(err, ledger.ErrDamaged):
+		s.noteDamage(err)
+		return newStatus(codes.DataLoss, "LEDGER_DAMAGED", "the ledger is damaged: `assent ledger check` says where, "+
+			"and whether to rebuild its indexes or restore a backup")
 	case errors.As(err, &ready):
 		return newStatus(ready.code, ready.reason, ready.message)
 	case errors.As(err, &refusal):

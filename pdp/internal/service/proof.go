@@ -26,6 +26,10 @@ func (s *Service) GetCheckpoint(
 	if err != nil {
 		return nil, err
 	}
+	// This comes after the read, so that the head is not that of a store which has gone back unnoticed.
+	if err := s.ledger.Refresh(ctx); err != nil {
+		return nil, err
+	}
 	root := ledger.Root(head.GetFrontier())
 	signed, err := s.config.Key.SignNote(fmt.Sprintf("%s\n%d\n%s\n", head.GetOrigin(), head.GetSize(), root))
 	if err != nil {

@@ -43,6 +43,9 @@ type Config struct {
 	// ReviewURL gives the page of the review with an id.
 	ReviewURL func(id string) string
 
+	// Retain is the age at which entries are pruned. With zero, none is.
+	Retain time.Duration
+
 	CallLimits  call.Limits
 	EvalTimeout time.Duration
 	// EvalClock replaces the machine's for EvalTimeout, in tests.
@@ -62,13 +65,16 @@ type Service struct {
 	folderMu    sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load
 
+	damage         atomic.Pointer[damage]
+	retentionError atomic.Pointer[error] // of the last prune for Retain
+
 	life       context.Context // ends at Drain
 	drain      context.CancelFunc
 	background sync.WaitGroup
 }
 
 // New starts a service. It fails if the key is not the ledger's, or the policy folder does not load while
-// the ledger's own policy, if it has one, does.
+// the ledger's own policy, if it has one, does. On a store that is behind, it starts and waits.
 func New(ctx context.Context, config Config) (*Service, error) {
 	config.CallLimits = cmp.Or(config.CallLimits, call.DefaultLimits)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
@@ -86,13 +92,21 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	wasBehind := false
 	for _, step := range []func(context.Context) error{s.claimLedger, s.startPolicy, s.watchPrincipals} {
-		if err := step(ctx); err != nil {
+		if err := step(ctx); errors.Is(err, ledger.ErrBehind) {
+			wasBehind = true
+		} else if err != nil {
 			s.Close()
 			return nil, err
 		}
 	}
 	s.background.Go(func() { s.follow(head.GetSize()) })
+	s.background.Go(func() { s.followStore(wasBehind, head.GetGeneration()) })
+	if config.Retain > 0 {
+		r := &retention{ledger: s.ledger, keep: config.Retain, started: s.ledger.Uptime()}
+		s.background.Go(func() { s.retain(r) })
+	}
 	return s, nil
 }
 
@@ -114,6 +128,9 @@ var ErrWrongKey = errors.New(
 // differ and no checkpoint would verify.
 func (s *Service) claimLedger(ctx context.Context) error {
 	public := s.config.Key.Public()
+	if known := s.ledger.LastHead().GetPublicKey(); len(known) > 0 && string(known) != string(public) {
+		return ErrWrongKey // even if the store is behind, and takes no command
+	}
 	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
 		known := tx.Head().GetPublicKey()
 		switch {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
@@ -19,6 +20,7 @@ import (
 type record struct {
 	secret        string // the expiry in Unix seconds, a dot, and random text
 	expires       time.Time
+	lifetime      time.Duration // the longest of its kind
 	noteKey       string
 	encryptionKey []byte
 }
@@ -45,7 +47,12 @@ func (s *Store) recordOf(k kind, secret string) record {
 	digits, _, _ := strings.Cut(secret, ".")
 	seconds, _ := strconv.ParseInt(digits, 10, 64) // a malformed secret matches no note
 	expires := time.Unix(seconds, 0)
+	lifetime := signInLifetime
+	if k == linkKind {
+		lifetime = linkLifetime
+	}
 	return record{
+		lifetime:      lifetime,
 		secret:        secret,
 		expires:       expires,
 		noteKey:       fmt.Sprintf("%s%x", expiryPrefix(expires), s.key.Derive(string(k)+" name "+secret)),
@@ -61,12 +68,34 @@ func (r record) cipher() (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
+// stored is what a record's note holds.
+type stored struct {
+	Credential
+	// SetBack is how far the ledger's clock had been set back, in microseconds. The expiry moves back with the clock.
+	SetBack int64 `json:"set_back,omitempty"`
+}
+
+// clockSlack keeps a small correction of the clock from ending a sign-in that has just begun.
+const clockSlack = time.Minute
+
+// expiredNotes finds some records that have run out, or that a clock which was ahead has dated too far off.
+func (s *Store) expiredNotes(ctx context.Context) ([]ledger.Row, error) {
+	now := s.ledger.Now()
+	past, err := s.ledger.ScanNotes(ctx, notePrefix, expiryPrefix(now), expiredPerPut)
+	if err != nil {
+		return nil, err
+	}
+	tooFar := expiryPrefix(now.Add(signInLifetime + clockSlack))
+	future, err := s.ledger.ScanNotes(ctx, tooFar, approval.After(notePrefix), expiredPerPut)
+	return append(past, future...), err
+}
+
 // expiredPerPut is how many expired records each put deletes, so that they cannot pile up.
 const expiredPerPut = 64
 
 // put stores a credential. If link is not nil, the same commit uses that link up.
 func (s *Store) put(ctx context.Context, r record, credential Credential, link *record) error {
-	plain, err := json.Marshal(credential)
+	plain, err := json.Marshal(stored{Credential: credential, SetBack: s.ledger.LastHead().GetClock().GetSetBack()})
 	if err != nil {
 		return err
 	}
@@ -75,7 +104,7 @@ func (s *Store) put(ctx context.Context, r record, credential Credential, link *
 		return err
 	}
 	encrypted := aead.Seal(nil, nil, plain, nil)
-	expired, err := s.ledger.ScanNotes(ctx, notePrefix, expiryPrefix(s.ledger.Now()), expiredPerPut)
+	expired, err := s.expiredNotes(ctx)
 	if err != nil {
 		return err
 	}
@@ -96,7 +125,8 @@ func (s *Store) put(ctx context.Context, r record, credential Credential, link *
 
 // get gives nil for a record that has expired, has been deleted, or never existed.
 func (s *Store) get(ctx context.Context, r record) (*Credential, error) {
-	if !s.ledger.Now().Before(r.expires) {
+	left := r.expires.Sub(s.ledger.Now())
+	if left <= 0 || left > r.lifetime+clockSlack {
 		return nil, nil
 	}
 	encrypted, err := s.ledger.Note(ctx, r.noteKey)
@@ -111,8 +141,14 @@ func (s *Store) get(ctx context.Context, r record) (*Credential, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a sign-in's record is damaged: %w", err)
 	}
-	credential := new(Credential)
-	return credential, json.Unmarshal(plain, credential)
+	var found stored
+	if err := json.Unmarshal(plain, &found); err != nil {
+		return nil, err
+	}
+	if setBack := s.ledger.LastHead().GetClock().GetSetBack() - found.SetBack; left.Microseconds() <= setBack {
+		return nil, nil
+	}
+	return &found.Credential, nil
 }
 
 func (s *Store) delete(ctx context.Context, r record) error {

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -23,7 +24,13 @@ func whyUnready(s *service.Service, l *ledger.Ledger) string {
 		return "the server is stopping"
 	default:
 	}
-	if !l.Healthy() {
+	fault := l.Fault()
+	switch {
+	case errors.Is(fault, ledger.ErrBehind):
+		return ledger.ErrBehind.Error()
+	case errors.Is(fault, ledger.ErrDamaged):
+		return "the ledger is damaged: `assent status` says where, and how to repair it"
+	case fault != nil:
 		return "the ledger's store is unavailable"
 	}
 	if problems := s.PolicyFailure(); problems != nil {

@@ -68,8 +68,18 @@ func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger, who *
 	}
 	reply, err := s.GetStatus(ctx, who, &assentv1.GetStatusRequest{})
 	g.add("assent_store_healthy", "1 while this server can read and write its store.",
-		flag(err == nil && l.Healthy()), nil)
+		flag(reply.GetStatus().GetStoreHealthy()), nil)
+	g.add(
+		"assent_store_behind",
+		"1 while the store lacks commits that were acknowledged.",
+		flag(l.Behind() != nil),
+		nil,
+	)
 	if err == nil {
+		g.add("assent_retention_failing", "1 while this server cannot prune for --retain.",
+			flag(reply.GetStatus().GetRetentionError() != ""), nil)
+	}
+	if err == nil && !reply.GetStatus().GetPartial() {
 		g.addStatus(reply.GetStatus())
 	}
 	return g
@@ -80,7 +90,7 @@ func (g *gauges) addStatus(status *assentv1.Status) {
 		if since == nil {
 			return 0
 		}
-		return status.GetTime().AsTime().Sub(since.AsTime()).Seconds()
+		return max(status.GetTime().AsTime().Sub(since.AsTime()).Seconds(), 0) // a wrong clock may have dated it ahead
 	}
 	g.add("assent_log_entries", "Entries in the log.", float64(status.GetLogSize()), nil)
 	g.add("assent_pending_reviews", "Reviews that wait for votes.", float64(status.GetPendingReviews()), nil)

@@ -5,6 +5,8 @@ tests:
     input_series:
       - {series: 'up{job="assent"}', values: 1x60 0x90}
       - {series: 'assent_store_healthy', values: 1x60 0x90}
+      - {series: 'assent_store_behind', values: 0x60 1x90}
+      - {series: 'assent_retention_failing', values: 0x60 1x90}
       - {series: 'assent_policy_errors_total', values: 0x60 1+1x90}
       - {series: 'assent_policy_reload_failing', values: 0x60 1x90}
       - {series: 'assent_rpcs_total{code="OK"}', values: 0+100x151}
@@ -31,6 +33,8 @@ tests:
         exp_samples:
           - {labels: '{alertname="AssentDown"}', value: 1}
           - {labels: '{alertname="AssentStoreFailing"}', value: 1}
+          - {labels: '{alertname="AssentStoreBehind"}', value: 1}
+          - {labels: '{alertname="AssentRetentionFailing"}', value: 1}
           - {labels: '{alertname="AssentPolicyErrors"}', value: 1}
           - {labels: '{alertname="AssentPolicyReloadFailing"}', value: 1}
           - {labels: '{alertname="AssentRPCsFailing"}', value: 1}

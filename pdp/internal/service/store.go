@@ -1,0 +1,92 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/assent-pdp/assent/pdp/internal/ledger"
+)
+
+// pollEvery is how often the service looks at what the ledger keeps in memory.
+const pollEvery = 250 * time.Millisecond
+
+// everyPoll calls work at each poll, until the service drains.
+func (s *Service) everyPoll(work func()) {
+	ticker := time.NewTicker(pollEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			work()
+		case <-s.life.Done():
+			return
+		}
+	}
+}
+
+// followStore wakes all waiters when the store falls behind, so that they fail. It resumes when the store has its
+// commits again, or their loss has been accepted. A new generation shows a loss that fell between two polls.
+func (s *Service) followStore(wasBehind bool, generation int64) {
+	resumeSoon := s.whenChanged(s.resume)
+	s.everyPoll(func() {
+		behind, latest := s.ledger.Behind() != nil, s.ledger.LastHead().GetGeneration()
+		if behind == wasBehind && latest == generation {
+			return
+		}
+		wasBehind, generation = behind, latest
+		s.waiters.wakeAll()
+		if !behind {
+			resumeSoon()
+		}
+	})
+}
+
+// resume repeats the commands of a start, which the store may have refused or lost.
+func (s *Service) resume(ctx context.Context) error {
+	err := s.claimLedger(ctx)
+	if err == nil && s.ledger.Active().Version != "" {
+		err = s.reloadPolicy(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	activate := s.reloadFolder
+	if s.config.PolicyDir == "" {
+		activate = s.activateStarter
+	}
+	return errors.Join(activate(ctx), s.principalsChanged(ctx))
+}
+
+// damage is the last that a call met. It is not the ledger's Fault if calls that read other records still work.
+type damage struct {
+	cause string
+	met   time.Duration // by the ledger's uptime
+}
+
+// damageShownFor lets the status forget damage that has been repaired.
+const damageShownFor = time.Hour
+
+// noteDamage keeps damage for the status, and logs it unless it is the same as the last.
+func (s *Service) noteDamage(err error) {
+	if s.recentDamage() != errorText(err) {
+		s.config.Logger.Error("a call met damage in the ledger", "error", err)
+	}
+	s.damage.Store(&damage{cause: errorText(err), met: s.ledger.Uptime()})
+}
+
+func (s *Service) recentDamage() string {
+	if last := s.damage.Load(); last != nil && s.ledger.Uptime()-last.met < damageShownFor {
+		return last.cause
+	}
+	return ""
+}
+
+// storeTrouble names a fault that needs an operator. The cause of any other goes only to the server's output.
+func (s *Service) storeTrouble() string {
+	fault := s.ledger.Fault()
+	if errors.Is(fault, ledger.ErrBehind) || errors.Is(fault, ledger.ErrDamaged) {
+		return errorText(fault)
+	}
+	return s.recentDamage()
+}
