@@ -86,11 +86,17 @@ func openStatusPage(t *testing.T, s *pdptest.Server) (*http.Client, string) {
 	return browser, resp.Request.URL.RequestURI()
 }
 
+// openSQLite drops the triggers that keep the log append-only, since a failing disk would not heed them.
 func openSQLite(t *testing.T, s *pdptest.Server) *sql.DB {
 	db, err := sql.Open("sqlite", filepath.Join(s.Config.DataDir, pdptest.LedgerFile)+"?_pragma=busy_timeout(30000)")
 	require.NoError(t, err)
 	db.SetMaxOpenConns(1)
 	t.Cleanup(func() { _ = db.Close() })
+	var script string
+	require.NoError(t, db.QueryRow(
+		`SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_schema WHERE type = 'trigger'`).Scan(&script))
+	_, err = db.Exec(script)
+	require.NoError(t, err)
 	return db
 }
 
