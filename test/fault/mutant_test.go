@@ -41,7 +41,8 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 			program, err := process.Variant(t.TempDir(),
 				process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes})
 			require.NoError(t, err)
-			found := runWithFaults(t, startCluster(t, 1, "", process.Config{Program: program}), 6, nil)
+			config := process.Config{Program: program, Flags: []string{"--new-ledger"}} // a mutant may lose all of it
+			found := runWithFaults(t, startCluster(t, 1, "", config), 6, nil)
 			for _, kind := range mutant.caughtAs {
 				assert.NotEmpty(t, found[kind], kind)
 			}

@@ -345,6 +345,7 @@ func TestStart_OnAnotherStoreThanBefore_Refuses(t *testing.T) {
 		require.ErrorContains(t, err, "has served a ledger that is not in this store")
 	}
 	require.NoError(t, os.Remove(filepath.Join(g.Config.DataDir, "ledger.origin")))
+	g.Config.NewLedger = true
 	g.Restart()
 }
 
