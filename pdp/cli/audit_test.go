@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -69,4 +70,63 @@ func TestAuditList_FollowingManyPagesAndARestart_PrintsEachEntryOnce(t *testing.
 	slices.Sort(sent)
 	slices.Sort(seen)
 	assert.Equal(t, sent, seen)
+}
+
+func TestAuditList_WithACursor_GoesOnAfterAKill(t *testing.T) {
+	t.Parallel()
+	s := pdptest.Start(t)
+	send := func(id string) {
+		_, err := s.Runner("runner").Check(t.Context(), &assentv1.CheckRequest{Call: pdptest.Refund(id, 1)})
+		require.NoError(t, err)
+	}
+	list := func(args ...string) *exec.Cmd {
+		return asAuditor(t, s, slices.Concat([]string{"audit", "list", "--json", "--kind", "decided"}, args)...)
+	}
+	cursor := "--cursor=" + filepath.Join(t.TempDir(), "siem.cursor")
+	send("first")
+	send("second")
+	send("third")
+	assert.Contains(t, outputOf(t, list(cursor, "--limit", "1")), `"request_id":"first"`)
+
+	follow := list(cursor, "--follow")
+	stdout, err := follow.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, follow.Start())
+	lines := bufio.NewScanner(stdout)
+	for _, id := range []string{"second", "third"} {
+		require.True(t, lines.Scan())
+		assert.Contains(t, lines.Text(), `"request_id":"`+id+`"`)
+	}
+	send("fourth") // once this is printed, the page before it is in the cursor
+	require.True(t, lines.Scan())
+	require.NoError(t, follow.Process.Kill())
+	require.Error(t, follow.Wait())
+
+	send("fifth")
+	rest := outputOf(t, list(cursor, "--since", "0s"))
+	assert.NotContains(t, rest, `"request_id":"third"`)
+	assert.Contains(t, rest, `"request_id":"fifth"`)
+	assert.Empty(t, outputOf(t, list(cursor)))
+}
+
+func TestAuditList_RefundsThatAReviewerApproved_ShowsTheCalls(t *testing.T) {
+	t.Parallel()
+	s := pdptest.Start(t)
+	for _, amount := range []int{240, 600} {
+		reply, err := s.Runner("runner").Check(t.Context(),
+			&assentv1.CheckRequest{Call: pdptest.Refund(fmt.Sprint("r", amount), amount)})
+		require.NoError(t, err)
+		_, err = s.Reviewer("lee", "finance").Approve(t.Context(),
+			&assentv1.ApproveRequest{ReviewId: reply.GetReview().GetId(), Digest: reply.GetReview().GetDigest()})
+		require.NoError(t, err)
+	}
+	list := func(args ...string) string {
+		search := []string{"audit", "list", "--reviewer", "lee", "--where", "input.args.amount > 500", "--since", "7d"}
+		return outputOf(t, asAuditor(t, s, append(search, args...)...))
+	}
+	assert.Regexp(t, `^\S.* vote: approved .*\n +create_refund on .*"amount":600.*\n +lee\n$`, list())
+	assert.Regexp(t, `^\{.*"voted":.*,"call":\{.*600.*\}\n$`, list("--json", "--calls"))
+	assert.NotContains(t, list("--json"), `"call"`)
+	assert.Regexp(t, `^ENTRIES +REVIEWER\n1 +lee\n$`, list("--count-by", "reviewer"))
+	assert.JSONEq(t, `{"create_refund": 1}`, list("--count-by", "tool", "--json"))
 }

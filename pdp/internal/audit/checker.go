@@ -180,7 +180,7 @@ func (c *checker) checkEarlier(earlier Checkpoint) {
 	now := c.report.Checkpoint
 	left := slices.IndexFunc(c.report.Restores, func(r Restore) bool { return r.PreviousOrigin == earlier.Origin })
 	switch {
-	case earlier.firstOrigin() != now.firstOrigin():
+	case firstOrigin(earlier.Origin) != firstOrigin(now.Origin):
 		c.fail(OtherLog, 0, "the earlier checkpoint is of the log %s, and this is %s", earlier.Origin, now.Origin)
 	case c.extendsEarlier:
 	case left >= 0 && c.report.Restores[left].Index < earlier.Size:

@@ -58,7 +58,7 @@ func OpenCheckpoint(signed string, key note.Verifier) (Checkpoint, error) {
 }
 
 // firstOrigin is the origin that the log had before any restore.
-func (c Checkpoint) firstOrigin() string {
-	first, _, _ := strings.Cut(c.Origin, "/restored")
+func firstOrigin(origin string) string {
+	first, _, _ := strings.Cut(origin, "/restored")
 	return first
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -160,4 +161,14 @@ func BenchmarkLog(b *testing.B) {
 			b.ReportMetric(float64(len(export))/size, "bytes/line")
 		})
 	}
+}
+
+func TestVerifyExport_FromTheFirstRelease_StillVerifies(t *testing.T) {
+	export, err := os.Open("testdata/format1.jsonl")
+	require.NoError(t, err)
+	defer export.Close()
+	report, err := audit.VerifyExport(t.Context(), export, audit.Options{})
+	require.NoError(t, err)
+	sound(t, report)
+	assert.Positive(t, report.Erased)
 }

@@ -2,9 +2,7 @@ package audit_test
 
 import (
 	"bytes"
-	"database/sql"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +15,6 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
@@ -99,17 +96,6 @@ func (g *fixture) verifyBoth() []*audit.Report {
 	report, err := audit.VerifyServer(g.t.Context(), g.auditor, g.options)
 	require.NoError(g.t, err)
 	return []*audit.Report{report, g.verifyExport(g.export())}
-}
-
-// tamper changes the log as one who can write the database would.
-func (g *fixture) tamper(statement string, args ...any) {
-	db, err := sql.Open("sqlite", filepath.Join(g.Config.DataDir, sqlstore.LedgerFile)+"?_pragma=busy_timeout(5000)")
-	require.NoError(g.t, err)
-	defer db.Close()
-	_, err = db.Exec("DROP TRIGGER IF EXISTS log_refuses_update; DROP TRIGGER IF EXISTS log_refuses_delete")
-	require.NoError(g.t, err)
-	_, err = db.Exec(statement, args...)
-	require.NoError(g.t, err)
 }
 
 func faulty(t *testing.T, kind audit.Kind, index int64, reports ...*audit.Report) {

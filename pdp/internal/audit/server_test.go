@@ -1,7 +1,6 @@
 package audit_test
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,98 +13,61 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
-	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/server"
 )
 
-func (g *fixture) stored(index int64) ledger.Entry {
-	entry, err := g.Ledger.Entry(g.t.Context(), index)
-	require.NoError(g.t, err)
-	return entry
-}
-
-// alterAndRehash changes a stored payload, its hash, and that many more of the row's hashes.
-func (g *fixture) alterAndRehash(index int64, more int) {
-	e := g.stored(index)
-	payload := otherAmount(e.Payload)
-	hash := sha256.Sum256(payload)
-	leaf := ledger.LeafHash(index, e.Time, hash)
-	copy(e.Hashes, slices.Concat(hash[:], leaf[:])[:(1+more)*sha256.Size])
-	g.tamper("UPDATE log SET payload = ?, hashes = ? WHERE idx = ?", payload, e.Hashes, index)
-}
-
-// rewrite keeps the first entries, changed, and makes all hashes and the head fit, so that the server signs them.
-func (g *fixture) rewrite(size int64, change func(*ledger.Entry)) {
-	head, err := g.Ledger.Head(g.t.Context())
-	require.NoError(g.t, err)
-	head = proto.CloneOf(head)
-	head.Size, head.Frontier, head.Commits = size, nil, head.GetCommits()+1
-	for index := range size {
-		e := g.stored(index)
-		change(&e)
-		e.Hashes, head.Frontier = ledger.Grow(head.GetFrontier(), index, e.Time, sha256.Sum256(e.Payload))
-		g.tamper("UPDATE log SET time = ?, payload = ?, hashes = ? WHERE idx = ?", e.Time, e.Payload, e.Hashes, index)
-	}
-	g.tamper("DELETE FROM log WHERE idx >= ?", size)
-
-	store, err := sqlstore.Open(g.t.Context(), g.Config.DataDir, "")
-	require.NoError(g.t, err)
-	defer store.Close()
-	record, err := proto.Marshal(head)
-	require.NoError(g.t, err)
-	_, _, err = store.Writer().Begin(g.t.Context())
-	require.NoError(g.t, err)
-	require.NoError(g.t, store.Writer().Commit(g.t.Context(), record, false))
-}
-
-func TestVerify_DatabaseTampered_NamesThePlace_InItsExportToo(t *testing.T) {
-	sql := func(statement string) func(*fixture) { return func(g *fixture) { g.tamper(statement) } }
-	const row = "time, news, trace_before, hashes, payload"
+func TestVerify_ServerLies_NamesThePlace_InItsExportToo(t *testing.T) {
+	lie := func(change func(*liar)) func(*fixture) { return func(g *fixture) { change(g.lie()) } }
 	for name, c := range map[string]struct {
 		tamper func(*fixture)
 		kind   audit.Kind
 		index  int64
 	}{
-		"payload altered": {func(g *fixture) {
-			g.tamper("UPDATE log SET payload = ? WHERE idx = 9", otherAmount(g.stored(9).Payload))
-		}, audit.Altered, 9},
-		"payload made unreadable":      {sql("UPDATE log SET payload = x'ff' WHERE idx = 9"), audit.Altered, 9},
-		"payload altered and rehashed": {func(g *fixture) { g.alterAndRehash(10, 0) }, audit.Altered, 10},
-		"the same, with its leaf":      {func(g *fixture) { g.alterAndRehash(11, 1) }, audit.Altered, 11},
-		"the same, last":               {func(g *fixture) { g.alterAndRehash(19, 1) }, audit.Altered, 19},
-		"time altered":                 {sql("UPDATE log SET time = time + 1 WHERE idx = 9"), audit.Altered, 9},
-		"removed":                      {sql("DELETE FROM log WHERE idx = 9"), audit.Missing, 9},
-		"the end removed":              {sql("DELETE FROM log WHERE idx >= 17"), audit.CutOff, 17},
-		"reordered": {sql("UPDATE log SET idx = -idx WHERE idx IN (8, 12); " +
-			"UPDATE log SET idx = 20 + idx WHERE idx < 0"), audit.Altered, 8},
-		"duplicated": {sql("UPDATE log SET (" + row + ") = (SELECT " + row +
-			" FROM log WHERE idx = 11) WHERE idx = 12"), audit.Altered, 12},
-		"erased with no prune": {sql("UPDATE log SET payload = NULL WHERE idx = 9"), audit.Erased, 9},
+		"payload altered": {
+			lie(func(l *liar) { l.entries[9].Payload = otherAmount(l.entries[9].GetPayload()) }), audit.Altered, 9,
+		},
+		"payload made unreadable":      {lie(func(l *liar) { l.entries[9].Payload = []byte{0xff} }), audit.Altered, 9},
+		"payload altered and rehashed": {lie(func(l *liar) { l.alter(10) }), audit.Altered, 10},
+		"the same, with its leaf":      {lie(func(l *liar) { l.alterWithLeaf(11) }), audit.Altered, 11},
+		"the same, last":               {lie(func(l *liar) { l.alterWithLeaf(19) }), audit.Altered, 19},
+		"time altered":                 {lie(func(l *liar) { l.entries[9].TimeMicros++ }), audit.Altered, 9},
+		"removed": {lie(func(l *liar) { l.entries = slices.Delete(l.entries, 9, 10) }), audit.Missing, 9},
+		"the end removed":              {lie(func(l *liar) { l.entries = l.entries[:17] }), audit.CutOff, 17},
+		"reordered": {lie(func(l *liar) {
+			l.entries[8], l.entries[12] = l.entries[12], l.entries[8]
+			l.entries[8].Index, l.entries[12].Index = 8, 12
+		}), audit.Altered, 8},
+		"duplicated": {lie(func(l *liar) {
+			l.entries[12] = proto.CloneOf(l.entries[11])
+			l.entries[12].Index = 12
+		}), audit.Altered, 12},
+		"erased with no prune": {lie(func(l *liar) { l.entries[9].Payload = nil }), audit.Erased, 9},
 		"erased past a prune": {func(g *fixture) {
 			g.pruneAll()
 			g.decide(5)
-			g.tamper("UPDATE log SET payload = NULL WHERE idx = 23")
+			g.lie().entries[23].Payload = nil
 		}, audit.Erased, 23},
 		"the prune's own entry erased": {func(g *fixture) {
 			g.pruneAll()
-			g.tamper("UPDATE log SET payload = NULL")
+			g.lie().entries[20].Payload = nil
 		}, audit.Erased, 0},
-		"signed with time running backwards": {func(g *fixture) {
-			g.rewrite(20, func(e *ledger.Entry) { e.Time -= e.Index / 13 })
-		}, audit.TimeBackwards, 13},
+		"signed with time running backwards": {lie(func(l *liar) {
+			l.rewrite(20, func(e *assentv1.LogEntry) { e.TimeMicros -= e.GetIndex() / 13 })
+		}), audit.TimeBackwards, 13},
 		"cut back behind a checkpoint": {func(g *fixture) {
 			g.options.Earlier = g.checkpoint().GetCheckpoint()
-			g.rewrite(15, func(*ledger.Entry) {})
+			g.lie().rewrite(15, func(*assentv1.LogEntry) {})
 		}, audit.CutBack, 15},
 		"rewritten behind a checkpoint": {func(g *fixture) {
 			g.options.Earlier = g.checkpoint().GetCheckpoint()
 			g.decide(3)
-			g.rewrite(23, func(e *ledger.Entry) { e.Payload = otherAmount(e.Payload) })
+			g.lie().rewrite(23, func(e *assentv1.LogEntry) { e.Payload = otherAmount(e.GetPayload()) })
 		}, audit.Rewritten, 19},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,15 +79,17 @@ func TestVerify_DatabaseTampered_NamesThePlace_InItsExportToo(t *testing.T) {
 	}
 }
 
-func TestVerifyServer_RowAppended_IsNamed(t *testing.T) {
+func TestVerifyServer_EntryAppended_IsNamed(t *testing.T) {
 	g := start(t, 20)
-	g.tamper("INSERT INTO log SELECT 20, time, news, trace_before, hashes, payload FROM log WHERE idx = 19")
+	l := g.lie()
+	l.entries = append(l.entries, proto.CloneOf(l.entries[19]))
+	l.entries[20].Index = 20
 	faulty(t, audit.Appended, 20, g.verifyBoth()[0])
 }
 
-func TestVerify_WholeRowRehashed_NamesTheSmallestRangeThatHoldsIt(t *testing.T) {
+func TestVerify_LeafRehashed_NamesTheSmallestRangeThatHoldsIt(t *testing.T) {
 	g := start(t, 20)
-	g.alterAndRehash(12, 1)
+	g.lie().alterWithLeaf(12)
 	for _, report := range g.verifyBoth() {
 		faulty(t, audit.Altered, 13, report)
 		assert.Contains(t, report.Fault.Message, "from 12 on")
@@ -134,9 +98,21 @@ func TestVerify_WholeRowRehashed_NamesTheSmallestRangeThatHoldsIt(t *testing.T) 
 
 func TestVerify_ManyPages_PlacesAFaultInAMiddleOne_AndExportsPastIt(t *testing.T) {
 	g := start(t, 4200)
-	g.alterAndRehash(2060, 0)
+	sound(t, g.verifyBoth()...)
+	g.lie().alter(2060)
 	faulty(t, audit.Altered, 2060, g.verifyBoth()...)
 	assert.Len(t, g.export(), 4201)
+}
+
+func TestVerify_ClockSetBack_StillVerifies(t *testing.T) {
+	g := start(t, 20)
+	g.Advance(-time.Hour)
+	g.decide(2)
+	assert.Contains(t, g.export()[21], "clock_jumped")
+	sound(t, g.verifyBoth()...)
+	g.Advance(2 * time.Hour)
+	g.pruneAll()
+	sound(t, g.verifyBoth()...)
 }
 
 func TestVerify_PrunedTwice_StillExtendsAnEarlierCheckpoint(t *testing.T) {
@@ -147,7 +123,7 @@ func TestVerify_PrunedTwice_StillExtendsAnEarlierCheckpoint(t *testing.T) {
 	g.pruneAll()
 	for _, report := range g.verifyBoth() {
 		sound(t, report)
-		assert.Equal(t, []int64{25, 26, 20}, []int64{report.Erased, report.Checkpoint.Size, report.Earlier.Size})
+		assert.Equal(t, []int64{26, 28, 20}, []int64{report.Erased, report.Checkpoint.Size, report.Earlier.Size})
 	}
 }
 
@@ -162,7 +138,7 @@ func TestExport_PruneBeginsMeanwhile_ReadsOnToItsEntry(t *testing.T) {
 	require.NoError(t, err)
 	sound(t, report, g.verifyExport([]string{out.String()}))
 	assert.Positive(t, report.Erased)
-	assert.EqualValues(t, 2101, report.Checkpoint.Size)
+	assert.EqualValues(t, 2102, report.Checkpoint.Size)
 }
 
 // restoredFrom gives a server on a new backup's restore, once meanwhile has run on the original.

@@ -61,9 +61,11 @@ func isLater(head, than *ledgerv2.Head) bool {
 		cmp.Compare(head.GetCommits(), than.GetCommits())) > 0
 }
 
-// Await returns once the log has an entry with that index, or the store is behind.
-func (l *Ledger) Await(ctx context.Context, index int64) error {
-	_, err := l.await(ctx, &l.grew, func(head *ledgerv2.Head) bool { return head.GetSize() > index || l.Behind() != nil })
+// Await returns once the log has an entry with that index, or the store is behind, or the log leaves a given origin.
+func (l *Ledger) Await(ctx context.Context, origin string, index int64) error {
+	_, err := l.await(ctx, &l.grew, func(head *ledgerv2.Head) bool {
+		return head.GetSize() > index || l.Behind() != nil || origin != "" && head.GetOrigin() != origin
+	})
 	return cmp.Or(err, l.Behind())
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
@@ -17,11 +19,34 @@ type Query struct {
 	Since, Until time.Time
 	Terms        []Term
 	RequestID    string
-	// Match is asked last, and may read the ledger.
-	Match func(*assentv1.Event) (bool, error)
+	// Kind is the number of a field in Event.what.
+	Kind protowire.Number
+	// Match is asked last.
+	Match func(Candidate) (bool, error)
 
 	NewestFirst bool
 	Limit       int
+	// WithCalls asks for Results.Calls.
+	WithCalls bool
+}
+
+// Candidate is an entry that meets a query's other conditions.
+type Candidate struct {
+	*Entry
+	calls *callFinder
+}
+
+// Call gives the call that the entry is about. It is nil if there is none, or a prune has taken it.
+func (c Candidate) Call() (*LoggedCall, error) { return c.calls.callOf(c.Entry) }
+
+// Results is a page of a search.
+type Results struct {
+	Page
+	// Calls holds, by index, the calls of those events that have none of their own.
+	Calls   map[int64]*assentv1.Call
+	Origins []*assentv1.LogOrigin
+	// Erased is the end of the entries that a prune has erased.
+	Erased int64
 }
 
 const (
@@ -31,22 +56,31 @@ const (
 	maxGroups = 16_384
 	// spanAtOnce bounds the entries that are read to be given newest first.
 	spanAtOnce = 8 * groupSize
+	// visitsPerClockRead keeps the clock from being a large part of a search's work.
+	visitsPerClockRead = 16
 )
 
 // Search reads a page of the entries that a query selects. It may be short, or empty, and still not be the last:
 // the last is the one whose Next reaches To or the given size of the log, or From if the newest come first.
-func (l *Ledger) Search(ctx context.Context, q Query) (_ Page, logSize int64, _ error) {
-	s := search{Query: q, deadline: time.Now().Add(searchFor)}
+func (l *Ledger) Search(ctx context.Context, q Query) (_ Results, logSize int64, _ error) {
+	s := search{Query: q, deadline: time.Now().Add(searchFor), calls: &callFinder{ctx: ctx, store: l.store}}
 	if err := read(ctx, l.store, s.plan); err != nil {
-		return Page{}, 0, err
+		return Results{}, 0, err
 	}
 	if q.NewestFirst {
 		slices.Reverse(s.spans)
 	}
 	for _, span := range s.spans {
-		if done, err := s.scan(ctx, l.store, span); err != nil || done {
-			return s.page, s.logSize, err
+		done, err := s.scan(ctx, l.store, span)
+		if err != nil {
+			return Results{}, 0, err
 		}
+		if done {
+			break
+		}
+	}
+	if head := l.head.Load(); head.GetOrigin() == s.origin { // a prune may have gone on meanwhile
+		s.page.Erased = max(s.page.Erased, head.GetErased())
 	}
 	return s.page, s.logSize, nil
 }
@@ -56,13 +90,19 @@ type search struct {
 	deadline time.Time
 	logSize  int64
 	spans    []Span // that may hold a match, in order
-	page     Page
+	origin   string
+	calls    *callFinder
+	page     Results
 	size     int
+	visited  int
 }
 
 // plan finds the spans to read, and sets the page's Next to where the last of them leaves off.
-func (s *search) plan(v *view) error {
-	s.logSize = v.head.GetSize()
+func (s *search) plan(v *view) (err error) {
+	s.logSize, s.origin, s.page.Erased = v.head.GetSize(), v.head.GetOrigin(), v.head.GetErased()
+	if s.page.Origins, err = v.origins(); err != nil {
+		return err
+	}
 	whole := Span{From: s.From, To: max(s.From, min(s.To, s.logSize))}
 	if s.page.Next = whole.To; s.NewestFirst {
 		s.page.Next = whole.From
@@ -190,6 +230,7 @@ func (s *search) scan(ctx context.Context, store Reader, span Span) (done bool, 
 			if err != nil {
 				return false, err
 			}
+			s.calls.remember(e)
 			if !s.NewestFirst {
 				if done, err := s.visit(e); err != nil || done {
 					return done, err
@@ -216,13 +257,15 @@ func (s *search) scan(ctx context.Context, store Reader, span Span) (done bool, 
 
 func (s *search) visit(e *Entry) (done bool, _ error) {
 	event, err := s.matching(e)
+	if err == nil && event != nil {
+		err = s.add(e, event)
+	}
 	if err != nil {
 		return false, err
 	}
-	if event != nil {
-		s.page.Events, s.size = append(s.page.Events, event), s.size+len(e.event)
-	}
-	if len(s.page.Events) < s.Limit && s.size < pageBytes && (e.Index%16 != 0 || time.Now().Before(s.deadline)) {
+	s.visited++
+	inTime := s.visited%visitsPerClockRead != 0 || time.Now().Before(s.deadline)
+	if len(s.page.Events) < s.Limit && s.size < pageBytes && inTime {
 		return false, nil
 	}
 	if s.page.Next = e.Index + 1; s.NewestFirst {
@@ -231,33 +274,72 @@ func (s *search) visit(e *Entry) (done bool, _ error) {
 	return true, nil
 }
 
+func (s *search) add(e *Entry, event *assentv1.Event) error {
+	s.page.Events, s.size = append(s.page.Events, event), s.size+len(e.event)
+	if !s.WithCalls || CallOf(event) != nil {
+		return nil
+	}
+	c, err := s.calls.callOf(e)
+	if c == nil {
+		return err
+	}
+	if s.page.Calls == nil {
+		s.page.Calls = map[int64]*assentv1.Call{}
+	}
+	s.size += len(c.encoded)
+	s.page.Calls[e.Index], err = c.Proto()
+	return err
+}
+
 // matching gives an entry's event if the query selects it.
-func (s *search) matching(e *Entry) (*assentv1.Event, error) {
-	at := time.UnixMicro(e.Time)
-	if at.Before(s.Since) || !s.Until.IsZero() && !at.Before(s.Until) || !s.mayMatch(e) {
+func (s *search) matching(e *Entry) (event *assentv1.Event, err error) {
+	may, certain := s.mayMatch(e)
+	if !may {
 		return nil, nil
 	}
-	event, err := e.Event()
-	if err != nil || s.RequestID != "" && event.GetRequestId() != s.RequestID {
-		return nil, err
-	}
-	for _, wanted := range s.Terms {
-		has := false
-		if TermsOf(event, func(term Term) { has = has || term == wanted }); !has {
-			return nil, nil
+	if !certain {
+		if event, err = e.Event(); err != nil || !s.hasTerms(event) {
+			return nil, err
 		}
 	}
 	if s.Match != nil {
-		if matches, err := s.Match(event); !matches {
+		if matches, err := s.Match(Candidate{e, s.calls}); !matches {
 			return nil, err
 		}
+	}
+	if event == nil {
+		return e.Event()
 	}
 	return event, nil
 }
 
-// mayMatch spares most entries of a group their decoding: an event holds the text of each of its terms.
-func (s *search) mayMatch(e *Entry) bool {
-	return bytes.Contains(e.event, []byte(s.RequestID)) && !slices.ContainsFunc(s.Terms, func(term Term) bool {
-		return term.Field != Decision && !bytes.Contains(e.event, []byte(term.Value))
-	})
+// mayMatch spares most entries their decoding: an event holds the text of each of its terms.
+func (s *search) mayMatch(e *Entry) (may, certain bool) {
+	at := time.UnixMicro(e.Time)
+	if at.Before(s.Since) || !s.Until.IsZero() && !at.Before(s.Until) ||
+		s.Kind != 0 && encodedField(e.event, s.Kind) == nil || !bytes.Contains(e.event, []byte(s.RequestID)) {
+		return false, true
+	}
+	certain = s.RequestID == ""
+	for _, term := range s.Terms {
+		if field, ok := termFields[term.Field]; ok {
+			may = string(encodedField(e.event, field)) == term.Value
+		} else {
+			may, certain = term.Field == Decision || bytes.Contains(e.event, []byte(term.Value)), false
+		}
+		if !may {
+			return false, true
+		}
+	}
+	return true, certain
+}
+
+func (s *search) hasTerms(event *assentv1.Event) bool {
+	for _, wanted := range s.Terms {
+		has := false
+		if TermsOf(event, func(term Term) { has = has || term == wanted }); !has {
+			return false
+		}
+	}
+	return s.RequestID == "" || event.GetRequestId() == s.RequestID
 }

@@ -18,59 +18,6 @@ import (
 // log can still be read.
 func (s *Service) flush(ctx context.Context) { _ = s.ledger.Flush(ctx) }
 
-// ListEvents reads the log, oldest first.
-func (s *Service) ListEvents(
-	ctx context.Context, who *identity.Principal, req *assentv1.ListEventsRequest,
-) (*assentv1.ListEventsResponse, error) {
-	if err := s.authorize(who, identity.Auditor, req); err != nil {
-		return nil, err
-	}
-	s.flush(ctx)
-	if req.GetWait() {
-		if err := s.awaitEntry(ctx, req.GetStartIndex()); err != nil {
-			return nil, err
-		}
-	}
-	page, size, err := s.ledger.Search(ctx, queryOf(req))
-	if err != nil {
-		return nil, err
-	}
-	return &assentv1.ListEventsResponse{
-		Events: page.Events, NextIndex: page.Next, More: page.Next < size, LogSize: size,
-	}, nil
-}
-
-func (s *Service) awaitEntry(ctx context.Context, index int64) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-	err := s.ledger.Await(ctx, index)
-	if err != nil && s.life.Err() != nil {
-		return errDraining
-	}
-	return err
-}
-
-func queryOf(req *assentv1.ListEventsRequest) ledger.Query {
-	q := ledger.Query{From: req.GetStartIndex(), To: math.MaxInt64, Limit: cmp.Or(int(req.GetPageSize()), 100)}
-	if req.GetSince() != nil {
-		q.Since = req.GetSince().AsTime()
-	}
-	if req.GetUntil() != nil {
-		q.Until = req.GetUntil().AsTime()
-	}
-	terms := map[ledger.Field]string{ledger.Actor: req.GetActor(), ledger.Tool: req.GetTool(), ledger.Reason: req.GetReason()}
-	if req.GetDecision() != assentv1.Decision_DECISION_UNSPECIFIED {
-		terms[ledger.Decision] = req.GetDecision().String()
-	}
-	for field, value := range terms {
-		if value != "" {
-			q.Terms = append(q.Terms, ledger.Term{Field: field, Value: value})
-		}
-	}
-	return q
-}
-
 func unsetOr[T comparable](wanted, found T) bool { return cmp.Or(wanted, found) == found }
 
 // tracePage is how many entries GetTrace gives at once.

@@ -1,0 +1,38 @@
+package call
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MemberReader reads some members of recorded objects, and skips the others. It is for one goroutine.
+type MemberReader struct {
+	text    bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+// Read gives the members of a canonical JSON object that have the given names.
+func (m *MemberReader) Read(canonical []byte, names []string) (Object, error) {
+	object := make(Object, len(names))
+	if len(canonical) == 0 {
+		return object, nil
+	}
+	m.text = *bytes.NewBuffer(canonical) // the decoder reads a Buffer in place
+	m.decoder.Reset(&m.text, jsontext.AllowDuplicateNames(true))
+	d := parser{&m.decoder, &reading{limits: Unlimited, room: Unlimited.Bytes}}
+	_, err := d.ReadToken()
+	for err == nil && len(object) < len(names) && d.PeekKind() != '}' {
+		var name jsontext.Token
+		if name, err = d.ReadToken(); err != nil {
+			break
+		}
+		if i := slices.Index(names, name.String()); i >= 0 {
+			object[names[i]], err = d.value()
+		} else {
+			err = d.SkipValue()
+		}
+	}
+	return object, err
+}
