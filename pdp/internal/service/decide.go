@@ -67,7 +67,7 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 					return err
 				}
 				// Checking the voters now spares an approved call a second visit to the ledger.
-				if review := s.ledger.VotedReview(c.proposal); review != nil {
+				if review := s.ledger.VotedReview(c.proposal); review != nil && p.problems == nil {
 					_ = s.checkVoters(c, review) // a fault counts only if the ledger asks
 				}
 			}
