@@ -121,6 +121,10 @@ type Event struct {
 	//	*Event_Restored
 	//	*Event_Retained
 	//	*Event_ClockJumped
+	//	*Event_VoteRefused
+	//	*Event_PushRefused
+	//	*Event_Exported
+	//	*Event_KeysChanged
 	What          isEvent_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -348,6 +352,42 @@ func (x *Event) GetClockJumped() *ClockJumped {
 	return nil
 }
 
+func (x *Event) GetVoteRefused() *VoteRefused {
+	if x != nil {
+		if x, ok := x.What.(*Event_VoteRefused); ok {
+			return x.VoteRefused
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPushRefused() *PushRefused {
+	if x != nil {
+		if x, ok := x.What.(*Event_PushRefused); ok {
+			return x.PushRefused
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetExported() *Exported {
+	if x != nil {
+		if x, ok := x.What.(*Event_Exported); ok {
+			return x.Exported
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetKeysChanged() *KeysChanged {
+	if x != nil {
+		if x, ok := x.What.(*Event_KeysChanged); ok {
+			return x.KeysChanged
+		}
+	}
+	return nil
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -398,7 +438,7 @@ type Event_Pruned struct {
 }
 
 type Event_Restored struct {
-	// The ledger was restored from a backup.
+	// The ledger was restored from a backup, or a loss of commits was accepted.
 	Restored *Restored `protobuf:"bytes,19,opt,name=restored,proto3,oneof"`
 }
 
@@ -410,6 +450,26 @@ type Event_Retained struct {
 type Event_ClockJumped struct {
 	// The clock jumped.
 	ClockJumped *ClockJumped `protobuf:"bytes,21,opt,name=clock_jumped,json=clockJumped,proto3,oneof"`
+}
+
+type Event_VoteRefused struct {
+	// A reviewer's vote on a live review was refused because of who they are.
+	VoteRefused *VoteRefused `protobuf:"bytes,22,opt,name=vote_refused,json=voteRefused,proto3,oneof"`
+}
+
+type Event_PushRefused struct {
+	// An admin's push of a policy was refused.
+	PushRefused *PushRefused `protobuf:"bytes,23,opt,name=push_refused,json=pushRefused,proto3,oneof"`
+}
+
+type Event_Exported struct {
+	// An auditor read the log with ExportLog.
+	Exported *Exported `protobuf:"bytes,24,opt,name=exported,proto3,oneof"`
+}
+
+type Event_KeysChanged struct {
+	// A key that signs permits was added, or keys were revoked.
+	KeysChanged *KeysChanged `protobuf:"bytes,25,opt,name=keys_changed,json=keysChanged,proto3,oneof"`
 }
 
 func (*Event_Decided) isEvent_What() {}
@@ -435,6 +495,14 @@ func (*Event_Restored) isEvent_What() {}
 func (*Event_Retained) isEvent_What() {}
 
 func (*Event_ClockJumped) isEvent_What() {}
+
+func (*Event_VoteRefused) isEvent_What() {}
+
+func (*Event_PushRefused) isEvent_What() {}
+
+func (*Event_Exported) isEvent_What() {}
+
+func (*Event_KeysChanged) isEvent_What() {}
 
 // A decision, with all that is needed to replay it.
 type Decided struct {
@@ -941,7 +1009,7 @@ func (x *PolicyActivated) GetBy() string {
 // Who may call from now on.
 type PrincipalsChanged struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Every principal in the file.
+	// Every principal in the file, without what the ledger has as removed.
 	Principals    []*Principal `protobuf:"bytes,1,rep,name=principals,proto3" json:"principals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1286,11 +1354,285 @@ func (x *ClockJumped) GetUnobserved() bool {
 	return false
 }
 
+// A vote that did not count. A server logs the same refusal at most once an hour.
+type VoteRefused struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who voted.
+	Reviewer string `protobuf:"bytes,1,opt,name=reviewer,proto3" json:"reviewer,omitempty"`
+	// The identity provider that authenticated them, if one did.
+	Issuer string `protobuf:"bytes,2,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	// The reason of the error that they got: NOT_AN_APPROVER or INELIGIBLE.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The call was made by or for them.
+	OwnCall bool `protobuf:"varint,4,opt,name=own_call,json=ownCall,proto3" json:"own_call,omitempty"`
+	// They voted to reject.
+	Rejection bool `protobuf:"varint,5,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	// The codes that the policy's `ineligible` rule gave.
+	PolicyCodes   []string `protobuf:"bytes,6,rep,name=policy_codes,json=policyCodes,proto3" json:"policy_codes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VoteRefused) Reset() {
+	*x = VoteRefused{}
+	mi := &file_assent_v1_event_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VoteRefused) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VoteRefused) ProtoMessage() {}
+
+func (x *VoteRefused) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_event_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VoteRefused.ProtoReflect.Descriptor instead.
+func (*VoteRefused) Descriptor() ([]byte, []int) {
+	return file_assent_v1_event_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *VoteRefused) GetReviewer() string {
+	if x != nil {
+		return x.Reviewer
+	}
+	return ""
+}
+
+func (x *VoteRefused) GetIssuer() string {
+	if x != nil {
+		return x.Issuer
+	}
+	return ""
+}
+
+func (x *VoteRefused) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *VoteRefused) GetOwnCall() bool {
+	if x != nil {
+		return x.OwnCall
+	}
+	return false
+}
+
+func (x *VoteRefused) GetRejection() bool {
+	if x != nil {
+		return x.Rejection
+	}
+	return false
+}
+
+func (x *VoteRefused) GetPolicyCodes() []string {
+	if x != nil {
+		return x.PolicyCodes
+	}
+	return nil
+}
+
+// A policy that was not activated. A server logs the same refusal at most once a minute.
+type PushRefused struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The admin who pushed it.
+	By string `protobuf:"bytes,1,opt,name=by,proto3" json:"by,omitempty"`
+	// The reason of the error that they got: POLICY_REFUSED or VERSION_MISMATCH.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Its version, if it loaded.
+	Version       string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PushRefused) Reset() {
+	*x = PushRefused{}
+	mi := &file_assent_v1_event_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PushRefused) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PushRefused) ProtoMessage() {}
+
+func (x *PushRefused) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_event_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PushRefused.ProtoReflect.Descriptor instead.
+func (*PushRefused) Descriptor() ([]byte, []int) {
+	return file_assent_v1_event_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PushRefused) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *PushRefused) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *PushRefused) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+// A read of the log as it was hashed. A server logs at most one a minute for each auditor.
+type Exported struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The auditor.
+	By string `protobuf:"bytes,1,opt,name=by,proto3" json:"by,omitempty"`
+	// The first index that they asked for.
+	StartIndex int64 `protobuf:"varint,2,opt,name=start_index,json=startIndex,proto3" json:"start_index,omitempty"`
+	// The index before which they asked to stop.
+	EndIndex      int64 `protobuf:"varint,3,opt,name=end_index,json=endIndex,proto3" json:"end_index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Exported) Reset() {
+	*x = Exported{}
+	mi := &file_assent_v1_event_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Exported) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Exported) ProtoMessage() {}
+
+func (x *Exported) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_event_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Exported.ProtoReflect.Descriptor instead.
+func (*Exported) Descriptor() ([]byte, []int) {
+	return file_assent_v1_event_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Exported) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *Exported) GetStartIndex() int64 {
+	if x != nil {
+		return x.StartIndex
+	}
+	return 0
+}
+
+func (x *Exported) GetEndIndex() int64 {
+	if x != nil {
+		return x.EndIndex
+	}
+	return 0
+}
+
+// A rotation or a revocation of the keys that sign permits.
+type KeysChanged struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ids of the new keys, newest first.
+	Added []string `protobuf:"bytes,1,rep,name=added,proto3" json:"added,omitempty"`
+	// The ids of the keys that no server signs with or publishes from now on.
+	Revoked       []string `protobuf:"bytes,2,rep,name=revoked,proto3" json:"revoked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeysChanged) Reset() {
+	*x = KeysChanged{}
+	mi := &file_assent_v1_event_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeysChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeysChanged) ProtoMessage() {}
+
+func (x *KeysChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_assent_v1_event_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeysChanged.ProtoReflect.Descriptor instead.
+func (*KeysChanged) Descriptor() ([]byte, []int) {
+	return file_assent_v1_event_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *KeysChanged) GetAdded() []string {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *KeysChanged) GetRevoked() []string {
+	if x != nil {
+		return x.Revoked
+	}
+	return nil
+}
+
 var File_assent_v1_event_proto protoreflect.FileDescriptor
 
 const file_assent_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x15assent/v1/event.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xed\a\n" +
+	"\x15assent/v1/event.proto\x12\tassent.v1\x1a\x14assent/v1/call.proto\x1a\x18assent/v1/decision.proto\x1a\x16assent/v1/review.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd7\t\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x03R\x05index\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
@@ -1317,7 +1659,11 @@ const file_assent_v1_event_proto_rawDesc = "" +
 	"\x06pruned\x18\x12 \x01(\v2\x11.assent.v1.PrunedH\x00R\x06pruned\x121\n" +
 	"\brestored\x18\x13 \x01(\v2\x13.assent.v1.RestoredH\x00R\brestored\x121\n" +
 	"\bretained\x18\x14 \x01(\v2\x13.assent.v1.RetainedH\x00R\bretained\x12;\n" +
-	"\fclock_jumped\x18\x15 \x01(\v2\x16.assent.v1.ClockJumpedH\x00R\vclockJumpedB\x06\n" +
+	"\fclock_jumped\x18\x15 \x01(\v2\x16.assent.v1.ClockJumpedH\x00R\vclockJumped\x12;\n" +
+	"\fvote_refused\x18\x16 \x01(\v2\x16.assent.v1.VoteRefusedH\x00R\vvoteRefused\x12;\n" +
+	"\fpush_refused\x18\x17 \x01(\v2\x16.assent.v1.PushRefusedH\x00R\vpushRefused\x121\n" +
+	"\bexported\x18\x18 \x01(\v2\x13.assent.v1.ExportedH\x00R\bexported\x12;\n" +
+	"\fkeys_changed\x18\x19 \x01(\v2\x16.assent.v1.KeysChangedH\x00R\vkeysChangedB\x06\n" +
 	"\x04whatJ\x04\b\t\x10\n" +
 	"\"\x8f\x05\n" +
 	"\aDecided\x12#\n" +
@@ -1385,7 +1731,26 @@ const file_assent_v1_event_proto_rawDesc = "" +
 	"\x02by\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x02by\x12\x1e\n" +
 	"\n" +
 	"unobserved\x18\x02 \x01(\bR\n" +
-	"unobserved*z\n" +
+	"unobserved\"\xb5\x01\n" +
+	"\vVoteRefused\x12\x1a\n" +
+	"\breviewer\x18\x01 \x01(\tR\breviewer\x12\x16\n" +
+	"\x06issuer\x18\x02 \x01(\tR\x06issuer\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x19\n" +
+	"\bown_call\x18\x04 \x01(\bR\aownCall\x12\x1c\n" +
+	"\trejection\x18\x05 \x01(\bR\trejection\x12!\n" +
+	"\fpolicy_codes\x18\x06 \x03(\tR\vpolicyCodes\"O\n" +
+	"\vPushRefused\x12\x0e\n" +
+	"\x02by\x18\x01 \x01(\tR\x02by\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\"X\n" +
+	"\bExported\x12\x0e\n" +
+	"\x02by\x18\x01 \x01(\tR\x02by\x12\x1f\n" +
+	"\vstart_index\x18\x02 \x01(\x03R\n" +
+	"startIndex\x12\x1b\n" +
+	"\tend_index\x18\x03 \x01(\x03R\bendIndex\"=\n" +
+	"\vKeysChanged\x12\x14\n" +
+	"\x05added\x18\x01 \x03(\tR\x05added\x12\x18\n" +
+	"\arevoked\x18\x02 \x03(\tR\arevoked*z\n" +
 	"\fPolicyOrigin\x12\x1d\n" +
 	"\x19POLICY_ORIGIN_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15POLICY_ORIGIN_STARTER\x10\x01\x12\x18\n" +
@@ -1405,7 +1770,7 @@ func file_assent_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_assent_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_assent_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_assent_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_assent_v1_event_proto_goTypes = []any{
 	(PolicyOrigin)(0),             // 0: assent.v1.PolicyOrigin
 	(*Event)(nil),                 // 1: assent.v1.Event
@@ -1421,23 +1786,27 @@ var file_assent_v1_event_proto_goTypes = []any{
 	(*Restored)(nil),              // 11: assent.v1.Restored
 	(*Retained)(nil),              // 12: assent.v1.Retained
 	(*ClockJumped)(nil),           // 13: assent.v1.ClockJumped
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*Review)(nil),                // 15: assent.v1.Review
-	(*Call)(nil),                  // 16: assent.v1.Call
-	(Decision)(0),                 // 17: assent.v1.Decision
-	(*Reason)(nil),                // 18: assent.v1.Reason
-	(*BudgetUse)(nil),             // 19: assent.v1.BudgetUse
-	(*Requirement)(nil),           // 20: assent.v1.Requirement
-	(*Vote)(nil),                  // 21: assent.v1.Vote
-	(ReviewStatus)(0),             // 22: assent.v1.ReviewStatus
-	(*Ending)(nil),                // 23: assent.v1.Ending
-	(Outcome)(0),                  // 24: assent.v1.Outcome
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(*VoteRefused)(nil),           // 14: assent.v1.VoteRefused
+	(*PushRefused)(nil),           // 15: assent.v1.PushRefused
+	(*Exported)(nil),              // 16: assent.v1.Exported
+	(*KeysChanged)(nil),           // 17: assent.v1.KeysChanged
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Review)(nil),                // 19: assent.v1.Review
+	(*Call)(nil),                  // 20: assent.v1.Call
+	(Decision)(0),                 // 21: assent.v1.Decision
+	(*Reason)(nil),                // 22: assent.v1.Reason
+	(*BudgetUse)(nil),             // 23: assent.v1.BudgetUse
+	(*Requirement)(nil),           // 24: assent.v1.Requirement
+	(*Vote)(nil),                  // 25: assent.v1.Vote
+	(ReviewStatus)(0),             // 26: assent.v1.ReviewStatus
+	(*Ending)(nil),                // 27: assent.v1.Ending
+	(Outcome)(0),                  // 28: assent.v1.Outcome
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
 }
 var file_assent_v1_event_proto_depIdxs = []int32{
-	14, // 0: assent.v1.Event.time:type_name -> google.protobuf.Timestamp
+	18, // 0: assent.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: assent.v1.Event.decided:type_name -> assent.v1.Decided
-	15, // 2: assent.v1.Event.review_opened:type_name -> assent.v1.Review
+	19, // 2: assent.v1.Event.review_opened:type_name -> assent.v1.Review
 	3,  // 3: assent.v1.Event.voted:type_name -> assent.v1.Voted
 	4,  // 4: assent.v1.Event.review_due:type_name -> assent.v1.ReviewDue
 	5,  // 5: assent.v1.Event.review_ended:type_name -> assent.v1.ReviewEnded
@@ -1448,29 +1817,33 @@ var file_assent_v1_event_proto_depIdxs = []int32{
 	11, // 10: assent.v1.Event.restored:type_name -> assent.v1.Restored
 	12, // 11: assent.v1.Event.retained:type_name -> assent.v1.Retained
 	13, // 12: assent.v1.Event.clock_jumped:type_name -> assent.v1.ClockJumped
-	16, // 13: assent.v1.Decided.call:type_name -> assent.v1.Call
-	14, // 14: assent.v1.Decided.evaluated_at:type_name -> google.protobuf.Timestamp
-	17, // 15: assent.v1.Decided.decision:type_name -> assent.v1.Decision
-	18, // 16: assent.v1.Decided.reasons:type_name -> assent.v1.Reason
-	19, // 17: assent.v1.Decided.budgets:type_name -> assent.v1.BudgetUse
-	17, // 18: assent.v1.Decided.policy_decision:type_name -> assent.v1.Decision
-	18, // 19: assent.v1.Decided.policy_reasons:type_name -> assent.v1.Reason
-	20, // 20: assent.v1.Decided.policy_requirements:type_name -> assent.v1.Requirement
-	21, // 21: assent.v1.Voted.vote:type_name -> assent.v1.Vote
-	14, // 22: assent.v1.ReviewDue.expires_at:type_name -> google.protobuf.Timestamp
-	22, // 23: assent.v1.ReviewEnded.status:type_name -> assent.v1.ReviewStatus
-	23, // 24: assent.v1.ReviewEnded.ending:type_name -> assent.v1.Ending
-	24, // 25: assent.v1.Reported.outcome:type_name -> assent.v1.Outcome
-	14, // 26: assent.v1.Reported.issued_at:type_name -> google.protobuf.Timestamp
-	0,  // 27: assent.v1.PolicyActivated.origin:type_name -> assent.v1.PolicyOrigin
-	9,  // 28: assent.v1.PrincipalsChanged.principals:type_name -> assent.v1.Principal
-	14, // 29: assent.v1.Restored.backup_time:type_name -> google.protobuf.Timestamp
-	25, // 30: assent.v1.ClockJumped.by:type_name -> google.protobuf.Duration
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	14, // 13: assent.v1.Event.vote_refused:type_name -> assent.v1.VoteRefused
+	15, // 14: assent.v1.Event.push_refused:type_name -> assent.v1.PushRefused
+	16, // 15: assent.v1.Event.exported:type_name -> assent.v1.Exported
+	17, // 16: assent.v1.Event.keys_changed:type_name -> assent.v1.KeysChanged
+	20, // 17: assent.v1.Decided.call:type_name -> assent.v1.Call
+	18, // 18: assent.v1.Decided.evaluated_at:type_name -> google.protobuf.Timestamp
+	21, // 19: assent.v1.Decided.decision:type_name -> assent.v1.Decision
+	22, // 20: assent.v1.Decided.reasons:type_name -> assent.v1.Reason
+	23, // 21: assent.v1.Decided.budgets:type_name -> assent.v1.BudgetUse
+	21, // 22: assent.v1.Decided.policy_decision:type_name -> assent.v1.Decision
+	22, // 23: assent.v1.Decided.policy_reasons:type_name -> assent.v1.Reason
+	24, // 24: assent.v1.Decided.policy_requirements:type_name -> assent.v1.Requirement
+	25, // 25: assent.v1.Voted.vote:type_name -> assent.v1.Vote
+	18, // 26: assent.v1.ReviewDue.expires_at:type_name -> google.protobuf.Timestamp
+	26, // 27: assent.v1.ReviewEnded.status:type_name -> assent.v1.ReviewStatus
+	27, // 28: assent.v1.ReviewEnded.ending:type_name -> assent.v1.Ending
+	28, // 29: assent.v1.Reported.outcome:type_name -> assent.v1.Outcome
+	18, // 30: assent.v1.Reported.issued_at:type_name -> google.protobuf.Timestamp
+	0,  // 31: assent.v1.PolicyActivated.origin:type_name -> assent.v1.PolicyOrigin
+	9,  // 32: assent.v1.PrincipalsChanged.principals:type_name -> assent.v1.Principal
+	18, // 33: assent.v1.Restored.backup_time:type_name -> google.protobuf.Timestamp
+	29, // 34: assent.v1.ClockJumped.by:type_name -> google.protobuf.Duration
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_assent_v1_event_proto_init() }
@@ -1494,6 +1867,10 @@ func file_assent_v1_event_proto_init() {
 		(*Event_Restored)(nil),
 		(*Event_Retained)(nil),
 		(*Event_ClockJumped)(nil),
+		(*Event_VoteRefused)(nil),
+		(*Event_PushRefused)(nil),
+		(*Event_Exported)(nil),
+		(*Event_KeysChanged)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1501,7 +1878,7 @@ func file_assent_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assent_v1_event_proto_rawDesc), len(file_assent_v1_event_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -56,8 +56,10 @@ type Status struct {
 	PolicyError string `protobuf:"bytes,14,opt,name=policy_error,json=policyError,proto3" json:"policy_error,omitempty"`
 	// Why this server's policy folder last failed to load, or which file it is waiting for.
 	FolderError string `protobuf:"bytes,15,opt,name=folder_error,json=folderError,proto3" json:"folder_error,omitempty"`
-	// The same for its principals file.
+	// The same for its principals file, and what that file lists although it has been removed.
 	PrincipalsError string `protobuf:"bytes,16,opt,name=principals_error,json=principalsError,proto3" json:"principals_error,omitempty"`
+	// Why this server cannot sign permit tokens.
+	KeysError string `protobuf:"bytes,40,opt,name=keys_error,json=keysError,proto3" json:"keys_error,omitempty"`
 	// Where the active policy asks for approvers whom this server's reviewers cannot supply.
 	PolicyWarnings []string `protobuf:"bytes,17,rep,name=policy_warnings,json=policyWarnings,proto3" json:"policy_warnings,omitempty"`
 	// Pending reviews that need more votes than the present reviewers can give, among those checked.
@@ -220,6 +222,13 @@ func (x *Status) GetFolderError() string {
 func (x *Status) GetPrincipalsError() string {
 	if x != nil {
 		return x.PrincipalsError
+	}
+	return ""
+}
+
+func (x *Status) GetKeysError() string {
+	if x != nil {
+		return x.KeysError
 	}
 	return ""
 }
@@ -671,7 +680,7 @@ var File_assent_v1_status_proto protoreflect.FileDescriptor
 
 const file_assent_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x16assent/v1/status.proto\x12\tassent.v1\x1a\x15assent/v1/event.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\t\n" +
+	"\x16assent/v1/status.proto\x12\tassent.v1\x1a\x15assent/v1/event.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\t\n" +
 	"\x06Status\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12%\n" +
 	"\x0epolicy_version\x18\x02 \x01(\tR\rpolicyVersion\x12\x19\n" +
@@ -689,7 +698,9 @@ const file_assent_v1_status_proto_rawDesc = "" +
 	"\fdestinations\x18\r \x03(\v2\x16.assent.v1.DestinationR\fdestinations\x12!\n" +
 	"\fpolicy_error\x18\x0e \x01(\tR\vpolicyError\x12!\n" +
 	"\ffolder_error\x18\x0f \x01(\tR\vfolderError\x12)\n" +
-	"\x10principals_error\x18\x10 \x01(\tR\x0fprincipalsError\x12'\n" +
+	"\x10principals_error\x18\x10 \x01(\tR\x0fprincipalsError\x12\x1d\n" +
+	"\n" +
+	"keys_error\x18( \x01(\tR\tkeysError\x12'\n" +
 	"\x0fpolicy_warnings\x18\x11 \x03(\tR\x0epolicyWarnings\x121\n" +
 	"\x14unfinishable_reviews\x18\x12 \x01(\x03R\x13unfinishableReviews\x124\n" +
 	"\x16oldest_unfinishable_id\x18\x13 \x01(\tR\x14oldestUnfinishableId\x12'\n" +

@@ -42,6 +42,8 @@ func describe(event *assentv1.Event) (what string, look style, details []string)
 	case *assentv1.Event_Voted:
 		vote := happened.Voted.GetVote()
 		return "vote", plain, []string{fmt.Sprintf("%s: %q", vote.GetReviewer(), vote.GetRationale())}
+	case *assentv1.Event_VoteRefused:
+		return "vote refused", plain, []string{happened.VoteRefused.GetReviewer()}
 	case *assentv1.Event_ReviewEnded:
 		for _, change := range happened.ReviewEnded.GetEnding().GetChanges() {
 			details = append(details, change.GetField()+": "+change.GetOldJson()+" → "+change.GetNewJson())

@@ -25,11 +25,15 @@ type Directory struct {
 	failure atomic.Pointer[error] // why current is not what the file now holds
 
 	mu      sync.Mutex // serialises loads and the calls of changed
+	removed Removed
 	last    readResult
 	changed func(error)
 }
 
+// index is the file without what the ledger has as removed.
 type index struct {
+	file          *Snapshot
+	overruled     []string // what the file lists although it has been removed, in words
 	entries       []*Entry
 	byID          map[string]*Principal
 	byToken       map[Hash]*Principal
@@ -98,9 +102,15 @@ func (d *Directory) Lookup(id string) (*Principal, bool) {
 }
 
 // Listing gives every principal, sorted by id, as the log records them.
-func (d *Directory) Listing() []*assentv1.Principal {
-	var listing []*assentv1.Principal
-	for _, entry := range d.current.Load().entries {
+func (d *Directory) Listing() []*assentv1.Principal { return d.current.Load().listing() }
+
+// Listing is Directory.Listing for this file without some rights.
+func (s *Snapshot) Listing(removed Removed) []*assentv1.Principal {
+	return newIndex(s, removed).listing()
+}
+
+func (x *index) listing() (listing []*assentv1.Principal) {
+	for _, entry := range x.entries {
 		listing = append(listing, &assentv1.Principal{
 			Id:                     entry.ID,
 			Roles:                  entry.RoleNames(),
@@ -179,21 +189,6 @@ func (d *Directory) load() (differs bool, err error) {
 	if err != nil {
 		return true, err
 	}
-	loaded := &index{
-		entries:       f.entries,
-		byID:          map[string]*Principal{},
-		byToken:       map[Hash]*Principal{},
-		byCertificate: map[string]*Principal{},
-	}
-	for _, entry := range f.entries {
-		loaded.byID[entry.ID] = &entry.Principal
-		for _, hash := range entry.Tokens {
-			loaded.byToken[hash] = &entry.Principal
-		}
-		for _, name := range entry.Certificates {
-			loaded.byCertificate[name] = &entry.Principal
-		}
-	}
-	d.current.Store(loaded)
+	d.current.Store(newIndex(snapshotOf(f), d.removed))
 	return true, nil
 }

@@ -50,7 +50,7 @@ func TestAuthenticate_TokenJustAdded_WorksOnTheNextCall(t *testing.T) {
 		p, ok := d.Authenticate(token)
 
 		require.True(t, ok)
-		assert.Equal(t, &identity.Principal{ID: "lee", Roles: reviewer, Groups: []string{"finance"}}, p)
+		assert.EqualExportedValues(t, &identity.Principal{ID: "lee", Roles: reviewer, Groups: []string{"finance"}}, p)
 		for _, wrong := range []string{"", token[:len(token)-1], token + "x", identity.HashOf(token).String()} {
 			assert.False(t, accepts(d, wrong))
 		}

@@ -76,7 +76,7 @@ func TestAddToken_NamesThatLookLikeYAML_StayText(t *testing.T) {
 	for _, name := range []string{"null", "~", "a: b", "x, roles: [admin]", "# c", "*d", "1e3", `"'`, "<<"} {
 		token := add(t, dir, name, reviewer, name)
 		p, _ := open(t, dir).Authenticate(token)
-		assert.Equal(t, &identity.Principal{ID: name, Roles: reviewer, Groups: []string{name}}, p)
+		assert.EqualExportedValues(t, &identity.Principal{ID: name, Roles: reviewer, Groups: []string{name}}, p)
 	}
 }
 

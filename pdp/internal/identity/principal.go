@@ -29,6 +29,9 @@ type Principal struct {
 	Groups []string
 	// Issuer is the identity provider that authenticated them. It is empty for the principals file.
 	Issuer string
+
+	// rights are those that this value rests on, including the credential that the caller sent.
+	rights []Right
 }
 
 // Has reports whether the principal has a role. Nil has none.

@@ -28,6 +28,8 @@ type Key struct {
 	CreatedAt time.Time       `json:"created_at"`
 	// RetiredAt is when it stopped signing; zero for the one that signs.
 	RetiredAt time.Time `json:"retired_at,omitzero"`
+	// RevokesEarlier marks a key that Revoke made, so that a server can tell a revocation from a stale file.
+	RevokesEarlier bool `json:"revokes_earlier,omitzero"`
 }
 
 type file struct {
@@ -58,7 +60,7 @@ func Rotate(dataDir string, now time.Time) (id string, err error) {
 		} else if !errors.Is(err, os.ErrNotExist) {
 			return nil, err
 		}
-		id, content, err = withNewKey(now, older)
+		id, content, err = withNewKey(Key{CreatedAt: now}, older)
 		return content, err
 	})
 	return id, err
@@ -67,7 +69,7 @@ func Rotate(dataDir string, now time.Time) (id string, err error) {
 // Revoke replaces all keys with a new one, and returns its id. Earlier permits no longer pass a check.
 func Revoke(dataDir string, now time.Time) (id string, err error) {
 	err = atomicfile.UpdatePrivate(filepath.Join(dataDir, FileName), func() (content []byte, err error) {
-		id, content, err = withNewKey(now, nil)
+		id, content, err = withNewKey(Key{CreatedAt: now, RevokesEarlier: true}, nil)
 		return content, err
 	})
 	return id, err
@@ -76,22 +78,20 @@ func Revoke(dataDir string, now time.Time) (id string, err error) {
 // create makes the first key if there is none.
 func create(dataDir string, now time.Time) error {
 	return atomicfile.EnsurePrivate(filepath.Join(dataDir, FileName), func() ([]byte, error) {
-		_, content, err := withNewKey(now, nil)
+		_, content, err := withNewKey(Key{CreatedAt: now}, nil)
 		return content, err
 	})
 }
 
 // withNewKey returns the file's content with a new key ahead of the older ones. The key is random, so it cannot be
 // derived from a stolen one.
-func withNewKey(now time.Time, older []Key) (id string, content []byte, _ error) {
+func withNewKey(key Key, older []Key) (id string, content []byte, _ error) {
 	_, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return "", nil, err
 	}
-	key := Key{
-		JWK:       jose.JSONWebKey{Key: private, Algorithm: string(jose.EdDSA), Use: "sig"},
-		CreatedAt: now.UTC().Truncate(time.Second),
-	}
+	key.JWK = jose.JSONWebKey{Key: private, Algorithm: string(jose.EdDSA), Use: "sig"}
+	key.CreatedAt = key.CreatedAt.UTC().Truncate(time.Second)
 	thumbprint, err := key.JWK.Thumbprint(crypto.SHA256)
 	if err != nil {
 		return "", nil, err

@@ -22,6 +22,7 @@ const clockSkew = time.Minute
 type Ring struct {
 	path, issuer string
 	last         atomic.Pointer[loaded]
+	revoked      atomic.Pointer[[]string] // key ids, as the ledger has them
 }
 
 type loaded struct {
@@ -64,7 +65,7 @@ func (r *Ring) load() (*loaded, error) {
 
 // Sign gives the token for these claims, with the ring's issuer.
 func (r *Ring) Sign(claims permit.Claims) (string, error) {
-	current, err := r.load()
+	current, err := r.loadForSigning()
 	if err != nil {
 		return "", err
 	}
@@ -86,9 +87,10 @@ func (r *Ring) Published(now time.Time, permitTTL time.Duration) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	var set jose.JSONWebKeySet
+	set := jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
 	for i, key := range current.keys {
-		if i == 0 || now.Before(key.RetiredAt.Add(permitTTL).Add(clockSkew)) {
+		inUse := i == 0 || now.Before(key.RetiredAt.Add(permitTTL).Add(clockSkew))
+		if inUse && !r.isRevoked(key) {
 			set.Keys = append(set.Keys, key.JWK.Public())
 		}
 	}

@@ -51,6 +51,8 @@ func entryOf(event *assentv1.Event, reading *assentv1.Review) Entry {
 		e = openedEntry(event, what.ReviewOpened, reading)
 	case *assentv1.Event_Voted:
 		e = votedEntry(event, what.Voted, review)
+	case *assentv1.Event_VoteRefused:
+		e = refusedVoteEntry(event, what.VoteRefused, review)
 	case *assentv1.Event_ReviewDue:
 		e = Entry{
 			Tone: Waiting, Label: "review due", Subject: event.GetReviewId(), Sentence: "The deadline drew near",
@@ -141,6 +143,24 @@ func votedEntry(event *assentv1.Event, voted *assentv1.Voted, review string) Ent
 	return e
 }
 
+func refusedVoteEntry(event *assentv1.Event, refused *assentv1.VoteRefused, review string) Entry {
+	action, cause := "approve", "it is for other reviewers to answer"
+	if refused.GetRejection() {
+		action = "reject"
+	}
+	switch {
+	case len(refused.GetPolicyCodes()) > 0:
+		cause = "the policy does not let them (" + strings.Join(refused.GetPolicyCodes(), ", ") + ")"
+	case refused.GetOwnCall():
+		cause = "the call was made by or for them"
+	}
+	return Entry{
+		Tone: Bad, Label: "vote refused", Subject: event.GetReviewId(),
+		Sentence: refused.GetReviewer() + " tried to " + action + " " + review + ", and was refused",
+		Details:  []string{refused.GetReviewer() + " may not " + action + ": " + cause},
+	}
+}
+
 func endedEntry(event *assentv1.Event, ended *assentv1.ReviewEnded, review string) Entry {
 	status, ending := ended.GetStatus(), ended.GetEnding()
 	e := Entry{
@@ -185,12 +205,34 @@ func serverEntry(event *assentv1.Event) Entry {
 		}}
 	case *assentv1.Event_Restored:
 		restored := what.Restored
-		backup := "from a backup of " + Timestamp(restored.GetBackupTime().AsTime())
-		e = Entry{Tone: Bad, Label: "ledger restored", Subject: backup, Details: []string{
-			"all that came after the backup is forgotten, and its live reviews are void",
+		state := "to its state of " + Timestamp(restored.GetBackupTime().AsTime())
+		e = Entry{Tone: Bad, Label: "ledger restored", Subject: state, Details: []string{
+			"from a backup, or by accepting a loss: all that came later is forgotten, and live reviews are void",
 			"origin: " + restored.GetOrigin(),
 			"replaces " + restored.GetPreviousOrigin(),
 		}}
+	case *assentv1.Event_Retained:
+		e = Entry{Tone: Ended, Label: "records retained", Details: []string{
+			"keeps what they still decide, such as used ids and charges",
+		}}
+		e.Subject = fmt.Sprintf("of entries #%d to #%d", what.Retained.GetFromIndex(), what.Retained.GetToIndex()-1)
+	case *assentv1.Event_ClockJumped:
+		e = clockEntry(what.ClockJumped)
+	case *assentv1.Event_PushRefused:
+		refused := what.PushRefused
+		e = Entry{Tone: Bad, Label: "push refused", Subject: "by " + refused.GetBy(), Details: []string{
+			refused.GetReason() + Prefixed(", of version ", refused.GetVersion()),
+		}}
+	case *assentv1.Event_Exported:
+		e = Entry{Label: "log exported", Subject: "by " + what.Exported.GetBy(), Details: []string{
+			fmt.Sprintf("from entry #%d", what.Exported.GetStartIndex()),
+		}}
+	case *assentv1.Event_KeysChanged:
+		keys := what.KeysChanged
+		e = Entry{Label: "permit key rotated", Subject: strings.Join(keys.GetAdded(), ", ")}
+		for _, id := range keys.GetRevoked() {
+			e.Tone, e.Label, e.Details = Bad, "permit keys revoked", append(e.Details, "revokes "+id)
+		}
 	default:
 		if len(event.ProtoReflect().GetUnknown()) == 0 {
 			return Entry{Tone: Ended, Label: "erased", Sentence: "An entry that has been erased"}
@@ -198,5 +240,17 @@ func serverEntry(event *assentv1.Event) Entry {
 		e.Label = "an entry that needs a newer assent to read"
 	}
 	e.Sentence = Capitalise(e.Label)
+	return e
+}
+
+func clockEntry(jump *assentv1.ClockJumped) Entry {
+	by, direction := jump.GetBy().AsDuration(), "forward"
+	if by < 0 {
+		direction = "back"
+	}
+	e := Entry{Tone: Bad, Label: "clock jumped", Subject: direction + " by " + by.Abs().Round(time.Second).String()}
+	if jump.GetUnobserved() {
+		e.Details = []string{"no server saw it happen, so all approvals have expired"}
+	}
 	return e
 }

@@ -132,6 +132,7 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 		"pushes another: ", status.GetPolicyError())...)
 	concerns = append(concerns, eachLine("The policy folder's changes are not active: ", status.GetFolderError())...)
 	concerns = append(concerns, eachLine("The principals' changes are not active: ", status.GetPrincipalsError())...)
+	concerns = append(concerns, eachLine("Permit tokens cannot be signed: ", status.GetKeysError())...)
 	add(status.GetUnfinishableReviews() > 0, "Too few reviewers can vote to finish %s%s. The oldest is %s.",
 		count(status.GetUnfinishableReviews(), "pending review"), amongChecked(status),
 		status.GetOldestUnfinishableId())

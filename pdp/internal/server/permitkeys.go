@@ -16,7 +16,7 @@ func (s *Server) openPermitKeys(context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.config.Service.Signer = ring
+	s.config.Service.Keys = ring
 
 	permitTTL := cmp.Or(s.config.Ledger.Limits.PermitTTL, approval.DefaultLimits.PermitTTL)
 	s.Mux.HandleFunc("GET "+permit.KeysPath, func(w http.ResponseWriter, _ *http.Request) {

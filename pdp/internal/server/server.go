@@ -155,7 +155,7 @@ func (s *Server) openService(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(s.Ledger.Close)
-	config.Ledger = s.Ledger
+	config.Ledger, config.DataDir = s.Ledger, dir
 	if err := s.checkOrigin(past, s.Ledger.LastHead()); err != nil {
 		return err
 	}

@@ -25,10 +25,15 @@ func (s *Service) ActivatePolicy(
 	}
 	p, err := s.loadPolicy(req.GetSource().GetFiles())
 	if err != nil {
-		return nil, newError(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
+		err = newError(codes.InvalidArgument, "POLICY_REFUSED", "%v", err)
+		s.logRefusedPush(ctx, who, "", err)
+		return nil, err
 	}
 	resp := &assentv1.ActivatePolicyResponse{Version: p.Version()}
 	err = s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
+		if err := s.checkCaller(tx, who, identity.Admin); err != nil {
+			return err
+		}
 		previous, expected := tx.Policy.Version, req.GetExpectedVersion()
 		// A repeat of a push whose reply was lost finds its own work, and is no conflict.
 		if !unsetOr(expected, previous) && !tx.HasActivated(p.Version(), stored, expected) {
@@ -40,6 +45,7 @@ func (s *Service) ActivatePolicy(
 		return nil
 	})
 	if err != nil {
+		s.logRefusedPush(ctx, who, p.Version(), err)
 		return nil, err
 	}
 	resp.Warnings = s.approverWarnings(p)

@@ -1,9 +1,7 @@
 package service
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
 	"strings"
 	"time"
@@ -16,7 +14,6 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
 // Provider vouches for people who are not in the principals file.
@@ -41,7 +38,7 @@ func (s *Service) Authenticate(ctx context.Context, authorization string) (*iden
 	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return nil, errNoCredential
 	}
-	if who, known := s.config.Directory.Authenticate(token); known {
+	if who, known := s.byToken(ctx, token); known {
 		return who, nil
 	}
 	if s.config.Provider == nil || strings.HasPrefix(token, identity.TokenPrefix) {
@@ -120,44 +117,4 @@ func (s *Service) voter(vote *assentv1.Vote) *identity.Principal {
 		return nil
 	}
 	return s.config.Provider.Current(vote)
-}
-
-func (s *Service) watchPrincipals(ctx context.Context) error {
-	logSoon := s.whenChanged(s.principalsChanged)
-	err := s.config.Directory.Watch(s.life, func(err error) {
-		if err != nil {
-			s.config.Logger.Error("the principals file did not load, so the earlier principals hold", "error", err)
-			return
-		}
-		logSoon()
-	})
-	if err != nil {
-		return err
-	}
-	return s.principalsChanged(ctx)
-}
-
-func (s *Service) principalsChanged(ctx context.Context) error {
-	if err := s.logPrincipals(ctx); err != nil {
-		return err
-	}
-	_, _, err := s.policyTrouble(ctx) // which puts any new warning in the output
-	return err
-}
-
-// logPrincipals logs who may call, if that differs from what was last logged.
-func (s *Service) logPrincipals(ctx context.Context) error {
-	changed := &assentv1.PrincipalsChanged{Principals: s.config.Directory.Listing()}
-	encoded, err := proto.Marshal(changed)
-	if err != nil {
-		return err
-	}
-	sum := sha256.Sum256(encoded)
-	return s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
-		if !bytes.Equal(tx.Head().GetPrincipals(), sum[:]) {
-			tx.EditHead().Principals = sum[:]
-			tx.Log("", &assentv1.Event{What: &assentv1.Event_PrincipalsChanged{PrincipalsChanged: changed}})
-		}
-		return nil
-	}})
 }

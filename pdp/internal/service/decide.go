@@ -36,6 +36,8 @@ type pendingCall struct {
 	masked   call.Masked
 	proposal *approval.Proposal
 	answer   *approval.Answer
+	// votersAt is the version of access under which the proposal's voters were checked.
+	votersAt accessVersion
 }
 
 func (c *pendingCall) evaluate(p *activePolicy, now time.Time) error {
@@ -51,7 +53,7 @@ func (c *pendingCall) evaluate(p *activePolicy, now time.Time) error {
 
 // decide answers calls in order. The policy runs here, on the caller's goroutine, and then the ledger
 // decides. If the policy or the review has changed in between, that call is evaluated again.
-func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
+func (s *Service) decide(ctx context.Context, who *identity.Principal, calls ...*pendingCall) error {
 	for asked := len(calls); ; {
 		p, err := s.activePolicy(ctx)
 		if err != nil {
@@ -74,7 +76,7 @@ func (s *Service) decide(ctx context.Context, calls ...*pendingCall) error {
 			size += c.proposal.Size()
 		}
 
-		err = s.ledger.Do(ctx, decisionCommand(calls, size))
+		err = s.doAs(ctx, who, identity.Runner, decisionCommand(calls, size))
 		var (
 			unchecked *approval.VotersUnchecked
 			refusal   *approval.Refusal
@@ -112,6 +114,9 @@ func decisionCommand(calls []*pendingCall, size int) ledger.Command {
 		DeferLog: calls[0].attempt == nil,
 		Apply: func(tx *ledger.Tx) (err error) {
 			for _, c := range calls {
+				if c.votersAt != accessVersionOf(tx.Head()) {
+					c.proposal.VoterCheck = approval.VoterCheck{} // so the ledger asks for another, if it needs one
+				}
 				if c.answer, err = tx.Decide(c.proposal); err != nil {
 					return err
 				}
@@ -124,6 +129,7 @@ func decisionCommand(calls []*pendingCall, size int) ledger.Command {
 // checkVoters finds the voters who could not cast the same vote now, or says why the policy cannot tell.
 func (s *Service) checkVoters(c *pendingCall, review *assentv1.Review) (faults []*assentv1.Reason) {
 	check := approval.VoterCheck{ReviewID: review.GetId()}
+	c.votersAt = s.access.current.Load().version // before the directory is read, which is then at least as new
 	for _, vote := range review.GetVotes() {
 		check.Voters = append(check.Voters, vote.GetReviewer())
 		who := s.voter(vote)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
@@ -108,22 +109,51 @@ func (s *Service) loadFolder() (p *policy.Policy, _ error) {
 	return p, nil
 }
 
+// activateFolder activates the folder's policy if it is new, or if someone changed the folder. It leaves alone a version
+// that was replaced while the folder stayed as it was. The caller holds folderMu.
 func (s *Service) activateFolder(ctx context.Context, p *policy.Policy) error {
+	version := p.Version()
+	path, err := filepath.Abs(s.config.PolicyDir)
+	if err != nil {
+		return err
+	}
 	// Mending a test or a file's name does not move the version.
-	mendsActive := s.ledger.Active().Version == p.Version() && s.activeFailsToLoad(ctx)
-	err := s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
-		isNew := tx.Head().GetFolderVersion() != p.Version() // so that a restart does not undo a push
-		if isNew || mendsActive && tx.Policy.Version == p.Version() {
-			tx.EditHead().FolderVersion = p.Version()
-			tx.Activate(p.Version(), stored, assentv1.PolicyOrigin_POLICY_ORIGIN_FOLDER, "")
+	mendsActive := s.ledger.Active().Version == version && s.activeFailsToLoad(ctx)
+	lastRead, earlier := s.folderVersion, s.seen.atStart.Policy
+	var stale bool
+	err = s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
+		changed := lastRead != version
+		if lastRead == "" {
+			// Among replicas, a revert while the server was stopped looks just like an old folder.
+			changed = s.seen.onlyFolder && earlier == seenPolicy{Path: path, Version: tx.Head().GetFolderVersion()}
+		}
+		isNew := tx.Head().GetFolderVersion() != version // so that a restart does not undo a push
+		stale = isNew && !changed && tx.Policy.Version != version && tx.WasActive(version)
+		if isNew && !stale || mendsActive && tx.Policy.Version == version {
+			tx.EditHead().FolderVersion = version
+			tx.Activate(version, stored, assentv1.PolicyOrigin_POLICY_ORIGIN_FOLDER, "")
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	s.folderVersion = version
+	if stale {
+		s.staleFolder.Store(&version)
+		s.config.Logger.Warn("the policy folder is not activated", "because", s.staleFolderText(version))
+	} else {
+		s.staleFolder.Store(nil)
+		s.updateSeen(func(seen *seen) { seen.Policy = seenPolicy{Path: path, Version: version} })
+	}
 	_, _, err = s.policyTrouble(ctx) // which puts any new warning in the output
 	return err
+}
+
+func (s *Service) staleFolderText(version string) string {
+	return fmt.Sprintf("%s holds version %s, which a newer policy has replaced: bring the folder up to date; "+
+		"to go back on purpose, push it with `assent policy push`, or change the folder while the server runs",
+		s.config.PolicyDir, version)
 }
 
 // noteFolderFailure keeps a failure for the status, and logs it unless it is the same as the last.
@@ -134,10 +164,13 @@ func (s *Service) noteFolderFailure(err error) {
 	}
 }
 
-// folderFailure says why the policy folder last failed to load. It is empty if it loaded.
+// folderFailure says why the policy folder last failed to load, or was too old to be activated. Otherwise it is empty.
 func (s *Service) folderFailure() string {
 	if text := s.folderError.Load(); text != nil {
 		return *text
+	}
+	if version := s.staleFolder.Load(); version != nil && *version != s.ledger.Active().Version {
+		return s.staleFolderText(*version)
 	}
 	return ""
 }

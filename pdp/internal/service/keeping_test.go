@@ -134,7 +134,7 @@ func TestPruneLog_ErasesPayloads_AndChangesNoDecision(t *testing.T) {
 // elsewhere gives an option for another server, with this one's key and principals and an empty store, and that store.
 func (g *gate) elsewhere() (func(*server.Config), ledger.Store) {
 	dir, database := g.t.TempDir(), newDatabase(g.t)
-	for _, name := range []string{"ledger.key", "principals.yaml"} {
+	for _, name := range []string{"ledger.key", "permit-keys.json", "principals.yaml"} {
 		require.NoError(g.t, os.Link(filepath.Join(g.Config.DataDir, name), filepath.Join(dir, name)))
 	}
 	return func(c *server.Config) { c.DataDir, c.Database = dir, database }, g.openStore(dir, database)

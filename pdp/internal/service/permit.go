@@ -1,7 +1,6 @@
 package service
 
 import (
-	"errors"
 	"strconv"
 
 	"google.golang.org/grpc/codes"
@@ -11,11 +10,6 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/permit"
 )
-
-// Signer signs permit tokens, and names their issuer.
-type Signer interface {
-	Sign(permit.Claims) (token string, _ error)
-}
 
 // The permit is committed by now, so the same attempt can fetch it again or give it back.
 var errUnsigned = newError(codes.Unavailable, "KEYS_UNAVAILABLE",
@@ -40,18 +34,11 @@ func (s *Service) permit(p *pendingCall) (*assentv1.Permit, error) {
 		return given, nil
 	}
 	var err error
-	if given.Token, err = s.sign(p.claims(present, absent)); err != nil {
+	if given.Token, err = s.config.Keys.Sign(p.claims(present, absent)); err != nil {
 		s.config.Logger.Error("a permit could not be signed", "permit", issued.ID, "error", err)
 		return nil, errUnsigned
 	}
 	return given, nil
-}
-
-func (s *Service) sign(claims permit.Claims) (string, error) {
-	if s.config.Signer == nil {
-		return "", errors.New("the service has no signer")
-	}
-	return s.config.Signer.Sign(claims)
 }
 
 // claims uses only the stored permit, its approval, and the parts of the call that a retry must repeat.

@@ -93,6 +93,9 @@ func (s *Service) ExportLog(
 	if err != nil {
 		return nil, err
 	}
+	if len(entries) > 0 {
+		s.logExport(ctx, who, req)
+	}
 	resp := &assentv1.ExportLogResponse{Entries: make([]*assentv1.LogEntry, len(entries))}
 	for i, e := range entries {
 		hash := e.PayloadHash()

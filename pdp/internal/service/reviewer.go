@@ -122,6 +122,7 @@ func (s *Service) Approve(
 	}
 	r, err := s.reviewFor(ctx, who, req.GetReviewId())
 	if err != nil {
+		s.logRefusedVote(ctx, who, req.GetReviewId(), err, &assentv1.VoteRefused{})
 		return nil, err
 	}
 	edited, err := s.editedCall(r, req)
@@ -161,12 +162,13 @@ func (s *Service) Approve(
 			return nil, errBusy
 		}
 
-		review, err := s.changeReview(ctx, ledger.ForPeople,
+		review, err := s.changeReview(ctx, who, identity.Reviewer, ledger.ForPeople,
 			func(tx *ledger.Tx) (*assentv1.Review, error) { return tx.Approve(ballot) })
 		if err == nil {
 			return &assentv1.ApproveResponse{Review: review}, nil
 		}
 		if !errors.Is(err, approval.ErrPolicyMoved) {
+			s.logRefusedVote(ctx, who, ballot.ReviewID, err, &assentv1.VoteRefused{PolicyCodes: codesOf(ballot.Ineligible)})
 			return nil, err
 		}
 	}
@@ -195,20 +197,22 @@ func (s *Service) Reject(
 	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
-	review, err := s.changeReview(ctx, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) {
+	review, err := s.changeReview(ctx, who, identity.Reviewer, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) {
 		return tx.Reject(asReviewer(who), req.GetReviewId(), req.GetRationale())
 	})
 	if err != nil {
+		s.logRefusedVote(ctx, who, req.GetReviewId(), err, &assentv1.VoteRefused{Rejection: true})
 		return nil, err
 	}
 	return &assentv1.RejectResponse{Review: review}, nil
 }
 
 func (s *Service) changeReview(
-	ctx context.Context, lane ledger.Lane, change func(*ledger.Tx) (*assentv1.Review, error),
+	ctx context.Context, who *identity.Principal, role identity.Role, lane ledger.Lane,
+	change func(*ledger.Tx) (*assentv1.Review, error),
 ) (*assentv1.Review, error) {
 	var review *assentv1.Review
-	err := s.ledger.Do(ctx,
+	err := s.doAs(ctx, who, role,
 		ledger.Command{Lane: lane, Apply: func(tx *ledger.Tx) (err error) { review, err = change(tx); return err }})
 	if err != nil {
 		return nil, err

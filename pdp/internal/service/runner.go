@@ -27,7 +27,7 @@ func (s *Service) Check(
 	if err != nil {
 		return nil, BadRequest(err)
 	}
-	results, err := s.check(ctx, req.GetDryRun(), c)
+	results, err := s.check(ctx, who, req.GetDryRun(), c)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (s *Service) CheckBatch(
 			return nil, BadRequest(fmt.Errorf("calls[%d]: %w", i, err))
 		}
 	}
-	results, err := s.check(ctx, req.GetDryRun(), calls...)
+	results, err := s.check(ctx, who, req.GetDryRun(), calls...)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,9 @@ func (s *Service) CheckBatch(
 	return &assentv1.CheckBatchResponse{Results: results}, nil
 }
 
-func (s *Service) check(ctx context.Context, dryRun bool, calls ...*call.Call) ([]*assentv1.CheckResponse, error) {
+func (s *Service) check(
+	ctx context.Context, who *identity.Principal, dryRun bool, calls ...*call.Call,
+) ([]*assentv1.CheckResponse, error) {
 	if dryRun {
 		return s.dryRun(ctx, calls)
 	}
@@ -67,7 +69,7 @@ func (s *Service) check(ctx context.Context, dryRun bool, calls ...*call.Call) (
 	for i, c := range calls {
 		pending[i] = &pendingCall{sent: c}
 	}
-	if err := s.decide(ctx, pending...); err != nil {
+	if err := s.decide(ctx, who, pending...); err != nil {
 		return nil, err
 	}
 	results := make([]*assentv1.CheckResponse, len(calls))
@@ -121,7 +123,7 @@ func (s *Service) Verify(
 		return nil, BadRequest(err)
 	}
 	p := &pendingCall{sent: c, attempt: &approval.Attempt{ID: req.GetAttemptId(), Audience: req.GetAudience()}}
-	if err := s.decide(ctx, p); err != nil {
+	if err := s.decide(ctx, who, p); err != nil {
 		return nil, err
 	}
 	permit, err := s.permit(p)
@@ -164,7 +166,7 @@ func (s *Service) Cancel(
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
-	review, err := s.changeReview(ctx, ledger.ForEndings, func(tx *ledger.Tx) (*assentv1.Review, error) {
+	review, err := s.changeReview(ctx, who, identity.Runner, ledger.ForEndings, func(tx *ledger.Tx) (*assentv1.Review, error) {
 		return tx.Cancel(who.ID, req.GetReviewId())
 	})
 	if err != nil {

@@ -144,7 +144,7 @@ func TestListEvents_WhereCannotJudgeAnEntry_SaysSo(t *testing.T) {
 	assert.Contains(t, resp.GetFirstSkipped(), "its call has been pruned")
 
 	for where, cause := range map[string]string{
-		`input.args.amount > "500"`:                               "column 1",
+		`input.args.amount > "500"`:                                "column 1",
 		`count(numbers.range(1, input.args.amount * 1000000)) > 0`: "limit",
 	} {
 		resp = g.page(t, &listRequest{Kind: "voted", Where: where})
@@ -156,16 +156,16 @@ func TestListEvents_WhereCannotJudgeAnEntry_SaysSo(t *testing.T) {
 func TestListEvents_BadSearch_IsRefusedWithTheCause(t *testing.T) {
 	g := start(t)
 	for req, cause := range map[*listRequest]string{
-		{Where: "input.args.amount > > 5"}:       "where: column 21: unexpected",
-		{Where: "1 < input.arg.amount"}:          `column 5: input has no "arg": did you mean args?`,
-		{Where: "true; amount > 5"}:              "column 7: var amount is unsafe",
-		{Where: "true; http.send({})"}:           "column 7: http.send is not available",
+		{Where: "input.args.amount > > 5"}:             "where: column 21: unexpected",
+		{Where: "1 < input.arg.amount"}:                `column 5: input has no "arg": did you mean args?`,
+		{Where: "true; amount > 5"}:                    "column 7: var amount is unsafe",
+		{Where: "true; http.send({})"}:                 "column 7: http.send is not available",
 		{Where: "count([]) with count as opa.runtime"}: "opa.runtime is not available",
-		{Where: "data.limits.max > 1"}:           "column 1: data is not available",
-		{Where: "true\nnope(1)"}:                 "line 2, column 1: undefined function nope",
-		{Where: " "}:                             "empty",
-		{Kind: "vote"}:                           "did you mean voted?",
-		{NewestFirst: true, Wait: true}:          "both set",
+		{Where: "data.limits.max > 1"}:                 "column 1: data is not available",
+		{Where: "true\nnope(1)"}:                       "line 2, column 1: undefined function nope",
+		{Where: " "}:                                   "empty",
+		{Kind: "vote"}:                                 "did you mean voted?",
+		{NewestFirst: true, Wait: true}:                "both set",
 	} {
 		_, err := g.auditor.ListEvents(t.Context(), req)
 		refused(t, err, codes.InvalidArgument, "BAD_REQUEST")

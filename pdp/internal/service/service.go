@@ -16,6 +16,7 @@ import (
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/keyring"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/policy"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
@@ -24,17 +25,17 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/watch"
 )
 
-// Config holds a Service's parts and settings. The first three are required.
+// Config holds a Service's parts and settings. The first five are required.
 type Config struct {
 	Ledger    *ledger.Ledger
 	Directory *identity.Directory
 	Key       *rootkey.Key
+	Keys      *keyring.Ring
+	DataDir   string
 
 	// Provider vouches for people who are not in the Directory.
 	Provider Provider
-	// Signer signs permit tokens.
-	Signer Signer
-	// PolicyDir is activated whenever it differs from the version last activated from a folder.
+	// PolicyDir is activated when it changes.
 	PolicyDir string
 	// VerifyPolicy may refuse any policy that is about to be activated.
 	VerifyPolicy func(source.Files) error
@@ -61,9 +62,15 @@ type Service struct {
 	policies  policyCache
 	warnings  warningCache
 	waiters   waiters
+	access    accessState
+	seen      seenFile
+	repeats   repeats
 
 	folderMu    sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load
+	// folderVersion is the version that this server last found in the folder. folderMu guards it.
+	folderVersion string
+	staleFolder   atomic.Pointer[string] // that version, if it was too old to be activated
 
 	damage         atomic.Pointer[damage]
 	retentionError atomic.Pointer[error] // of the last prune for Retain
@@ -93,7 +100,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	wasBehind := false
-	for _, step := range []func(context.Context) error{s.claimLedger, s.startPolicy, s.watchPrincipals} {
+	for _, step := range []func(context.Context) error{s.claimLedger, s.openSeen, s.startPolicy, s.watchAccess} {
 		if err := step(ctx); errors.Is(err, ledger.ErrBehind) {
 			wasBehind = true
 		} else if err != nil {

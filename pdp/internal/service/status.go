@@ -67,7 +67,8 @@ func (s *Service) statusAt(head *ledgerv2.Head) *assentv1.Status {
 		PolicyVersion:   head.GetPolicyVersion(),
 		LogSize:         head.GetSize(),
 		FolderError:     s.folderFailure(),
-		PrincipalsError: errorText(s.config.Directory.Err()),
+		PrincipalsError: errorText(errors.Join(s.config.Directory.Err(), s.config.Directory.Overruled())),
+		KeysError:       errorText(s.config.Keys.Err()),
 	}
 	if jump := head.GetClock().GetLastJump(); jump != nil && now.Sub(jump.GetTime().AsTime()) < jumpShownFor {
 		status.ClockJump = jump

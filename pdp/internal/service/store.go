@@ -55,7 +55,7 @@ func (s *Service) resume(ctx context.Context) error {
 	if s.config.PolicyDir == "" {
 		activate = s.activateStarter
 	}
-	return errors.Join(activate(ctx), s.principalsChanged(ctx))
+	return errors.Join(activate(ctx), s.accessChanged(ctx))
 }
 
 // damage is the last that a call met. It is not the ledger's Fault if calls that read other records still work.

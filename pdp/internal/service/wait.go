@@ -88,7 +88,7 @@ func (s *Service) follow(from int64) {
 		case activated != nil:
 			s.waiters.wakeAll()
 			_, _ = s.activePolicy(s.life) // so that no call waits for it to load
-		case event.GetReviewId() != "":
+		case event.GetReviewId() != "" && event.GetVoteRefused() == nil:
 			s.waiters.wake(event.GetReviewId(), AnyReview)
 		}
 	}

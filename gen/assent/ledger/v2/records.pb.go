@@ -903,9 +903,11 @@ type Head struct {
 	// How the clock has jumped.
 	Clock *Clock `protobuf:"bytes,19,opt,name=clock,proto3" json:"clock,omitempty"`
 	// How far the indexes have got.
-	Index         *Index `protobuf:"bytes,20,opt,name=index,proto3" json:"index,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Index *Index `protobuf:"bytes,20,opt,name=index,proto3" json:"index,omitempty"`
+	// Rises with each change to the stored Rights or PermitKeys.
+	AccessRevision int64 `protobuf:"varint,25,opt,name=access_revision,json=accessRevision,proto3" json:"access_revision,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -1076,6 +1078,13 @@ func (x *Head) GetIndex() *Index {
 		return x.Index
 	}
 	return nil
+}
+
+func (x *Head) GetAccessRevision() int64 {
+	if x != nil {
+		return x.AccessRevision
+	}
+	return 0
 }
 
 // The sums of the clock's jumps, in microseconds.
@@ -1444,7 +1453,7 @@ const file_assent_ledger_v2_records_proto_rawDesc = "" +
 	"\n" +
 	"from_index\x18\x01 \x01(\x03R\tfromIndex\x12\x19\n" +
 	"\bto_index\x18\x02 \x01(\x03R\atoIndex\x12\x12\n" +
-	"\x04hash\x18\x03 \x01(\fR\x04hash\"\x9d\x05\n" +
+	"\x04hash\x18\x03 \x01(\fR\x04hash\"\xc6\x05\n" +
 	"\x04Head\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1a\n" +
@@ -1474,7 +1483,8 @@ const file_assent_ledger_v2_records_proto_rawDesc = "" +
 	"generation\x12)\n" +
 	"\x10generation_start\x18\x12 \x01(\x03R\x0fgenerationStart\x12-\n" +
 	"\x05clock\x18\x13 \x01(\v2\x17.assent.ledger.v2.ClockR\x05clock\x12-\n" +
-	"\x05index\x18\x14 \x01(\v2\x17.assent.ledger.v2.IndexR\x05index\"\xca\x01\n" +
+	"\x05index\x18\x14 \x01(\v2\x17.assent.ledger.v2.IndexR\x05index\x12'\n" +
+	"\x0faccess_revision\x18\x19 \x01(\x03R\x0eaccessRevision\"\xca\x01\n" +
 	"\x05Clock\x12\x19\n" +
 	"\bset_back\x18\x01 \x01(\x03R\asetBack\x12\x1e\n" +
 	"\n" +
