@@ -180,7 +180,7 @@ func TestMigration_KilledAgainAndAgain_LosesNothing(t *testing.T) {
 	itsRunner := r.Client(t, "runner", pdptest.Runner)
 	for _, id := range []string{"erased", "used-before-restore", "used"} {
 		call := noteOf(0).call()
-		call.RequestId = id
+		call.RequestId, call.Actor.Id = id, "agent-a"
 		reply, err := itsRunner.Policy.Verify(t.Context(), &assentv1.VerifyRequest{Call: call})
 		require.NoError(t, err)
 		require.Equal(t, alreadyUsed, wordOf(reply), id)

@@ -23,7 +23,9 @@ func TestIndex_WrittenAndMergedAllTheTime_SurvivesKills(t *testing.T) {
 	const tailEntries = 32
 	program, err := process.Variant(t.TempDir(),
 		process.Change{
-			File: ledgerSource + "append.go", Was: "tailEntries = 4096", Becomes: fmt.Sprint("tailEntries = ", tailEntries),
+			File:    ledgerSource + "append.go",
+			Was:     "tailEntries = 4096",
+			Becomes: fmt.Sprint("tailEntries = ", tailEntries),
 		},
 		process.Change{File: ledgerSource + "merge.go", Was: "pagesPerStep = 128", Becomes: "pagesPerStep = 2"},
 		process.Change{File: ledgerSource + "sweep.go", Was: "pollEvery = 250", Becomes: "pollEvery = 5"},

@@ -75,7 +75,12 @@ func (s *site) fillEveryTable() (used []request) {
 		return nil
 	})
 	for i := 0; i < 24 || srv.head().GetIndex().GetSize() == srv.head().GetSize(); i++ {
-		r := request{id: fmt.Sprint("r", i), actor: "a", amount: int64(1 + i%3/2*200 + i), attempt: fmt.Sprint("first", i)}
+		r := request{
+			id:      fmt.Sprint("r", i),
+			actor:   "a",
+			amount:  int64(1 + i%3/2*200 + i),
+			attempt: fmt.Sprint("first", i),
+		}
 		if r.amount > 100 {
 			srv.approve(srv.decide(r).Review)
 		}
