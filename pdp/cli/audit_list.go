@@ -72,6 +72,10 @@ func (c *auditListCmd) Run(ctx context.Context) error {
 
 func (c *auditListCmd) counting() bool { return c.CountBy != "none" }
 
+func (c *auditListCmd) showsCalls() bool {
+	return c.Calls || !c.JSON && (c.Where != "" || c.Reviewer != "")
+}
+
 func (c *auditListCmd) checkFlags() error {
 	var bounded string
 	switch {
@@ -119,7 +123,7 @@ func (c *auditListCmd) request() *assentv1.ListEventsRequest {
 		Reason:      c.Reason,
 		Where:       c.Where,
 		CountBy:     words.FromFlag[assentv1.CountBy](c.CountBy),
-		WithCalls:   c.Calls || !c.JSON && (c.Where != "" || c.Reviewer != ""),
+		WithCalls:   c.showsCalls(),
 	}
 	if c.EndIndex != nil {
 		request.EndIndex = *c.EndIndex
@@ -280,6 +284,9 @@ func (c *auditListCmd) print(event *assentv1.Event, about *assentv1.Call) error 
 		return printWithCall(event, about)
 	}
 	entry := present.EntryOf(event)
+	if c.showsCalls() {
+		about = cmp.Or(about, event.GetReviewOpened().GetCall())
+	}
 	if about != nil {
 		summary := about.GetTool() + present.Prefixed(" on ", about.GetResource()) + " " +
 			visible.WithoutSecrets(about.GetArgsJson())

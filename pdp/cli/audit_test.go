@@ -116,15 +116,16 @@ func TestAuditList_RefundsThatAReviewerApproved_ShowsTheCalls(t *testing.T) {
 		reply, err := s.Runner("runner").Check(t.Context(),
 			&assentv1.CheckRequest{Call: pdptest.Refund(fmt.Sprint("r", amount), amount)})
 		require.NoError(t, err)
-		_, err = s.Reviewer("lee", "finance").Approve(t.Context(),
-			&assentv1.ApproveRequest{ReviewId: reply.GetReview().GetId(), Digest: reply.GetReview().GetDigest()})
+		_, err = s.Reviewer("lee", "finance").Approve(t.Context(), &assentv1.ApproveRequest{
+			ReviewId: reply.GetReview().GetId(), Digest: reply.GetReview().GetDigest(), Rationale: "Fine",
+		})
 		require.NoError(t, err)
 	}
 	list := func(args ...string) string {
 		search := []string{"audit", "list", "--reviewer", "lee", "--where", "input.args.amount > 500", "--since", "7d"}
 		return outputOf(t, asAuditor(t, s, append(search, args...)...))
 	}
-	assert.Regexp(t, `^\S.* vote: approved .*\n +create_refund on .*"amount":600.*\n +lee\n$`, list())
+	assert.Regexp(t, `^\S.* vote: approved .*\n +create_refund on .*"amount":600.*\n +lee: "Fine"\n$`, list())
 	assert.Regexp(t, `^\{.*"voted":.*,"call":\{.*600.*\}\n$`, list("--json", "--calls"))
 	assert.NotContains(t, list("--json"), `"call"`)
 	assert.Regexp(t, `^ENTRIES +REVIEWER\n1 +lee\n$`, list("--count-by", "reviewer"))

@@ -4,6 +4,7 @@ package audit_test
 
 import (
 	"crypto/rand"
+	"fmt"
 	"sync"
 	"syscall"
 	"testing"
@@ -24,16 +25,26 @@ func processorTime(b *testing.B) time.Duration {
 
 // BenchmarkWhere scans a log of permits and their reports, of which none matches.
 func BenchmarkWhere(b *testing.B) {
+	pdptest.TuneGC()
 	g := start(b, 10)
 	var runners sync.WaitGroup
 	for range 16 {
 		runners.Go(func() {
 			for i := range 500 {
-				reply, err := g.runner.Verify(b.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(rand.Text(), 1+i%50)})
+				refund := pdptest.Refund(rand.Text(), 1+i%50)
+				refund.Actor.Id = fmt.Sprint("agent-", i) // so that no budget runs out
+				reply, err := g.runner.Verify(b.Context(), &assentv1.VerifyRequest{Call: refund})
 				assert.NoError(b, err)
-				_, err = g.runner.Report(b.Context(),
-					&assentv1.ReportRequest{PermitId: reply.GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
-				assert.NoError(b, err)
+				_, err = g.runner.Report(
+					b.Context(),
+					&assentv1.ReportRequest{
+						PermitId: reply.GetPermit().GetId(),
+						Outcome:  assentv1.Outcome_OUTCOME_SUCCEEDED,
+					},
+				)
+				if !assert.NoError(b, err) {
+					return
+				}
 			}
 		})
 	}

@@ -11,11 +11,16 @@ import (
 type MemberReader struct {
 	text    bytes.Buffer
 	decoder jsontext.Decoder
+	object  Object
 }
 
-// Read gives the members of a canonical JSON object that have the given names.
+// Read gives the members of a canonical JSON object that have the given names. The next Read reuses the result.
 func (m *MemberReader) Read(canonical []byte, names []string) (Object, error) {
-	object := make(Object, len(names))
+	if m.object == nil {
+		m.object = Object{}
+	}
+	object := m.object
+	clear(object)
 	if len(canonical) == 0 {
 		return object, nil
 	}

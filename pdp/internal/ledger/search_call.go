@@ -177,6 +177,9 @@ func (f *callFinder) callOfPermit(report *Entry) (*LoggedCall, error) {
 	id := encodedField(report.event, eventPermitID)
 	key := permitKey(string(id))
 	if key == "" || issuedAt(key) >= report.Index {
+		if c := f.recentPermit(report, id); c != nil {
+			return c, nil
+		}
 		return f.callInTrace(report, id)
 	}
 	for index := issuedAt(key); index < min(report.Index, issuedAt(key)+permitEntries); index++ {
@@ -200,6 +203,24 @@ func (e *Entry) callWithPermit(id []byte) *LoggedCall {
 		return nil
 	}
 	return e.decidedCall()
+}
+
+// recentPermit looks for a permit from format 1 among the entries just before its report.
+func (f *callFinder) recentPermit(report *Entry, id []byte) *LoggedCall {
+	for index := report.Index - 1; index >= max(0, report.Index-spanAtOnce); index-- {
+		e := f.remembered(index)
+		if e == nil || !bytes.Equal(e.trace, report.trace) {
+			continue
+		}
+		if c := e.callWithPermit(id); c != nil {
+			// A later call under the same request id is denied, and names the permit too.
+			decided, err := decode[assentv1.Decided](c.decided)
+			if err == nil && decided.GetDecision() == assentv1.Decision_DECISION_ALLOW {
+				return c
+			}
+		}
+	}
+	return nil
 }
 
 // callInTrace is for permits from format 1. The first decision that names a permit is the one that gave it.

@@ -36,14 +36,15 @@ type Filter struct {
 
 	runner, actor, tool, resource, args, state, event inputPart
 
-	input   call.Object
-	members call.MemberReader
+	input call.Object
+	call  call.Call // reused, as input is
 }
 
 // inputPart is what an expression reads of one member of input.
 type inputPart struct {
 	read, whole bool
 	members     []string
+	reader      call.MemberReader
 }
 
 // NewFilter compiles an expression. If there is an active policy, its schemas give the defaults of absent fields.
@@ -163,11 +164,11 @@ func (f *Filter) setCall(logged LoggedCall) (err error) {
 	if !f.args.read && !f.state.read {
 		return nil
 	}
-	var c call.Call
-	if c.Args, err = f.parse(f.args, logged.ArgsJSON); err != nil {
+	c := &f.call
+	if c.Args, err = f.args.parse(logged.ArgsJSON); err != nil {
 		return err
 	}
-	if c.State, err = f.parse(f.state, logged.StateJSON); err != nil {
+	if c.State, err = f.state.parse(logged.StateJSON); err != nil {
 		return err
 	}
 	if f.schemas != nil {
@@ -180,12 +181,12 @@ func (f *Filter) setCall(logged LoggedCall) (err error) {
 // unread stands for an object that the expression does not read.
 var unread = call.Object{}
 
-func (f *Filter) parse(part inputPart, text func() []byte) (call.Object, error) {
+func (part *inputPart) parse(text func() []byte) (call.Object, error) {
 	switch {
 	case !part.read:
 		return unread, nil
 	case !part.whole:
-		return f.members.Read(text(), part.members)
+		return part.reader.Read(text(), part.members)
 	default:
 		return call.ParseObject("input", string(text()), call.Unlimited)
 	}
