@@ -41,6 +41,8 @@ type Restore struct {
 	Index          int64     `json:"index"`
 	PreviousOrigin string    `json:"previous_origin"`
 	BackupTime     time.Time `json:"backup_time"`
+
+	backupSize int64
 }
 
 // Fault is the first thing that is wrong with a log.

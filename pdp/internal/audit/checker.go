@@ -25,6 +25,8 @@ type checker struct {
 	erased   erasures
 	// extendsEarlier says that the tree passed through the earlier checkpoint's root.
 	extendsEarlier bool
+	// migration is the entries that the latest migration logged.
+	migration struct{ from, to int64 }
 }
 
 // tree is an RFC 6962 tree that grows.
@@ -124,9 +126,19 @@ func (c *checker) accept(e *entry, event *assentv1.Event) {
 	if pruned := event.GetPruned(); pruned != nil {
 		c.erased.cover(pruned.GetBeforeIndex())
 	}
+	// Only a migration retains all the entries before its own.
+	if retained := event.GetRetained(); retained != nil && retained.GetToIndex() == e.Index {
+		c.migration.from, c.migration.to = e.Index, e.Index+1
+	} else if retained != nil && c.migration.to == e.Index {
+		c.migration.to++
+	}
 	if restored := event.GetRestored(); restored != nil {
+		backupSize := e.Index
+		if c.migration.to == e.Index { // the restore migrated its backup
+			backupSize = c.migration.from
+		}
 		c.report.Restores = append(c.report.Restores,
-			Restore{e.Index, restored.GetPreviousOrigin(), restored.GetBackupTime().AsTime()})
+			Restore{e.Index, restored.GetPreviousOrigin(), restored.GetBackupTime().AsTime(), backupSize})
 	}
 	if earlier := c.report.Earlier; earlier != nil && earlier.Size == c.size {
 		c.extendsEarlier = earlier.Root == c.root()
@@ -183,11 +195,11 @@ func (c *checker) checkEarlier(earlier Checkpoint) {
 	case firstOrigin(earlier.Origin) != firstOrigin(now.Origin):
 		c.fail(OtherLog, 0, "the earlier checkpoint is of the log %s, and this is %s", earlier.Origin, now.Origin)
 	case c.extendsEarlier:
-	case left >= 0 && c.report.Restores[left].Index < earlier.Size:
+	case left >= 0 && c.report.Restores[left].backupSize < earlier.Size:
 		r := c.report.Restores[left]
-		c.fail(Forgotten, r.Index,
+		c.fail(Forgotten, r.backupSize,
 			"entries %d to %d of the earlier checkpoint were forgotten by the restore at entry %d, from a backup of %s",
-			r.Index, earlier.Size-1, r.Index, r.BackupTime.Format(time.RFC3339))
+			r.backupSize, earlier.Size-1, r.Index, r.BackupTime.Format(time.RFC3339))
 	case left < 0 && earlier.Origin != now.Origin: // the restore's entry was erased, or is only in the earlier log
 		c.fail(Forgotten, min(earlier.Size, now.Size),
 			"a restore lies between the earlier checkpoint, of %s, and this log, %s, which lacks some of its entries",
