@@ -9,7 +9,7 @@ import (
 )
 
 type ledgerCheckCmd struct {
-	Rebuild bool `env:"-" help:"First derive the indexes from the log again. Servers answer no call meanwhile."`
+	Rebuild bool `env:"ASSENT_LEDGER_REBUILD" help:"First derive the indexes again. Servers wait meanwhile."`
 	ledgerLocation
 	output
 }
@@ -27,7 +27,7 @@ func (c *ledgerCheckCmd) Run(ctx context.Context) error {
 	}
 	err = c.showValue(checked, func(p *page) {
 		switch {
-		case checked.Fault != "":
+		case !checked.Whole:
 			p.write(red, "The ledger is damaged.")
 		case checked.Rebuilt:
 			p.write(green, "Rebuilt the indexes. The ledger is whole.")
@@ -40,7 +40,7 @@ func (c *ledgerCheckCmd) Run(ctx context.Context) error {
 		}
 		p.field("fault", strings.TrimPrefix(checked.Fault, ledger.ErrDamaged.Error()+": "))
 	})
-	if err == nil && checked.Fault != "" {
+	if err == nil && !checked.Whole {
 		return exitDeny
 	}
 	return err

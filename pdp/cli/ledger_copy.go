@@ -9,7 +9,7 @@ import (
 
 type ledgerCopyCmd struct {
 	Database string `placeholder:"URL" help:"The empty PostgreSQL database to move to."`
-	Abort    bool   `env:"-" help:"Give up a move that was cut short, and keep the SQLite ledger. It needs no database."`
+	Abort    bool   `env:"ASSENT_COPY_ABORT" help:"Give up a move that was cut short, and stay on SQLite."`
 	dataFolder
 	output
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
@@ -55,8 +57,8 @@ func TestLedgerRestore_AnotherKeyOrADamagedBackup_LeavesNoLedger(t *testing.T) {
 
 	assert.Regexp(t, `(?s)ledger.key is the key assent/.*belongs to another.*copy ledger.key`,
 		failureOf(t, s, "ledger", "restore", others))
-	changeSQLite(t, own, "DROP TRIGGER log_refuses_update; UPDATE log SET time = 1 WHERE idx = 0")
-	assert.Contains(t, failureOf(t, s, "ledger", "restore", own), "damaged at entry 0")
+	changeSQLite(t, own, damageLog)
+	assert.Regexp(t, `damaged: .*entries 0 to`, failureOf(t, s, "ledger", "restore", own))
 	require.NoError(t, os.Truncate(own, 10_000))
 	assert.Contains(t, failureOf(t, s, "ledger", "restore", own), own)
 
@@ -73,6 +75,66 @@ func TestServe_LedgerFromANewerRelease_IsRefusedByName(t *testing.T) {
 	changeSQLite(t, file, "INSERT INTO migrations (version_id, is_applied) VALUES (999, 1)")
 	assert.Contains(t, failureOf(t, s, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"),
 		file+": it has format 999, from a newer release of Assent")
+}
+
+const damageLog = "DROP TRIGGER log_forbids_update; UPDATE log SET data = zeroblob(length(data)) WHERE first_index = 0"
+
+func TestLedgerCheck_Damage_ExitsWith4_AndRebuildRepairsOnlyIndexes(t *testing.T) {
+	t.Parallel()
+	s := pdptest.Start(t)
+	_, err := s.Runner("runner").Verify(t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund("pending", 240)})
+	require.NoError(t, err)
+	assert.Contains(t, outputOf(t, asAuditor(t, s, "ledger", "check")), "The ledger is whole.")
+	require.NoError(t, s.Close())
+	damage := func(flags ...string) string {
+		check := asAuditor(t, s, append([]string{"ledger", "check"}, flags...)...)
+		text, _ := check.Output()
+		assert.Equal(t, 4, check.ProcessState.ExitCode())
+		return string(text)
+	}
+
+	file := filepath.Join(s.Config.DataDir, sqlstore.LedgerFile)
+	changeSQLite(t, file, "UPDATE reviews SET status = 'approved'")
+	assert.Regexp(t, `(?s)The ledger is damaged.*fault +the row of review.*--rebuild`, damage())
+	assert.Regexp(t, `(?s)"whole": false.*"fault": ".*the row of review`, damage("--json"))
+	assert.Regexp(t, `(?s)"whole": true.*"rebuilt": true`,
+		outputOf(t, asAuditor(t, s, "ledger", "check", "--rebuild", "--json")))
+
+	changeSQLite(t, file, damageLog)
+	assert.Contains(t, damage(), "assent ledger restore")
+	assert.Contains(t, damage("--rebuild"), "assent ledger restore")
+}
+
+func TestLedgerAcceptLoss_OlderCopyOfTheStore_VoidsItsReviewsAndResumes(t *testing.T) {
+	t.Parallel()
+	s := pdptest.Start(t)
+	runner := s.Runner("runner")
+	verify := func(request string, amount int) (*assentv1.VerifyResponse, error) {
+		return runner.Verify(t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund(request, amount)},
+			grpc.WaitForReady(true))
+	}
+	pending, err := verify("pending", 240)
+	require.NoError(t, err)
+	assert.Contains(t, failureOf(t, s, "ledger", "accept-loss"), "has lost nothing")
+
+	require.NoError(t, s.Close())
+	file := filepath.Join(s.Config.DataDir, sqlstore.LedgerFile)
+	older, err := os.ReadFile(file)
+	require.NoError(t, err)
+	s.Restart()
+	_, err = verify("lost", 1)
+	require.NoError(t, err)
+	require.NoError(t, s.Close())
+	require.NoError(t, os.WriteFile(file, older, 0o600))
+	s.Restart()
+	_, err = verify("next", 1)
+	require.Error(t, err)
+
+	assert.Regexp(t, `(?s)origin +\S+/restored-at-.*voided +1 pending review and 0 unused.*used request and attempt ids`,
+		outputOf(t, asAuditor(t, s, "ledger", "accept-loss")))
+	again, err := verify("pending", 240)
+	require.NoError(t, err)
+	assert.NotEqual(t, pending.GetReview().GetId(), again.GetReview().GetId())
 }
 
 func changeSQLite(t *testing.T, file, statements string) {

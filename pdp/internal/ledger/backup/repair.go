@@ -11,6 +11,7 @@ import (
 // Checked says what a check found.
 type Checked struct {
 	Snapshot
+	Whole bool `json:"whole"`
 	// Rebuilt says that the indexes were derived again before the check.
 	Rebuilt bool `json:"rebuilt"`
 	// Fault is the first damage that was found, and what to do about it.
@@ -43,6 +44,7 @@ func Rebuild(ctx context.Context, place Place, rebuilding, checking ledger.Progr
 }
 
 func (c *Checked) keepFault(err error) error {
+	c.Whole = err == nil
 	if !errors.Is(err, ledger.ErrDamaged) {
 		return err
 	}

@@ -12,10 +12,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/audit"
+	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/rootkey"
 	"github.com/assent-pdp/assent/pdp/internal/server"
@@ -44,21 +46,22 @@ func TestOpen_LedgerOfEachFormat_IsWhole(t *testing.T) {
 	}
 	require.DirExists(t, present, "the present format has no ledger: run this test with -update")
 
-	t.Run("fresh", func(t *testing.T) { opensWhole(t, fresh) })
+	t.Run("fresh", func(t *testing.T) { opensWhole(t, fresh, unpack(t, fresh)) })
 	folders, err := filepath.Glob("testdata/*")
 	require.NoError(t, err)
 	for _, folder := range folders {
-		t.Run(filepath.Base(folder), func(t *testing.T) { opensWhole(t, folder) })
+		t.Run(filepath.Base(folder), func(t *testing.T) { opensWhole(t, folder, unpack(t, folder)) })
 	}
 }
 
-func opensWhole(t *testing.T, folder string) {
-	f := serve(t, unpack(t, folder), began.Add(25*time.Hour+2*time.Minute))
-	key, err := audit.ParseKey(f.Key.VerifierKey())
-	require.NoError(t, err)
-	report, err := audit.VerifyServer(t.Context(), f.Auditor(),
-		audit.Options{Key: key, Earlier: string(read(t, filepath.Join(folder, checkpointFile)))})
-	require.NoError(t, err)
+func silent(int64, int64) {}
+
+// opensWhole serves a place that holds a folder's ledger.
+func opensWhole(t *testing.T, folder string, place backup.Place) {
+	f := serve(t, place, began.Add(25*time.Hour+2*time.Minute))
+	f.requireUndamaged()
+	checkpoint := string(read(t, filepath.Join(folder, checkpointFile)))
+	report := f.verifyLog(checkpoint)
 	require.Nil(t, report.Fault)
 	assert.Positive(t, report.Erased)
 	assert.Len(t, report.Restores, 1)
@@ -110,18 +113,43 @@ func opensWhole(t *testing.T, folder string) {
 	assert.Equal(t, "approved", code(f.verify("pending", 205)))
 	f.Advance(25 * time.Hour)
 	assert.Equal(t, "0", f.budgetUsed(), "each charge leaves the window")
+
+	_, err = f.Admin().PruneLog(t.Context(), &assentv1.PruneLogRequest{Before: timestamppb.New(f.Ledger.Now())})
+	require.NoError(t, err)
+	f.requireUndamaged()
+	pruned := f.verifyLog(checkpoint)
+	require.Nil(t, pruned.Fault)
+	assert.Greater(t, pruned.Erased, report.Earlier.Size)
+	for _, request := range []string{"erased", "used-before-restore", "used", "approved"} {
+		assert.Equal(t, "already_used", code(f.attempt(request, 1, "newer")), request)
+	}
 }
 
-func unpack(t *testing.T, folder string) (dataDir string) {
+func (f fixture) requireUndamaged() {
+	place := backup.Place{DataDir: f.Config.DataDir, Database: f.Config.Database}
+	checked, err := backup.Check(f.t.Context(), place, silent)
+	require.NoError(f.t, err)
+	require.Empty(f.t, checked.Fault)
+}
+
+func (f fixture) verifyLog(earlier string) *audit.Report {
+	key, err := audit.ParseKey(f.Key.VerifierKey())
+	require.NoError(f.t, err)
+	report, err := audit.VerifyServer(f.t.Context(), f.Auditor(), audit.Options{Key: key, Earlier: earlier})
+	require.NoError(f.t, err)
+	return report
+}
+
+func unpack(t *testing.T, folder string) backup.Place {
 	zip, err := gzip.NewReader(bytes.NewReader(read(t, filepath.Join(folder, packedLedger))))
 	require.NoError(t, err)
 	ledger, err := io.ReadAll(zip)
 	require.NoError(t, err)
-	dataDir = t.TempDir()
+	dataDir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dataDir, sqlstore.LedgerFile), ledger, 0o600))
 	require.NoError(t,
 		os.WriteFile(filepath.Join(dataDir, rootkey.FileName), read(t, filepath.Join(folder, rootkey.FileName)), 0o600))
-	return dataDir
+	return backup.Place{DataDir: dataDir}
 }
 
 func read(t *testing.T, file string) []byte {
@@ -135,9 +163,10 @@ type fixture struct {
 	t *testing.T
 }
 
-func serve(t *testing.T, dataDir string, now time.Time) fixture {
+func serve(t *testing.T, place backup.Place, now time.Time) fixture {
 	f := fixture{t: t, Server: pdptest.Start(t, func(c *server.Config) {
-		c.DataDir, c.Ledger.Clock = dataDir, func() time.Time { return now }
+		c.DataDir, c.Database = place.DataDir, place.Database
+		c.Ledger.Clock = func() time.Time { return now }
 	})}
 	f.Reviewer("lee") // an approval holds only while its voter may still vote
 	return f

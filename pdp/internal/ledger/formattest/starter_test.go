@@ -15,7 +15,7 @@ import (
 
 // The answers here are those of release 0.1.0.
 func TestStarter_AsStoredInFormat1_DecidesAsItDid(t *testing.T) {
-	f := serve(t, unpack(t, "testdata/1"), began.Add(26*time.Hour))
+	f := serve(t, unpack(t, format1Folder), began.Add(26*time.Hour))
 	active, err := f.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
 	require.NoError(t, err)
 	require.NotContains(t, active.GetSource().GetFiles(), "data_schema.yaml", "today's starter has taken its place")

@@ -24,7 +24,7 @@ import (
 // write makes a ledger of the present format, and returns that format's number and the folder's files.
 func write(t *testing.T) (format string, files map[string][]byte) {
 	ctx := t.Context()
-	f := serve(t, t.TempDir(), began)
+	f := serve(t, backup.Place{DataDir: t.TempDir()}, began)
 	f.approve(f.verify("erased", 201).GetReview())
 	f.verify("erased", 201)
 	f.Advance(time.Minute)
@@ -35,13 +35,16 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 		f.Advance(wait)
 		require.NoError(t, f.Ledger.Sweep(ctx))
 	}
+	f.Advance(-time.Minute) // the clock jumps
+	require.NoError(t, f.Ledger.Do(ctx, ledger.Command{Apply: func(*ledger.Tx) error { return nil }}))
+	f.Advance(time.Minute)
 	f.Push(pdptest.Starter(t, "max: 1000", "max: 2000"))
 	f.verify("used-before-restore", 30)
 	f.verify("voided", 203)
 
 	// A restore indexes all entries and later ones stay in the tail, so the ledger has both.
 	require.NoError(t, f.Close())
-	dir, saved, silent := f.Config.DataDir, filepath.Join(t.TempDir(), "backup.db"), func(int64, int64) {}
+	dir, saved := f.Config.DataDir, filepath.Join(t.TempDir(), "backup.db")
 	file := filepath.Join(dir, sqlstore.LedgerFile)
 	_, err = backup.Save(ctx, backup.Place{DataDir: dir}, saved, silent)
 	require.NoError(t, errors.Join(err, os.Remove(file)))
