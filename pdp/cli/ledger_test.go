@@ -130,8 +130,11 @@ func TestLedgerAcceptLoss_OlderCopyOfTheStore_VoidsItsReviewsAndResumes(t *testi
 	_, err = verify("next", 1)
 	require.Error(t, err)
 
-	assert.Regexp(t, `(?s)origin +\S+/restored-at-.*voided +1 pending review and 0 unused.*used request and attempt ids`,
-		outputOf(t, asAuditor(t, s, "ledger", "accept-loss")))
+	assert.Regexp(
+		t,
+		`(?s)origin +\S+/restored-at-.*voided +1 pending review and 0 unused.*used request and attempt ids`,
+		outputOf(t, asAuditor(t, s, "ledger", "accept-loss")),
+	)
 	again, err := verify("pending", 240)
 	require.NoError(t, err)
 	assert.NotEqual(t, pending.GetReview().GetId(), again.GetReview().GetId())

@@ -89,25 +89,32 @@ func (p Place) openCurrent(ctx context.Context, use func(*sqlstore.Store) error)
 	})
 }
 
-// openDestination opens the database that a ledger is to be copied to. It must not migrate one that was named by
-// mistake, and that servers of an earlier release are using.
+// openDestination opens the database that a ledger is to be copied to.
 func (p Place) openDestination(ctx context.Context, use func(*sqlstore.Store) error) error {
 	return p.open(ctx, func(store *sqlstore.Store) error {
-		if store.Format() == sqlstore.Format {
-			return use(store)
-		}
-		head, err := readHead(ctx, store)
-		if err != nil {
+		if err := migrateUnlessInUse(ctx, store); err != nil {
 			return err
 		}
-		if head.GetCommits() > 0 && head.GetSeal() != ledgerv2.Seal_SEAL_ARRIVING {
-			return errors.New("the destination holds a ledger already, from an earlier release: choose an empty one")
-		}
-		if err := store.Migrate(ctx, func(int64, int64) {}); err != nil {
+		if err := store.AllowPauses(ctx); err != nil {
 			return err
 		}
 		return use(store)
 	})
+}
+
+// migrateUnlessInUse spares a destination that was named by mistake, and that an earlier release may be serving.
+func migrateUnlessInUse(ctx context.Context, store *sqlstore.Store) error {
+	if store.Format() == sqlstore.Format {
+		return nil
+	}
+	head, err := readHead(ctx, store)
+	if err != nil {
+		return err
+	}
+	if head.GetCommits() > 0 && head.GetSeal() != ledgerv2.Seal_SEAL_ARRIVING {
+		return errors.New("the destination holds a ledger already, from an earlier release: choose an empty one")
+	}
+	return store.Migrate(ctx, func(int64, int64) {})
 }
 
 // readHead reads the head of a ledger of any format.

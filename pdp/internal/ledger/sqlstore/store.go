@@ -16,6 +16,8 @@ type dialect struct {
 	lockHead string // the same, inside a transaction
 	announce string // tells other servers of a notable entry at commit; empty if there can be none
 
+	allowPauses string // lifts the limit on how long a transaction may be idle, if there is one
+
 	schema     string
 	versions   string // makes the table of format versions
 	hasTable   string // counts the tables named $1
@@ -69,6 +71,15 @@ func open(ctx context.Context, d *dialect, name string, readers, writers *sql.DB
 
 // Writer implements ledger.Store.
 func (s *Store) Writer() ledger.Writer { return s.writer }
+
+// AllowPauses is for a store that is being filled from another. No server waits on it, and reading the other can leave
+// its transaction idle for long. It holds until the writer next fails.
+func (s *Store) AllowPauses(ctx context.Context) error {
+	if s.allowPauses == "" {
+		return nil
+	}
+	return s.writer.script(ctx, s.allowPauses)
+}
 
 // Snapshot implements ledger.Store.
 func (s *Store) Snapshot(ctx context.Context, read func(ledger.Reader) error) error {
