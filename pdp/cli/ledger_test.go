@@ -105,7 +105,7 @@ func TestLedgerCheck_Damage_ExitsWith4_AndRebuildRepairsOnlyIndexes(t *testing.T
 	assert.Contains(t, damage("--rebuild"), "assent ledger restore")
 }
 
-func TestLedgerAcceptLoss_OlderCopyOfTheStore_VoidsItsReviewsAndResumes(t *testing.T) {
+func TestLedgerAcceptLoss_OlderCopyOfTheStore_VoidsItsReviewsAndIsServedAgain(t *testing.T) {
 	t.Parallel()
 	s := pdptest.Start(t)
 	runner := s.Runner("runner")
@@ -135,6 +135,7 @@ func TestLedgerAcceptLoss_OlderCopyOfTheStore_VoidsItsReviewsAndResumes(t *testi
 		`(?s)origin +\S+/restored-at-.*voided +1 pending review and 0 unused.*used request and attempt ids`,
 		outputOf(t, asAuditor(t, s, "ledger", "accept-loss")),
 	)
+	s.Restart() // a running server resumes only at its next poll
 	again, err := verify("pending", 240)
 	require.NoError(t, err)
 	assert.NotEqual(t, pending.GetReview().GetId(), again.GetReview().GetId())
