@@ -11,9 +11,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/identity"
+	"github.com/assent-pdp/assent/pdp/internal/keyring"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/backup"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
@@ -69,7 +73,12 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 		tx.Notes.Put("format", []byte("kept"))
 		return nil
 	}}))
-	f.Restart() // so that the last change of principals has been logged
+	f.logRefusalsAndExport()
+	f.Restart() // so that kim is recorded, and can be removed
+	require.NoError(t, identity.RemovePrincipal(dir, "kim"))
+	_, err = keyring.Revoke(dir, f.Ledger.Now())
+	require.NoError(t, err)
+	f.Restart() // so that the last changes of principals and keys have been logged
 	checkpoint, err := f.Auditor().GetCheckpoint(ctx, &assentv1.GetCheckpointRequest{})
 	require.NoError(t, err)
 	f.requireEveryKindOfEntry()
@@ -85,6 +94,22 @@ func write(t *testing.T) (format string, files map[string][]byte) {
 		rootkey.FileName: read(t, filepath.Join(dir, rootkey.FileName)),
 		checkpointFile:   []byte(checkpoint.GetCheckpoint()),
 	}
+}
+
+func (f fixture) logRefusalsAndExport() {
+	ctx, review := f.t.Context(), f.verify("self-approved", 206).GetReview()
+	_, err := f.Reviewer("dana").
+		Approve(ctx, &assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Mine."})
+	require.Equal(f.t, codes.PermissionDenied, status.Code(err))
+	_, err = f.Runner("runner").Cancel(ctx, &assentv1.CancelRequest{ReviewId: review.GetId()})
+	require.NoError(f.t, err)
+
+	broken := &assentv1.PolicySource{Files: map[string][]byte{"policy.rego": []byte("not Rego")}}
+	admin := &identity.Principal{ID: "admin", Roles: []identity.Role{identity.Admin}}
+	_, err = f.Service.ActivatePolicy(ctx, admin, &assentv1.ActivatePolicyRequest{Source: broken})
+	require.Error(f.t, err)
+	_, err = f.Auditor().ExportLog(ctx, &assentv1.ExportLogRequest{EndIndex: 1})
+	require.NoError(f.t, err)
 }
 
 func (f fixture) requireEveryKindOfEntry() {
