@@ -101,6 +101,7 @@ func TestVerifyExport_Tampered_NamesThePlace(t *testing.T) {
 
 func TestVerifyExport_SavedAgainByOtherPrograms_StillVerifies(t *testing.T) {
 	g := start(t, 10)
+	earlier := g.checkpoint().GetCheckpoint()
 	lines := g.export()
 	for index := range 10 {
 		lines = edit(t, lines, index, func(map[string]any) {})
@@ -108,7 +109,7 @@ func TestVerifyExport_SavedAgainByOtherPrograms_StillVerifies(t *testing.T) {
 	windows := strings.ReplaceAll(strings.Join(lines, ""), "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	require.NoError(t, err)
-	g.options.Earlier = strings.TrimSpace(strings.ReplaceAll(g.checkpoint().GetCheckpoint(), "\n", " \r\n"))
+	g.options.Earlier = strings.TrimSpace(strings.ReplaceAll(earlier, "\n", " \r\n"))
 	for _, text := range []string{windows + "\r\n", "\uFEFF" + strings.TrimSpace(windows), wide} {
 		sound(t, g.verifyExport([]string{text}))
 	}

@@ -101,7 +101,7 @@ func TestVerify_ManyPages_PlacesAFaultInAMiddleOne_AndExportsPastIt(t *testing.T
 	sound(t, g.verifyBoth()...)
 	g.lie().alter(2060)
 	faulty(t, audit.Altered, 2060, g.verifyBoth()...)
-	assert.Len(t, g.export(), 4201)
+	assert.Len(t, g.export(), 4202, "the checkpoint, the entries, and the entry about the first export")
 }
 
 func TestVerify_ClockSetBack_StillVerifies(t *testing.T) {
@@ -121,9 +121,10 @@ func TestVerify_PrunedTwice_StillExtendsAnEarlierCheckpoint(t *testing.T) {
 	g.pruneAll()
 	g.decide(4)
 	g.pruneAll()
+	g.export() // which is logged, once
 	for _, report := range g.verifyBoth() {
 		sound(t, report)
-		assert.Equal(t, []int64{26, 28, 20}, []int64{report.Erased, report.Checkpoint.Size, report.Earlier.Size})
+		assert.Equal(t, []int64{26, 29, 20}, []int64{report.Erased, report.Checkpoint.Size, report.Earlier.Size})
 	}
 }
 
@@ -138,7 +139,7 @@ func TestExport_PruneBeginsMeanwhile_ReadsOnToItsEntry(t *testing.T) {
 	require.NoError(t, err)
 	sound(t, report, g.verifyExport([]string{out.String()}))
 	assert.Positive(t, report.Erased)
-	assert.EqualValues(t, 2102, report.Checkpoint.Size)
+	assert.EqualValues(t, 2103, report.Checkpoint.Size)
 }
 
 // restoredFrom gives a server on a new backup's restore, once meanwhile has run on the original.

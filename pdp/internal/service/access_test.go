@@ -103,7 +103,9 @@ func TestRemoval_OfATokenOrAGroup_HoldsOnAStaleReplicaAndLeavesTheRest(t *testin
 	require.NoError(t, err)
 	b := a.replica()
 
-	a.recorded(func() { require.NoError(t, identity.RemoveToken(a.Config.DataDir, "kim", identity.HashOf(first).ID())) })
+	a.recorded(
+		func() { require.NoError(t, identity.RemoveToken(a.Config.DataDir, "kim", identity.HashOf(first).ID())) },
+	)
 	a.recorded(func() { a.putFile(identity.FileName, strings.Replace(a.file(identity.FileName), "finance, ", "", 1)) })
 
 	b.eventually(func() bool {
@@ -216,7 +218,10 @@ func TestPermitKeys_RevokedOnOneReplica_NoOtherSignsWithOrPublishesThem(t *testi
 }
 
 func (g *gate) signed(id string) error {
-	_, err := g.runner.Verify(g.t.Context(), &assentv1.VerifyRequest{Call: refund(id, 5), AttemptId: id, Audience: "billing"})
+	_, err := g.runner.Verify(
+		g.t.Context(),
+		&assentv1.VerifyRequest{Call: refund(id, 5), AttemptId: id, Audience: "billing"},
+	)
 	return err
 }
 

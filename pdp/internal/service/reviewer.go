@@ -168,7 +168,13 @@ func (s *Service) Approve(
 			return &assentv1.ApproveResponse{Review: review}, nil
 		}
 		if !errors.Is(err, approval.ErrPolicyMoved) {
-			s.logRefusedVote(ctx, who, ballot.ReviewID, err, &assentv1.VoteRefused{PolicyCodes: codesOf(ballot.Ineligible)})
+			s.logRefusedVote(
+				ctx,
+				who,
+				ballot.ReviewID,
+				err,
+				&assentv1.VoteRefused{PolicyCodes: codesOf(ballot.Ineligible)},
+			)
 			return nil, err
 		}
 	}
@@ -197,9 +203,15 @@ func (s *Service) Reject(
 	if err := s.authorize(who, identity.Reviewer, req); err != nil {
 		return nil, err
 	}
-	review, err := s.changeReview(ctx, who, identity.Reviewer, ledger.ForPeople, func(tx *ledger.Tx) (*assentv1.Review, error) {
-		return tx.Reject(asReviewer(who), req.GetReviewId(), req.GetRationale())
-	})
+	review, err := s.changeReview(
+		ctx,
+		who,
+		identity.Reviewer,
+		ledger.ForPeople,
+		func(tx *ledger.Tx) (*assentv1.Review, error) {
+			return tx.Reject(asReviewer(who), req.GetReviewId(), req.GetRationale())
+		},
+	)
 	if err != nil {
 		s.logRefusedVote(ctx, who, req.GetReviewId(), err, &assentv1.VoteRefused{Rejection: true})
 		return nil, err

@@ -166,9 +166,15 @@ func (s *Service) Cancel(
 	if err := s.authorize(who, identity.Runner, req); err != nil {
 		return nil, err
 	}
-	review, err := s.changeReview(ctx, who, identity.Runner, ledger.ForEndings, func(tx *ledger.Tx) (*assentv1.Review, error) {
-		return tx.Cancel(who.ID, req.GetReviewId())
-	})
+	review, err := s.changeReview(
+		ctx,
+		who,
+		identity.Runner,
+		ledger.ForEndings,
+		func(tx *ledger.Tx) (*assentv1.Review, error) {
+			return tx.Cancel(who.ID, req.GetReviewId())
+		},
+	)
 	if err != nil {
 		return nil, err
 	}
