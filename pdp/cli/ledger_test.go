@@ -41,7 +41,7 @@ func TestLedgerRestore_ThenServed_ShowsInTheLogAndVerifies(t *testing.T) {
 	loseLedger(t, s)
 	outputOf(t, asAuditor(t, s, "ledger", "restore", file))
 	s.Restart()
-	assert.Regexp(t, `ledger restored  from a backup of 2.*\n.*forgotten.*\n +origin: \S+/restored-at-`,
+	assert.Regexp(t, `ledger restored  to its state of 2.*\n.*forgotten.*\n +origin: \S+/restored-at-`,
 		outputOf(t, asAuditor(t, s, "audit", "list")))
 	assert.Regexp(t, `(?s)The log verifies.*restored +at entry`,
 		outputOf(t, asAuditor(t, s, "audit", "verify", "--public-key", s.Key.VerifierKey())))

@@ -326,3 +326,41 @@ func TestRefusedPushAndExport_AreLoggedOnceAMinute(t *testing.T) {
 	assert.Equal(t, []string{"ada", "POLICY_REFUSED", "auditor"},
 		[]string{pushes[0].GetBy(), pushes[0].GetReason(), exports[0].GetBy()})
 }
+
+func TestRemoval_FolderWithNoMemory_OnlyAnEditedFileRemoves(t *testing.T) {
+	a := start(t)
+	b := a.replica()
+	forget := func(name string) { require.NoError(t, os.Remove(filepath.Join(b.Config.DataDir, name))) }
+	original := b.file(identity.FileName)
+	b = b.restarted(func() {
+		forget("last-seen.json")
+		forget(identity.FileName)
+		_, err := identity.AddToken(b.Config.DataDir, "solo", []identity.Role{identity.Admin}, nil)
+		require.NoError(t, err)
+	})
+	a = a.restarted(func() {})
+	assert.True(t, a.knows("lee"), "a file that was begun afresh removes nobody")
+
+	b.restarted(func() {
+		forget("last-seen.json")
+		b.putFile(identity.FileName, original)
+		b.RemovePrincipal("lee")
+	})
+	assert.False(t, a.restarted(func() {}).knows("lee"))
+}
+
+func TestPermitKeys_OlderKeyThatNoServerSaw_IsRevokedToo(t *testing.T) {
+	a := start(t)
+	b := a.replica()
+	b = b.restarted(func() {
+		_, err := keyring.Rotate(b.Config.DataDir, time.Now().Add(-time.Hour))
+		require.NoError(t, err)
+		a.restarted(func() { _, err = keyring.Revoke(a.Config.DataDir, time.Now().Add(-time.Minute)) })
+		require.NoError(t, err)
+	})
+	refused(t, b.signed("r"), codes.Unavailable, "KEYS_UNAVAILABLE")
+
+	_, err := keyring.Rotate(b.Config.DataDir, time.Now())
+	require.NoError(t, err)
+	require.NoError(t, b.restarted(func() {}).signed("r"))
+}
