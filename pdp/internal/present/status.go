@@ -127,7 +127,8 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 	add(!status.GetStoreHealthy(), "The store is failing, so no call can get a permit.")
 	add(status.GetStoreError() != "", "%s.", Capitalise(status.GetStoreError()))
 	concerns = append(concerns, clockConcerns(status)...)
-	add(status.GetRetentionError() != "", "Old entries are not being pruned: %s.", status.GetRetentionError())
+	add(status.GetRetentionError() != "" && !status.GetStoreBehind(), "Old entries are not being pruned: %s.",
+		status.GetRetentionError())
 	concerns = append(concerns, eachLine("The active policy does not load, so every call is denied until an admin "+
 		"pushes another: ", status.GetPolicyError())...)
 	concerns = append(concerns, eachLine("The policy folder's changes are not active: ", status.GetFolderError())...)

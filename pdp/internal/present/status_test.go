@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
@@ -83,4 +84,10 @@ func TestConcerns_TroubleWithThePolicyOrItsApprovers(t *testing.T) {
 		UnfinishableReviews:  2,
 		OldestUnfinishableId: "rev_1",
 	}))
+}
+
+func TestConcerns_ClocksDisagree_SaysWhichIsAhead(t *testing.T) {
+	status := &assentv1.Status{StoreHealthy: true, ClockSkew: durationpb.New(-90 * time.Second)}
+	assert.Equal(t, []string{"The database's clock, which the ledger follows, is 1m30s behind this server's."},
+		present.Concerns(status))
 }

@@ -76,11 +76,12 @@ func (s *Server) checkOrigin(past folderPast, head *ledgerv2.Head) error {
 
 // readKey creates a key only if the ledger has none yet. For any other ledger, a new key would be the wrong one.
 func (s *Server) readKey() (*rootkey.Key, error) {
+	hasKey := len(s.Ledger.LastHead().GetPublicKey()) > 0 // first, since another server may be making both
 	key, err := rootkey.Read(s.config.DataDir)
 	switch {
 	case !errors.Is(err, os.ErrNotExist):
 		return key, err
-	case len(s.Ledger.LastHead().GetPublicKey()) > 0:
+	case hasKey:
 		return nil, service.ErrWrongKey
 	}
 	err = atomicfile.EnsurePrivate(s.originPath(), func() ([]byte, error) { return []byte(firstStart + "\n"), nil })

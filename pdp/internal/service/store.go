@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
@@ -86,7 +87,7 @@ func (s *Service) recentDamage() string {
 func (s *Service) storeTrouble() string {
 	fault := s.ledger.Fault()
 	if errors.Is(fault, ledger.ErrBehind) || errors.Is(fault, ledger.ErrDamaged) {
-		return errorText(fault)
+		return strings.TrimPrefix(errorText(fault), ledger.ErrUnavailable.Error()+": ")
 	}
 	return s.recentDamage()
 }
