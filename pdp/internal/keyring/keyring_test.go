@@ -76,6 +76,20 @@ func TestRotate_FileSharedThroughALink_ChangesItForAll(t *testing.T) {
 	assert.Contains(t, string(published), id)
 }
 
+func TestPublished_KeyRetiredByAClockThatWasAhead_IsLeftOut(t *testing.T) {
+	dir := t.TempDir()
+	ring, err := Open(dir, "")
+	require.NoError(t, err)
+	first, err := List(dir)
+	require.NoError(t, err)
+	id, err := Rotate(dir, time.Now().AddDate(1, 0, 0))
+	require.NoError(t, err)
+	published, err := ring.Published(time.Now(), time.Minute)
+	require.NoError(t, err)
+	assert.Contains(t, string(published), id)
+	assert.NotContains(t, string(published), first[0].JWK.KeyID)
+}
+
 func TestOpen_DamagedFile_IsRefusedAndLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, FileName)

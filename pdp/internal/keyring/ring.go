@@ -89,7 +89,9 @@ func (r *Ring) Published(now time.Time, permitTTL time.Duration) ([]byte, error)
 	}
 	set := jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
 	for i, key := range current.keys {
-		inUse := i == 0 || now.Before(key.RetiredAt.Add(permitTTL).Add(clockSkew))
+		// A time that is yet to come was written by a wrong clock, and must not keep the key published until then.
+		retiredFor := now.Sub(key.RetiredAt)
+		inUse := i == 0 || retiredFor >= -clockSkew && retiredFor < permitTTL+clockSkew
 		if inUse && !r.isRevoked(key) {
 			set.Keys = append(set.Keys, key.JWK.Public())
 		}
