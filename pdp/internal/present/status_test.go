@@ -89,5 +89,5 @@ func TestConcerns_TroubleWithThePolicyOrItsApprovers(t *testing.T) {
 func TestConcerns_ClocksDisagree_SaysWhichIsAhead(t *testing.T) {
 	status := &assentv1.Status{StoreHealthy: true, ClockSkew: durationpb.New(-90 * time.Second)}
 	assert.Equal(t, []string{"The database's clock, which the ledger follows, is 1m30s behind this server's."},
-		present.Concerns(status))
+		Concerns(status))
 }

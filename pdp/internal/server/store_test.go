@@ -92,8 +92,9 @@ func TestStart_StoreIsBehind_AnswersNothingUntilTheLossIsAccepted(t *testing.T) 
 	answersNothing(t, s)
 
 	acceptLoss(t, s)
+	require.Equal(t, "from_folder", mustVerify(t, s, "first", 1).GetReasons()[0].GetCode())
 	eventually(t, func() bool { return len(statusOf(t, s).GetDestinations()) == 1 }, "the destination is registered")
-	assert.Equal(t, "from_folder", mustVerify(t, s, "after", 1).GetReasons()[0].GetCode())
+	mustVerify(t, s, "second", 2)
 	eventually(t, notified.Load, "the review is notified")
 }
 

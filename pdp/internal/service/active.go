@@ -120,5 +120,8 @@ func (s *Service) freshPolicy(ctx context.Context) (*activePolicy, error) {
 	if err := s.ledger.Refresh(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.awaitResumed(ctx); err != nil {
+		return nil, err
+	}
 	return s.activePolicy(ctx)
 }

@@ -55,6 +55,9 @@ func (c *pendingCall) evaluate(p *activePolicy, now time.Time) error {
 // decides. If the policy or the review has changed in between, that call is evaluated again.
 func (s *Service) decide(ctx context.Context, who *identity.Principal, calls ...*pendingCall) error {
 	for asked := len(calls); ; {
+		if err := s.awaitResumed(ctx); err != nil {
+			return err
+		}
 		p, err := s.activePolicy(ctx)
 		if err != nil {
 			return err

@@ -72,6 +72,7 @@ type Service struct {
 	folderVersion string
 	staleFolder   atomic.Pointer[string] // that version, if it was too old to be activated
 
+	resumed        atomic.Int64 // the log's generation on which the commands of a start have run, or notResumed
 	damage         atomic.Pointer[damage]
 	retentionError atomic.Pointer[error] // of the last prune for Retain
 
@@ -107,6 +108,10 @@ func New(ctx context.Context, config Config) (*Service, error) {
 			s.Close()
 			return nil, err
 		}
+	}
+	s.resumed.Store(head.GetGeneration())
+	if wasBehind {
+		s.resumed.Store(notResumed)
 	}
 	s.background.Go(func() { s.follow(head.GetSize()) })
 	s.background.Go(func() { s.followStore(wasBehind, head.GetGeneration()) })

@@ -43,8 +43,37 @@ func (s *Service) followStore(wasBehind bool, generation int64) {
 	})
 }
 
-// resume repeats the commands of a start, which the store may have refused or lost.
+const notResumed = -1
+
+// resume ends awaitResumed, unless it must be tried again. A folder that does not load holds up no call.
 func (s *Service) resume(ctx context.Context) error {
+	generation := s.ledger.LastHead().GetGeneration()
+	err := s.repeatStart(ctx)
+	if !errors.Is(err, ledger.ErrUnavailable) && !errors.Is(err, ledger.ErrOverloaded) {
+		s.resumed.Store(generation)
+	}
+	return err
+}
+
+// awaitResumed holds a call for the moment after a loss in which the store's policy may be older than the folder's.
+func (s *Service) awaitResumed(ctx context.Context) error {
+	for s.resumed.Load() != s.ledger.LastHead().GetGeneration() {
+		if err := s.ledger.Fault(); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pollEvery / 10):
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-s.life.Done():
+			return errDraining
+		}
+	}
+	return nil
+}
+
+// repeatStart runs the commands of a start, which the store may have refused or lost.
+func (s *Service) repeatStart(ctx context.Context) error {
 	err := s.claimLedger(ctx)
 	if err == nil && s.ledger.Active().Version != "" {
 		err = s.reloadPolicy(ctx)
