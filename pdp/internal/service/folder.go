@@ -109,8 +109,8 @@ func (s *Service) loadFolder() (p *policy.Policy, _ error) {
 	return p, nil
 }
 
-// activateFolder activates the folder's policy if it is new, or if someone changed the folder. It leaves alone a version
-// that was replaced while the folder stayed as it was. The caller holds folderMu.
+// activateFolder activates the folder's policy if it is new, or if someone changed the folder. It leaves alone a
+// version that was replaced while the folder stayed as it was. The caller holds folderMu.
 func (s *Service) activateFolder(ctx context.Context, p *policy.Policy) error {
 	version := p.Version()
 	path, err := filepath.Abs(s.config.PolicyDir)

@@ -141,8 +141,8 @@ func recordPrincipals(tx *ledger.Tx, reading identity.Reading) (_ *identity.Base
 	return baseline, true, nil
 }
 
-// recordKeys records rotations and revocations. A ledger's first keys are neither, so if the command has logged an entry
-// already they get none of their own.
+// recordKeys records rotations and revocations. A ledger's first keys are neither, so if the command has logged an
+// entry already they get none of their own.
 func recordKeys(tx *ledger.Tx, file []keyring.Key, logged bool) error {
 	keys := &ledgerv2.PermitKeys{}
 	if err := getSetting(tx, permitKeysSetting, keys); err != nil {
