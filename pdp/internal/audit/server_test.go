@@ -37,8 +37,10 @@ func TestVerify_ServerLies_NamesThePlace_InItsExportToo(t *testing.T) {
 		"the same, with its leaf":      {lie(func(l *liar) { l.alterWithLeaf(11) }), audit.Altered, 11},
 		"the same, last":               {lie(func(l *liar) { l.alterWithLeaf(19) }), audit.Altered, 19},
 		"time altered":                 {lie(func(l *liar) { l.entries[9].TimeMicros++ }), audit.Altered, 9},
-		"removed":                      {lie(func(l *liar) { l.entries = slices.Delete(l.entries, 9, 10) }), audit.Missing, 9},
-		"the end removed":              {lie(func(l *liar) { l.entries = l.entries[:17] }), audit.CutOff, 17},
+		"removed": {
+			lie(func(l *liar) { l.entries = slices.Delete(l.entries, 9, 10) }), audit.Missing, 9,
+		},
+		"the end removed": {lie(func(l *liar) { l.entries = l.entries[:17] }), audit.CutOff, 17},
 		"reordered": {lie(func(l *liar) {
 			l.entries[8], l.entries[12] = l.entries[12], l.entries[8]
 			l.entries[8].Index, l.entries[12].Index = 8, 12
