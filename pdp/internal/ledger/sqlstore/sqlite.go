@@ -56,7 +56,8 @@ func compactSQLite(ctx context.Context, w *writer, dir string) error {
 	}
 	defer w.hangUp() // and with the connection go these settings
 	return w.script(ctx, "PRAGMA temp_store = FILE; PRAGMA temp_store_directory = '"+strings.ReplaceAll(dir, "'", "''")+
-		"'; PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA temp_store_directory = ''; PRAGMA wal_checkpoint(TRUNCATE)")
+		"'; PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA temp_store_directory = ''; "+
+		"PRAGMA wal_checkpoint(TRUNCATE)")
 }
 
 // OpenSQLite opens the ledger in a file, and makes it, for its owner only, if there is none. It does not migrate.
