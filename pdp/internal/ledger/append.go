@@ -35,6 +35,7 @@ func (tx *Tx) start(ctx context.Context, head *ledgerv2.Head) error {
 	tx.Policy, tx.Clock = activation(head), head.GetClock()
 	tx.forgetMergedRuns()
 
+	tailBefore := tx.tail
 	added, err := tx.loadTail()
 	if err != nil {
 		return err
@@ -42,7 +43,11 @@ func (tx *Tx) start(ctx context.Context, head *ledgerv2.Head) error {
 	if len(added) == len(tx.tail.entries) {
 		tx.rows = 0
 	}
+	if tx.tail != tailBefore {
+		tx.budgets.gaps++
+	}
 	for i := range added {
+		tx.budgets.dropChangedBy(&added[i])
 		if i == 0 || added[i].Time != added[i-1].Time { // each commit has its own time
 			tx.rows++
 		}
@@ -56,7 +61,7 @@ func (tx *Tx) start(ctx context.Context, head *ledgerv2.Head) error {
 // forget drops all that was held in memory, after a failure or when the log has changed beneath it.
 func (tx *Tx) forget() {
 	tx.head, tx.tail, tx.blocks, tx.unwritten = tx.committed, nil, nil, 0
-	clear(tx.budgets)
+	tx.budgets.clear()
 }
 
 // do runs a command that cannot be refused, and appends its entries.

@@ -20,7 +20,8 @@ import (
 // and its time less that of the one before, as varints, then five fields, each after its length.
 
 const (
-	// A commit cannot wait for more than s2. What a prune keeps is mostly hashes and ids, of which zstd saves more.
+	// Entries are mostly ids and hashes in hex, which only zstd makes smaller. It is slow to start, so small blocks,
+	// which are soon joined anyway, get s2.
 	withS2   = 's'
 	withZstd = 'z'
 
@@ -28,7 +29,7 @@ const (
 	flagFormat1 = 2
 
 	// A block is about this large before compression. Reading any entry of it decompresses it all.
-	blockBytes = 64 << 10
+	blockBytes = 32 << 10
 	// One request's entries repeat its call, so they share a block up to this size.
 	maxSharedBytes = 4 << 20
 )
@@ -36,7 +37,7 @@ const (
 var (
 	zstdWriter = sync.OnceValues(func() (*zstd.Encoder, error) {
 		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
-			zstd.WithWindowSize(2*blockBytes), zstd.WithAllLitEntropyCompression(true))
+			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
 	})
 	zstdReader = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil) })
 )
@@ -80,7 +81,7 @@ func packOne(entries []Entry, size int) (Block, error) {
 	}
 
 	data := make([]byte, 1+s2.MaxEncodedLen(len(plain))+4)
-	if entries[0].Erased() {
+	if size >= smallBlockBytes/2 {
 		encoder, err := zstdWriter()
 		if err != nil {
 			return block, err

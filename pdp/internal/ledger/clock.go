@@ -139,6 +139,6 @@ func (j *clockJump) log(tx *Tx) error {
 	tx.Log("", event)
 	event.Time = timestamppb.New(tx.Now)
 	clock.LastJump, tx.Clock = event, clock
-	clear(tx.budgets)
+	tx.budgets.clear()
 	return nil
 }

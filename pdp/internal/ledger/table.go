@@ -3,7 +3,6 @@ package ledger
 import (
 	"slices"
 
-	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
@@ -19,8 +18,8 @@ type table[R any, M message[R]] struct {
 	// keyOf gives a record's stored key, or nothing if there can be no such record.
 	keyOf func(name string) string
 	load  func(key string) (*R, error)
-	// stored, if set, gives the form in which a record is logged.
-	stored func(*R) *R
+	// stored, if set, is shown each record that is about to be logged, and gives the form to log.
+	stored func(key string, record *R) *R
 
 	records map[string]*R // by name; nil for one that is known not to exist
 	changed []string
@@ -61,11 +60,11 @@ func (t *table[R, M]) Put(name string, record *R) {
 
 func (t *table[R, M]) stageChanges() {
 	for _, name := range t.changed {
-		record := t.records[name]
+		key, record := t.keyOf(name), t.records[name]
 		if t.stored != nil {
-			record = t.stored(record)
+			record = t.stored(key, record)
 		}
-		t.tx.stage(t.keyOf(name), M(record))
+		t.tx.stage(key, M(record))
 	}
 	t.changed = t.changed[:0]
 }
@@ -76,45 +75,4 @@ func (t *table[R, M]) reset() {
 	}
 	clear(t.records)
 	t.changed = t.changed[:0]
-}
-
-// budgetCache keeps budgets between commands. Sliding a window changes a budget without logging it, and a call that is
-// over its budget would otherwise repeat that work each time.
-type budgetCache map[string]cachedBudget
-
-type cachedBudget struct {
-	entry  int64 // it holds for as long as this is the last entry to write the budget
-	budget *ledgerv2.Budget
-}
-
-const maxCachedBudgets = 10_000
-
-func (tx *Tx) loadBudget(key string) (*ledgerv2.Budget, error) {
-	index, err := tx.find(key)
-	if cached, ok := tx.budgets[key]; err != nil || ok && cached.entry == index {
-		return cached.budget, err
-	}
-	value, found, err := tx.valueAt(key, index)
-	if !found {
-		return nil, err
-	}
-	budget, err := decode[ledgerv2.Budget](value)
-	if len(tx.budgets) == maxCachedBudgets {
-		clear(tx.budgets)
-	}
-	if err == nil {
-		tx.budgets[key] = cachedBudget{index, budget}
-	}
-	return budget, err
-}
-
-// charges is an approval.Charges.
-type charges struct{ tx *Tx }
-
-func (c charges) Add(charge *ledgerv2.Charge) { c.tx.stage(string(rune(kindCharge)), charge) }
-
-func (c charges) Scan(budget string, from, to int64, use func(string)) int64 {
-	next, err := c.tx.scanCharges(budget, from, to, use)
-	c.tx.fail(err)
-	return next
 }

@@ -55,15 +55,15 @@ type stagedEntry struct {
 }
 
 func newTx(writer Writer, limits approval.Limits) *Tx {
-	tx := &Tx{writer: writer, budgets: budgetCache{}}
+	tx := &Tx{writer: writer, budgets: budgetCache{byKey: map[string]cachedBudget{}}}
 	tx.view = view{store: writer, filters: map[uint64]filter{}, pages: map[uint64][]*page{}}
 	tx.Notes = notes{tx}
 
 	reviews := newTable[ledgerv2.Review](tx, reviewKey)
 	reviews.load = tx.loadReview
-	reviews.stored = func(r *ledgerv2.Review) *ledgerv2.Review { return approval.ReviewOf(r).WithoutCall() }
+	reviews.stored = func(_ string, r *ledgerv2.Review) *ledgerv2.Review { return approval.ReviewOf(r).WithoutCall() }
 	budgets := newTable[ledgerv2.Budget](tx, named(kindBudget))
-	budgets.load = tx.loadBudget
+	budgets.load, budgets.stored = tx.loadBudget, tx.storeBudget
 	tx.State = approval.State{
 		Limits:      limits,
 		Requests:    newTable[ledgerv2.Request](tx, named(kindRequest)),
