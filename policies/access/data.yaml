@@ -1,5 +1,5 @@
 # Who may be given which role, and who decides. The call's resource is the person's id. A setting that is
-# misspelt or missing keeps the policy from loading: data_schema.yaml says what each may be.
+# misspelt or missing keeps the policy from loading: data_schema/data.yaml says what each may be.
 #
 # The actor's role that lets an agent use these tools.
 agent_role: access-agent

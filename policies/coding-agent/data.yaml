@@ -1,4 +1,4 @@
-# A setting that is misspelt or missing keeps the policy from loading: data_schema.yaml says what each may be.
+# A setting that is misspelt or missing keeps the policy from loading: data_schema/data.yaml says what each may be.
 
 # Absolute folders, without links in them, that count as part of the project.
 also_readable: []

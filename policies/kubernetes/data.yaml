@@ -1,6 +1,6 @@
 # What an agent may change in a cluster, and who decides. The call's state is the live object, as
 # `kubectl get --output json` prints it, and its state_version is metadata.resourceVersion. A setting that
-# is misspelt or missing keeps the policy from loading: data_schema.yaml says what each may be.
+# is misspelt or missing keeps the policy from loading: data_schema/data.yaml says what each may be.
 #
 # The actor's role that lets an agent use these tools.
 agent_role: cluster-operator

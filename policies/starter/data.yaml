@@ -1,6 +1,6 @@
 # The starter policy's settings. To add a tool, give it an entry under `tools` and one under
 # `schemas`; no Rego is needed. A tool that lacks either is denied. A setting that is misspelt or out
-# of place keeps the policy from loading: data_schema.yaml says what each may be.
+# of place keeps the policy from loading: data_schema/data.yaml says what each may be.
 #
 # Under each tool, only `roles` is required:
 #

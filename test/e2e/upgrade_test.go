@@ -115,7 +115,7 @@ func TestUpgrade_TheChangelogsStep_KeepsEachReleasedPacksSettings(t *testing.T) 
 			require.NoError(t, err, out)
 			out, err = shell("assent policy pull active; cmp active/data.yaml policies/data.yaml; ls active")
 			require.NoError(t, err, out)
-			assert.Contains(t, out, "data_schema.yaml")
+			assert.Contains(t, out, "data_schema")
 			pack.checkCalls(t, s)
 		})
 	}

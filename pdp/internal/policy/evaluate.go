@@ -58,7 +58,8 @@ func (p *Policy) evaluate(
 		return masked, p.faulted(sortedReasons(r.faults)...)
 	}
 	// A call that is denied anyway keeps the policy's own reasons.
-	if missing := p.missing(p.decision, results); len(missing) > 0 && len(v.Denials) == 0 {
+	missing := p.missing(p.decision, results)
+	if len(missing) > 0 && v.Allowed && len(v.Denials) == 0 {
 		return masked, p.faulted(missingReasons(missing, masked, v.Preconditions)...)
 	}
 	if schemas.Unchecked && v.Allowed && len(v.Denials) == 0 && len(v.Requirements) == 0 {

@@ -76,7 +76,6 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 		`preconditions contains ["state", input.args.absent]`:                                undefined,
 		budget(`{"amount": input.args.absent}`):                                              undefined,
 		"allow := input.args.absent if input.args.n > 1\ndefault allow := true":              undefined,
-		`allow := true if input.args.n < 1 else := input.args.absent`:                        undefined,
 		`deny contains "x" if to_number(input.args.list[0]) > 1`:                             "p.rego:2: to_number",
 		"allow := true\nallow := input.args.n < 1":                                           "conflicting values",
 		`allow := "false"`:                              "rule allow: its value must be true or false, not a string",
@@ -130,6 +129,9 @@ func TestEvaluate_DoubtIsAPolicyError(t *testing.T) {
 			assert.ErrorContains(t, err, want, text)
 			text = regexp.MustCompile(`(contains|:=) (.*)`).
 				ReplaceAllString(text, "$1 json.unmarshal(json.marshal($2))")
+		}
+		if !strings.Contains(text, "allow :=") {
+			text += "\nallow := true"
 		}
 		v := evaluate(t, text, `{"n": 2, "list": ["a"]}`)
 		if assert.Len(t, v.Faults, 1, text) {

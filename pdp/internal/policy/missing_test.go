@@ -38,7 +38,7 @@ caps: {other: 100}
 limits: {mail: 5}
 tools: {mail: {review: {code: mail}}}
 blocked: {r-9: true}
-tiers: [{above: 10}, {abov: 20}]
+tiers: [{above: 10}, {below: 20}]
 `
 
 // policyCase is a policy under shopData, and one call. It allows every call unless it has an `allow` of its own.
@@ -165,7 +165,8 @@ func TestMissing_WhereTheLoadCannotSeeIt_DeniesAndNamesIt(t *testing.T) {
 }
 
 func TestMissing_KeyFromTheState_IsNotShownToTheModel(t *testing.T) {
-	p := mustLoad(t, rules(`review contains "x" if { input.state.owner; data.caps[input.state.owner] < 9 }`,
+	p := mustLoad(t, rules(`review contains "x" if { input.state.owner; data.caps[input.state.owner] < 9 }
+		allow := true`,
 		"data.yaml", shopData))
 	_, said := answerOf(onBothEvaluators(t, p, newCall(t, "pay", `{"amount": 1}`, `{"owner": "hidden"}`)))
 	assert.Contains(t, said, "data.caps[_] is missing")
@@ -183,7 +184,7 @@ func TestMissing_AskedWhetherItIsSomething_IsFalse(t *testing.T) {
 		`deny contains "x" if data.hr[input.actor.on_behalf_of].manager == "kim"`,
 		`deny contains "x" if some _ in data.hr[input.actor.on_behalf_of]`,
 		"is_rub(c) if c == \"RUB\"\ndefault is_rub(_) := false\nreview contains \"x\" if is_rub(input.args.currency)",
-		"rate(\"RUB\") := 2\nreview contains \"x\" if rate(input.args.currency) > 1",
+		"risk(\"RUB\") := \"high\"\nreview contains \"x\" if risk(input.args.currency) != \"low\"",
 		"to contains lower(input.args.to)\nall contains t if some t in to\n"+
 			"deny contains t if { some t in all; endswith(t, \".ru\") }",
 		"to contains input.args.to\nallow if not \"x\" in to",
@@ -397,4 +398,49 @@ func TestBudgetKey_CannotBeRespelt(t *testing.T) {
 		_, fault := charge(key)
 		assert.Contains(t, fault, want, key)
 	}
+}
+
+func TestMissing_InATableThatRulesBuild_Denies(t *testing.T) {
+	const test = "\nreview contains \"x\" if input.args.amount > caps[input.actor.id]"
+	expect(t, "error", "is missing",
+		policyCase{rules: `caps[name] := cap if some name, cap in data.caps` + test},
+		policyCase{rules: `caps := {name: cap | some name, cap in data.caps}` + test},
+		policyCase{rules: `caps := {"lee": data.caps.other}` + test},
+		policyCase{rules: "caps[\"lee\"] := 1\ncaps[\"kim\"] := 2" + test},
+		policyCase{
+			library: "caps := {\"a\": 1}\nbig if input.amount > caps[input.to]",
+			rules:   `deny contains "x" if data.library.big with input as input.args`,
+			args:    `{"amount": 5, "to": "z"}`,
+		},
+	)
+}
+
+func TestMissing_BesideAValueThatIsThere_DoesNotHideIt(t *testing.T) {
+	expect(
+		t,
+		"refused",
+		"is optional",
+		policyCase{rules: `deny contains "x" if { some a in [input.args.to, input.args.currency]; a == "bad" }`},
+		policyCase{rules: `deny contains "x" if "bad" in {input.args.to, input.args.currency}`},
+		policyCase{rules: `deny contains "x" if contains(concat(" ", [input.resource, input.args.to]), "bad")`},
+		policyCase{rules: `review contains "x" if { to := input.args.to; input.args.amount > 100 }`},
+		policyCase{
+			rules: "rate(\"USD\") := 1\nreview contains \"x\" if input.args.amount * rate(input.args.currency) > 1",
+		},
+	)
+	expect(t, "error", "input.args.amount is missing", policyCase{
+		rules: `deny contains "x" if { some v in [input.args.body, input.args.amount]; v == "bad" }`,
+		tool:  "mail", args: `{"body": "bad"}`,
+	})
+}
+
+func TestMissing_OrdinaryIdioms_KeepTheirMeaning(t *testing.T) {
+	expect(t, "allow", "",
+		policyCase{rules: `review contains "x" if { input.args.quantity != null; input.args.quantity > 5 }`},
+		policyCase{rules: `review contains "x" if { some line in input.args.lines; line.n > 5 }`},
+		policyCase{rules: `deny contains "x" if regex.find_n("rm .*", input.resource, 1)[0] != "rm x"`},
+	)
+	expect(t, "review", "", policyCase{
+		rules: "f(_) := 0\ng(x) := x\nbig if f(input.args.amount) > 1\nreview contains \"x\" if big with f as g",
+	})
 }

@@ -36,7 +36,8 @@ func TestResult_ResultBuiltInTheBody_IsAPolicyError(t *testing.T) {
 			"m in problems\nproblems[c] := " + message + " if some c in [\"a\"]",
 		"review contains m if some m in (a | {\"x\"})\na contains m if some m in b\nb contains " + message,
 	} {
-		if v := evaluate(t, text, `{"n": 2, "rows": [{"n": 2}]}`); assert.Len(t, v.Faults, 1, text) {
+		v := evaluate(t, text+"\nallow := true", `{"n": 2, "rows": [{"n": 2}]}`)
+		if assert.Len(t, v.Faults, 1, text) {
 			assert.Equal(t, "policy_error", v.Faults[0].GetCode(), text)
 			assert.Contains(t, v.Faults[0].GetMessage(), " is missing", text)
 		}
@@ -49,7 +50,7 @@ func TestResult_LibrarysUndefinedEntry_NamesItsLine(t *testing.T) {
 		"deny contains m if some m in data.checks[_].deny",
 		"import data.checks.one\ndeny contains m if m := one.deny[_]",
 	} {
-		p := mustLoad(t, rules(text, "l.rego",
+		p := mustLoad(t, rules(text+"\nallow := true", "l.rego",
 			"package checks.one\n"+`deny contains sprintf("%v", [input.args.absent]) if input.args.n > 1`))
 		_, v := p.Evaluate(newCall(t, "t", `{"n": 2}`, `{}`), noon)
 		require.Len(t, v.Faults, 1, text)

@@ -18,7 +18,8 @@ func TestStarter_AsStoredInFormat1_DecidesAsItDid(t *testing.T) {
 	f := serve(t, unpack(t, format1Folder), began.Add(26*time.Hour))
 	active, err := f.Admin().GetPolicy(t.Context(), &assentv1.GetPolicyRequest{})
 	require.NoError(t, err)
-	require.NotContains(t, active.GetSource().GetFiles(), "data_schema.yaml", "today's starter has taken its place")
+	require.NotContains(t, active.GetSource().GetFiles(), "data_schema/data.yaml",
+		"today's starter has taken its place")
 
 	const (
 		paid   = `{"status": "paid", "dispute_hold": false}`

@@ -30,7 +30,7 @@ func (c *Compiled) Restrictions() map[string][]Rule {
 		for i := 0; d != nil && i < len(d.branches); i++ {
 			b := d.branches[i]
 			rule := Rule{Name: name, File: b.rule.Location.File, Line: b.rule.Location.Row}
-			code, _ := a.child(b.value, "code", 0).madeExact().constant()
+			code, _ := a.child(b.value, "code", 0).ownConstants().constant()
 			rule.Code, _ = code.(string)
 			for _, tool := range a.toolsOf(b.block) {
 				if !a.schemas.Has(tool) && a.schemas.Has(schema.CatchAll) {
@@ -47,8 +47,8 @@ func (c *Compiled) Restrictions() map[string][]Rule {
 	return byTool
 }
 
-// madeExact keeps only the constants of a value that the rules give themselves.
-func (v *value) madeExact() *value {
+// ownConstants keeps only the constants of a value that the rules give themselves.
+func (v *value) ownConstants() *value {
 	own := slices.DeleteFunc(slices.Clone(v.tables), func(e entry) bool { return e.isData || e.lookUp("").isAbsent() })
 	return &value{tables: own}
 }

@@ -189,7 +189,8 @@ func (a *analyzer) link() *ast.Compiler {
 				"Assent cannot check this rule for missing values (%s): write it another way", failure.Message)
 		}
 	}
-	linked.RewrittenVars = a.compiler.RewrittenVars
+	// Without the types, `with` would not know a function when it replaces one.
+	linked.RewrittenVars, linked.TypeEnv = a.compiler.RewrittenVars, a.compiler.TypeEnv
 	return linked
 }
 

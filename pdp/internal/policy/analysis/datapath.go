@@ -38,6 +38,54 @@ func (a *analyzer) checkDataPath(b *block, l *line, r *read) {
 	a.Problems.AddAt(r.location(l), "%s does not exist, so this cannot hold: %s", name, a.adviseOnData(r, n))
 }
 
+// checkGetOfData refuses object.get of a setting whose name is a slip, which would always give the default.
+func (a *analyzer) checkGetOfData(l *line) {
+	key := l.operands[1].asKey()
+	found := a.child(l.operands[0], key, 0)
+	if a.BrokenData || !isLiteral(key) || !isAbsent(found) || !found.tables[0].isData {
+		return
+	}
+	if meant := source.TypoOf(key, a.keysBeside(found.tables)); meant != "" {
+		a.Problems.AddAt(l.expr.Location, "%s does not exist: did you mean %s?", dataName(found.tables[0].path), meant)
+	}
+}
+
+// checkEntriesForSlips refuses a table in which some entries have a setting, and another has a slip for it.
+func (a *analyzer) checkEntriesForSlips(l *line, r *read) {
+	for _, v := range r.values[r.start+1:] {
+		if len(v.tables) != 1 || !v.tables[0].isData || isFixed(v.tables[0].path) || isAbsent(v) {
+			continue
+		}
+		e := v.tables[0]
+		key := e.path[len(e.path)-1]
+		if !isLiteral(key) || e.isInEveryParent() {
+			continue
+		}
+		// A name that stands beside the setting anywhere is another setting.
+		beside, instead := map[string]bool{}, map[string]bool{}
+		for _, parent := range e.parent().lookUp("").values {
+			object, _ := parent.(call.Object)
+			names := instead
+			if _, has := object[key]; has {
+				names = beside
+			}
+			for name := range object {
+				names[name] = true
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(instead)) {
+			if !beside[name] && source.TypoOf(name, []string{key}) != "" && !a.isNamedByRules(name) {
+				a.Problems.AddAt(r.location(l), "%s is read here, and one entry has %s%s: did you mean %s?",
+					dataName(e.path), name, a.whereIs(v, name), key)
+			}
+		}
+	}
+}
+
+func (a *analyzer) isNamedByRules(name string) bool {
+	return a.constants[ast.StringTerm(name).String()] != nil
+}
+
 // isAbsent reports whether a value is a place in a table that has nothing there, whatever the call.
 func isAbsent(v *value) bool {
 	return v.onlyTables() && !slices.ContainsFunc(v.tables, func(e entry) bool { return !e.lookUp("").isAbsent() })

@@ -84,7 +84,7 @@ type read struct {
 	// looped is how many of its terms lead through the last key that it loops over; start if there is none.
 	looped  int
 	helpers []*document
-	// keys[n] is the value of term n, if that is a key which it looks up.
+	// keys[n] is the value of term n, if that is a key which it looks up. Before start, such a key picks a rule.
 	keys []*value
 	// values[n] is the value of its first n terms, from start on.
 	values []*value
@@ -130,8 +130,8 @@ func (l *line) onlyBinds() bool {
 		!slices.ContainsFunc(l.helpers(), func(d *document) bool { return !d.isTotal() })
 }
 
-// isIdle reports whether the line is no condition: it only binds, or is the `true` of a rule with no body.
-func (l *line) isIdle() bool {
+// isNoCondition reports whether the line is no condition: it only binds, or is the `true` of a rule with no body.
+func (l *line) isNoCondition() bool {
 	term, _ := l.expr.Terms.(*ast.Term)
 	return l.onlyBinds() || !l.expr.Negated && ast.BooleanTerm(true).Equal(term)
 }
@@ -159,7 +159,7 @@ func (b *branch) isUnconditional() bool {
 	args := b.rule.Head.Args
 	takesAny := len(args.Vars()) == len(args) &&
 		!slices.ContainsFunc(args, func(arg *ast.Term) bool { return !isVar(arg) })
-	return takesAny && !slices.ContainsFunc(b.lines, func(l *line) bool { return !l.isIdle() })
+	return takesAny && !slices.ContainsFunc(b.lines, func(l *line) bool { return !l.isNoCondition() })
 }
 
 // isTotal reports whether the document has a value whenever what it reads is there.

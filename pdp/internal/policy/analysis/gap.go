@@ -38,8 +38,9 @@ type unknown struct {
 	absence
 	// depth is 0, or else the value is a collection that lacks a member, this many keys down.
 	depth int
-	// built says that the value has gone into a text or a literal, and inObject that the literal is an object.
-	built, inObject bool
+	// built says that the value has gone into a text or a literal, and mixed that this has other parts, which are
+	// there and can be tested.
+	built, mixed bool
 	// isAnswer says that it is the result of a match such as startswith, so comparing it with false negates the match.
 	isAnswer bool
 }
@@ -129,10 +130,21 @@ func (a *analyzer) gapsInRules(l *line, r *read, holding, value risk) (gaps []*g
 		for _, p := range a.probesOf(d, conditions, result) {
 			g := a.gapFrom(p, l, keyOf(l, r.ref[:r.start]))
 			g.depth += max(len(d.path)-r.start, 0)
+			g.tests = append(r.picks(d), g.tests...)
 			gaps = append(gaps, g)
 		}
 	}
 	return gaps
+}
+
+// picks gives the tests that a reference such as data.checks[input.tool].deny leads to one of its rules.
+func (r *read) picks(d *document) (tests []*ast.Expr) {
+	for n, key := range r.keys[:min(r.start, len(d.path))] {
+		if key != nil {
+			tests = append(tests, ast.Equality.Expr(r.ref[n], d.path[n]))
+		}
+	}
+	return tests
 }
 
 // gapsInBlock finds where a comprehension can lack a member, or the body of every, not, and, or be undecided.
@@ -145,6 +157,10 @@ func (a *analyzer) gapsInBlock(l *line, inner *block, conditions risk) (gaps []*
 		if every, ok := l.expr.Terms.(*ast.Every); ok {
 			key := cmp.Or(every.Key, a.newVar())
 			p.prepend(ast.Equality.Expr(every.Value, ast.RefTerm(every.Domain, key)))
+		}
+		if _, isAnd := l.expr.Terms.(*ast.LogicalAnd); isAnd && conditions == tooLittle && inner == l.conditions[1] {
+			p.prepend(*l.conditions[0].body...)
+			p.fields = nil // the left side may be the test for them
 		}
 		tests, found := a.gather(p.clauses)
 		g := &gap{unknown: p.unknown, why: a.newVar(), fields: p.fields}
@@ -194,8 +210,13 @@ func (a *analyzer) gapsInReads(b *block, l *line) []*gap {
 	if len(r.value().inputs) > 0 && r.looped < len(r.ref) {
 		return append(a.gapsInFields(b, l, r), a.notSetGap(l, r, r.start)...)
 	}
+	if !r.loops() && len(l.outputs.Intersect(varsIn(r.ref))) == 0 && slices.ContainsFunc(r.keys[:r.start],
+		func(key *value) bool { return key != nil && key.depends&(onCall|onFreeForm) == onCall }) {
+		return []*gap{a.gapAt(l, r, 0, len(r.ref), missing)} // the rules are a table, as in caps["lee"] := 1
+	}
 	for n := r.looped + 1; n <= len(r.ref); n++ {
-		if canMiss(r.values[n]) && isLookUp(l, r.values[n]) {
+		inBuiltTable := r.values[n-1].isBuilt() && !isLiteral(r.keys[n-1].asKey())
+		if (inBuiltTable || canMiss(r.values[n])) && isLookUp(l, r.values[n]) {
 			return append(a.notSetGap(l, r, n-1), a.gapAt(l, r, n-1, len(r.ref), missing))
 		}
 	}
@@ -213,7 +234,7 @@ func canMiss(v *value) bool {
 func isLookUp(l *line, v *value) bool {
 	inData := slices.ContainsFunc(v.tables, func(e entry) bool { return e.isData })
 	if l.inLibrary {
-		return inData && v.depends&(onCall|onFreeForm) == onCall
+		return len(v.tables) > 0 && v.depends&(onCall|onFreeForm) == onCall
 	}
 	return v.depends&(onCall|onEntry) != 0 && (inData || v.depends&onFreeForm == 0)
 }
@@ -233,17 +254,20 @@ func (a *analyzer) notSetGap(l *line, r *read, n int) []*gap {
 }
 
 // isInline reports whether the compiler made a line from a part of an expression, so that the author never named it.
-func (a *analyzer) isInline(l *line) bool {
+func (a *analyzer) isInline(l *line) bool { return len(a.namesIn(l)) == 0 }
+
+// namesIn gives the variables, as the author wrote them, to which a line gives its value.
+func (a *analyzer) namesIn(l *line) (names []ast.Var) {
 	named := l.outputs
 	for _, r := range l.reads {
 		named = named.Diff(varsIn(r.ref))
 	}
 	for v := range named {
-		if written, renamed := a.compiler.RewrittenVars[v]; !v.IsGenerated() || renamed && !written.IsGenerated() {
-			return false
+		if written := cmp.Or(a.compiler.RewrittenVars[v], v); !written.IsGenerated() {
+			names = append(names, written)
 		}
 	}
-	return true
+	return names
 }
 
 // gapAt gives the gap in which the first terms of a reference, up to present, lead to a value and those up to end do

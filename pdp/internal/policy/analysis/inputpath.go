@@ -21,10 +21,12 @@ func (a *analyzer) checkLines() {
 			b.eachLine(func(inner *block, l *line) {
 				for _, r := range l.reads {
 					a.checkDataPath(inner, l, r)
+					a.checkEntriesForSlips(l, r)
 					a.checkRead(inner, l, r, hasReviewer)
 				}
 				if l.calls(ast.ObjectGet) && !l.inLibrary {
 					a.checkGet(inner, l)
+					a.checkGetOfData(l)
 				}
 				a.checkSecretTest(inner, l)
 				a.checkTest(inner, l)

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -62,7 +63,7 @@ func (a *analyzer) fillLists() {
 			if paths[l.expr] == nil {
 				sites = append(sites, l)
 			}
-			paths[l.expr], blocks[b.body] = appendNew(paths[l.expr], []call.Path{path}, slices.Equal), b
+			paths[l.expr], blocks[b.body] = appendNew(paths[l.expr], []call.Path{path}, slices.Equal, math.MaxInt), b
 		}
 	})
 	for _, l := range sites {

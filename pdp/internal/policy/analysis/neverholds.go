@@ -24,7 +24,14 @@ func (a *analyzer) checkTest(b *block, l *line) {
 	if _, isBare := l.expr.Terms.(*ast.Term); isBare {
 		a.checkTruth(l, l.operands[0])
 		a.checkPresenceTest(l, l.operands[0])
+		a.checkSetAsTruth(b, l)
 		return
+	}
+	if l.calls(ast.ObjectGet) && l.output() == nil {
+		a.checkTruth(l, a.child(l.operands[0], l.operands[1].asKey(), 0))
+	}
+	if l.calls(ast.Member) && !l.inLibrary && !b.owner.isGeneric() {
+		a.checkMember(b, l)
 	}
 	if l.expr.IsEquality() && !l.isTest() {
 		return
@@ -43,14 +50,37 @@ func (a *analyzer) checkTest(b *block, l *line) {
 				a.checkYesNo(l, operand, slices.Concat(noWords, yesWords))
 			}
 		}
-		path := operand.input()
+		path, fallbacks := operand.inputOrConstant()
 		if len(path) == 0 || l.inLibrary || b.owner.isGeneric() {
 			continue
 		}
 		if l.calls(ast.Member) {
 			a.checkCollection(l, other)
 		}
+		choices = slices.DeleteFunc(slices.Clone(choices), func(choice any) bool {
+			return slices.ContainsFunc(fallbacks, func(fallback any) bool { return show(fallback) == show(choice) })
+		})
 		a.checkChoices(b, l, path, choices, other)
+	}
+}
+
+// checkMember refuses to look in a list of the call's for a value that it can never have.
+func (a *analyzer) checkMember(b *block, l *line) {
+	list := l.operands[1].input()
+	if sought, known := l.operands[0].valuesFor(""); known && len(list) > 0 {
+		a.checkChoices(b, l, slices.Concat(list, call.Path{schema.EachKey}), sought, l.operands[0])
+	}
+}
+
+// checkSetAsTruth refuses a bare test of a rule that builds a collection. In Rego an empty one is true.
+func (a *analyzer) checkSetAsTruth(b *block, l *line) {
+	if len(l.reads) != 1 || !isOwnRule(b.module) {
+		return
+	}
+	r := l.reads[0]
+	if len(r.helpers) == 1 && r.helpers[0].depth > 0 && r.helpers[0].path.Equal(r.ref) {
+		a.Problems.AddAt(l.expr.Location, "%s is a collection, which is true even with no members: "+
+			"write `count(%[1]s) > 0` or `count(%[1]s) == 0`", sourceText(r.location(l)))
 	}
 }
 
@@ -73,40 +103,48 @@ var noWords, yesWords = []string{"no", "n", "off", "false"}, []string{"yes", "y"
 // checkTruth refuses a bare test of a setting that reads as false and is true.
 func (a *analyzer) checkTruth(l *line, tested *value) {
 	a.checkYesNo(l, tested, noWords)
-	if constant, known := tested.constant(); known && constant == nil && tested.tables[0].isData {
-		a.Problems.AddAt(l.expr.Location, "%s is blank%s, and in Rego that is true: write true or false",
-			dataName(tested.tables[0].path), a.whereIs(tested, nil))
-	}
-}
-
-func (a *analyzer) checkYesNo(l *line, tested *value, words []string) {
-	if !tested.onlyTables() {
-		return
-	}
 	for _, e := range tested.tables {
-		for _, v := range e.lookUp("").values {
-			if text, _ := v.(string); e.isData && slices.Contains(words, strings.ToLower(text)) &&
-				!l.findsAnyMember(e) {
-				a.Problems.AddAt(
-					l.expr.Location,
-					"%s is the text %q%s, which is neither true nor false: write true or false, "+
-						"with no quotes",
-					dataName(e.path),
-					text,
-					a.whereIs(tested, v),
-				)
-			}
+		if !e.isData || !tested.onlyTables() {
+			continue
+		}
+		values := e.allValues()
+		if slices.Contains(scalars(values), nil) && (isFixed(e.path) && len(tested.tables) == 1 || hasBoolean(values)) {
+			a.Problems.AddAt(l.expr.Location, "%s is blank%s, and in Rego that is true: write true or false",
+				dataName(e.path), a.whereIs(tested, nil))
 		}
 	}
 }
 
-// findsAnyMember reports whether a line asks only if a table has a key, as data.countries[code] does. The value found
-// is then a truth value only if the table has others.
-func (l *line) findsAnyMember(e entry) bool {
+func hasBoolean(values []any) bool {
+	return slices.ContainsFunc(values, func(v any) bool { return schema.TypeOf(v) == schema.Boolean })
+}
+
+func (a *analyzer) checkYesNo(l *line, tested *value, words []string) {
+	for _, e := range tested.tables {
+		if !e.isData || !tested.onlyTables() {
+			continue
+		}
+		values := e.allValues()
+		// One letter may well be a name, such as an argument's.
+		mayBeName := !isFixed(e.path) && !hasBoolean(values)
+		i := slices.IndexFunc(values, func(v any) bool {
+			text, _ := v.(string)
+			return slices.Contains(words, strings.ToLower(text)) && (len(text) > 1 || !mayBeName)
+		})
+		if i >= 0 && !holdsOtherText(e, values) {
+			a.Problems.AddAt(l.expr.Location,
+				"%s is the text %q%s, which is neither true nor false: write true or false, with no quotes",
+				dataName(e.path), values[i], a.whereIs(tested, values[i]))
+		}
+	}
+}
+
+// holdsOtherText reports whether a table's values are names, so that data.countries[code] only asks if it has the key.
+func holdsOtherText(e entry, values []any) bool {
 	if isLiteral(e.path[len(e.path)-1]) {
 		return false
 	}
-	return slices.ContainsFunc(e.lookUp("").values, func(v any) bool {
+	return slices.ContainsFunc(values, func(v any) bool {
 		text, isText := v.(string)
 		return isText && !slices.Contains(noWords, strings.ToLower(text)) &&
 			!slices.Contains(yesWords, strings.ToLower(text))
@@ -188,11 +226,15 @@ func abbreviated(text string, known []string) string {
 
 // valuesAt gives the types and, if they are listed, the values that a part of input can have in a block.
 func (a *analyzer) valuesAt(b *block, path call.Path) (types schema.Types, enum []any, known bool) {
+	if !hasSchema(path) {
+		types = fieldOf(schema.Tool{}, path).Types
+		return types, nil, true
+	}
 	allListed := true
 	for _, tool := range a.toolsOf(b) {
 		if field := a.fieldFor(tool, path); field.Presence != schema.Undeclared {
 			types, allListed = types|field.Types, allListed && field.Enum != nil
-			enum = appendNew(enum, scalars(field.Enum), func(a, b any) bool { return a == b })
+			enum = appendNew(enum, scalars(field.Enum), func(a, b any) bool { return a == b }, maxEntries)
 		}
 	}
 	if !allListed || len(enum) > maxEntries {
@@ -218,11 +260,22 @@ func (a *analyzer) checkToolNames(l *line, names []any, from *value) {
 // checkKeys refuses a lookup by a part of input that can never find anything.
 func (a *analyzer) checkKeys(b *block, l *line, r *read) {
 	for n, key := range r.keys {
+		if n < r.start {
+			if key != nil && key.isTool() && !l.inLibrary {
+				a.checkPackageNames(l, r, n)
+			}
+			continue
+		}
+		if key == nil && !l.inLibrary && !b.owner.isGeneric() {
+			if constant, known := r.values[n].constant(); known && constant != nil {
+				a.checkCollection(l, r.values[n])
+			}
+		}
 		if key == nil || len(key.input()) == 0 || l.inLibrary || b.owner.isGeneric() {
 			continue
 		}
 		tables, known := r.values[n].valuesFor("")
-		types, _, typed := a.valuesAt(b, key.input())
+		types, enum, typed := a.valuesAt(b, key.input())
 		for i := 0; known && typed && i < len(tables); i++ {
 			switch table := tables[i].(type) {
 			case []any:
@@ -235,6 +288,8 @@ func (a *analyzer) checkKeys(b *block, l *line, r *read) {
 			case call.Object:
 				if key.isTool() {
 					a.checkToolNames(l, call.List(slices.Sorted(maps.Keys(table))), r.values[n])
+				} else if types == schema.String && enum != nil {
+					a.checkChoices(b, l, key.input(), call.List(slices.Sorted(maps.Keys(table))), r.values[n])
 				} else if types == schema.Number && len(table) > 0 && r.values[n].tables[0].isData {
 					a.Problems.AddAt(r.location(l), "%s is a number, and the keys of %s are text: "+
 						"look it up with sprintf(\"%%v\", [%[1]s])", inputName(key.input()), a.nameOf(r.values[n]))
@@ -242,6 +297,17 @@ func (a *analyzer) checkKeys(b *block, l *line, r *read) {
 			}
 		}
 	}
+}
+
+// checkPackageNames checks the packages that a reference such as data.checks[input.tool].deny can lead to.
+func (a *analyzer) checkPackageNames(l *line, r *read, n int) {
+	var names []any
+	for _, d := range r.helpers {
+		if n < len(d.path) {
+			names = append(names, plain(d.path[n]))
+		}
+	}
+	a.checkToolNames(l, names, &value{})
 }
 
 func (a *analyzer) nameOf(v *value) string {

@@ -86,17 +86,19 @@ func (d *document) isPlain() bool {
 
 func (a *analyzer) refuseOptional(fields []optionalField) {
 	for _, field := range fields {
-		tools := slices.DeleteFunc(slices.Clone(field.tools), func(tool string) bool { return tool == anyOtherTool })
-		whose := `the catch-all schema "*"`
-		if tools = slices.DeleteFunc(tools,
-			func(tool string) bool { return !a.schemas.Has(tool) || tool == schema.CatchAll }); len(
-			tools,
-		) > 0 {
+		tools := slices.DeleteFunc(slices.Clone(field.tools), func(tool string) bool {
+			return !a.schemas.Has(tool) || tool == schema.CatchAll
+		})
+		whose, path := `the catch-all schema "*"`, field.path
+		if len(tools) > 0 {
+			for len(path) > 2 && a.fieldFor(tools[0], path[:len(path)-1]).Presence == schema.Optional {
+				path = path[:len(path)-1]
+			}
 			whose = "the schema of " + listed(tools)
 		}
 		a.Problems.AddAt(field.at, "%s is optional in %s, and a call that left it out would skip this rule: "+
 			"require the field, give it a default in the schema, or test it first, on a line of its own",
-			inputName(field.path), whose)
+			inputName(path), whose)
 	}
 }
 

@@ -29,10 +29,10 @@ var probePackage = assentPackage.Append(ast.StringTerm("__probes__"))
 // grouped gives a probe, not yet named, for each kind of unknown that some clauses give.
 func grouped(clauses []clause) (probes []*probe) {
 	for _, c := range clauses {
-		if c.inObject && c.absence == missing {
-			c.absence = undecided // its other fields are there, and can be tested
+		if c.mixed && c.absence == missing {
+			c.absence = undecided
 		}
-		c.inObject = false
+		c.mixed = false
 		c.built = c.built && c.absence < missing
 		i := slices.IndexFunc(probes, func(p *probe) bool { return p.unknown == c.unknown })
 		if i < 0 {
@@ -62,7 +62,7 @@ func (a *analyzer) probesOf(d *document, conditions, result risk) []*probe {
 		for _, b := range d.branches {
 			byBranch[b] = slices.DeleteFunc(a.clauses(b.block, holding, result, nil), d.fallsBack)
 		}
-		rivals := a.rivalsOf(d, holding, byBranch)
+		rivals := a.unlessSettled(d, holding, byBranch)
 		for _, b := range d.branches {
 			for _, c := range byBranch[b] {
 				c.body = slices.Concat(b.takes(params, nil), c.body, rivals(b, c, params))
@@ -85,8 +85,9 @@ func (d *document) fallsBack(c clause) bool {
 		}))
 }
 
-// rivalsOf gives a function that adds to a clause the test that no other definition has settled the document's value.
-func (a *analyzer) rivalsOf(
+// unlessSettled gives a function that adds to a clause the test that no other definition has settled the document's
+// value.
+func (a *analyzer) unlessSettled(
 	d *document, holding risk, clauses map[*branch][]clause,
 ) func(*branch, clause, []*ast.Term) []*ast.Expr {
 	hasElse := slices.ContainsFunc(d.branches, func(b *branch) bool { return len(b.earlier) > 0 })
@@ -149,22 +150,22 @@ func (b *branch) takes(params []*ast.Term, unknowns map[int]unknown) (exprs []*a
 	return exprs
 }
 
-// probesOfCall gives the probes of a function some of whose arguments are unknown, the weakest as kind says. Rego does
-// not call it at all then, so it is in doubt unless each of its definitions has a condition that is false.
+// probesOfCall gives the probes of a function some of whose arguments are unknown, the prevailing as kind says. Rego
+// does not call it at all then, so it is in doubt unless each of its definitions has a condition that is false.
 func (a *analyzer) probesOfCall(d *document, unknowns map[int]unknown, kind absence, asTest bool) []*probe {
 	memo := fmt.Sprintf("%p %v %v", d, unknowns, asTest)
 	if probes, known := a.probes[memo]; known {
 		return probes
 	}
-	anyway := unknown{absence: undecided}
+	whenAllHold := unknown{absence: undecided}
 	if kind < missing {
-		anyway.absence = kind
+		whenAllHold.absence = kind
 	}
 	isFalse := func(gives *ast.Term) bool { return asTest && gives.Equal(ast.BooleanTerm(false)) }
 	params := a.newVars(len(d.args))
 	var clauses []clause
 	if d.fallback != nil && !isFalse(d.fallback.Head.Value) {
-		clauses = append(clauses, clause{why: ast.BooleanTerm(true), unknown: anyway})
+		clauses = append(clauses, clause{why: ast.BooleanTerm(true), unknown: whenAllHold})
 	}
 	for _, b := range d.branches {
 		args, matches := b.unknownParams(unknowns)
@@ -173,11 +174,18 @@ func (a *analyzer) probesOfCall(d *document, unknowns map[int]unknown, kind abse
 		}
 		for _, c := range a.clauses(b.block, tooLittle, either, args) {
 			if c.absence == ignored {
-				c.unknown = anyway
+				c.unknown = whenAllHold
 			}
 			c.body, c.fields = slices.Concat(b.takes(params, unknowns), c.body), nil
 			clauses = append(clauses, c)
 		}
+	}
+	isTable := slices.ContainsFunc(d.branches, func(b *branch) bool { // as in rate("USD") := 1
+		_, matches := b.unknownParams(unknowns)
+		return !matches && !isAnswerOrMessage(b.rule.Head.Value)
+	})
+	if len(clauses) == 0 && !asTest && isTable && kind == missing {
+		clauses = append(clauses, clause{why: ast.BooleanTerm(true), unknown: unknown{absence: kind}})
 	}
 	probes := grouped(clauses)
 	for _, p := range probes {
@@ -185,6 +193,12 @@ func (a *analyzer) probesOfCall(d *document, unknowns map[int]unknown, kind abse
 	}
 	a.probes[memo] = a.define(probes, params)
 	return probes
+}
+
+func isAnswerOrMessage(term *ast.Term) bool {
+	_, isBoolean := term.Value.(ast.Boolean)
+	_, isText := term.Value.(ast.String)
+	return isBoolean || isText
 }
 
 // unknownParams gives the variables that unknown arguments fill. An argument that must be a constant cannot match.

@@ -138,6 +138,9 @@ func (r *reader) resultOf(l *line) *value {
 		return union(l.operands[0], l.operands[1], &value{members: &value{}}).madeInexact()
 	case l.calls(ast.ObjectRemove, ast.ObjectFilter, ast.ArraySlice, ast.ArrayReverse, ast.Sort):
 		return union(l.operands[0], &value{members: &value{}}).madeInexact()
+	case l.calls(ast.RegexFind, ast.RegexFindAllStringSubmatch):
+		// To take the first match is to ask whether there is one.
+		return computedFrom(append(slices.Clip(l.operands), &value{depends: onFreeForm})...)
 	default:
 		return computedFrom(l.operands...)
 	}
@@ -229,6 +232,11 @@ func (r *reader) read(term *ast.Term, ref ast.Ref) *read {
 		r.readData(found)
 	default:
 		found.values[1] = r.valueOf(ref[0])
+	}
+	for n := 1; n < found.start; n++ {
+		if !ref[n].IsGround() && len(ref[n].Vars().Diff(r.bound)) == 0 {
+			found.keys[n] = r.valueOf(ref[n])
+		}
 	}
 	found.looped = found.start
 	for n := found.start; n < len(ref); n++ {

@@ -77,6 +77,27 @@ func (e entry) lookUp(tool string) candidates {
 	return found
 }
 
+// allValues gives an entry's candidates for any tool, however many they are, in no order.
+func (e entry) allValues() (values []any) {
+	if found := e.lookUp(""); !found.tooMany {
+		return found.values
+	}
+	key := e.path[len(e.path)-1]
+	for _, parent := range e.parent().allValues() {
+		object, isObject := parent.(call.Object)
+		switch member, present := memberOf(parent, key); {
+		case present:
+			values = append(values, member)
+		case isLiteral(key):
+		case isObject:
+			values = slices.AppendSeq(values, maps.Values(object))
+		default:
+			values = append(values, membersOf(parent)...)
+		}
+	}
+	return values
+}
+
 func (e entry) parent() entry { return entry{e.table, e.path[:len(e.path)-1]} }
 
 // isInEveryParent reports whether the entry is there whenever its parent is.

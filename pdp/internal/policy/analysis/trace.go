@@ -16,8 +16,8 @@ type clause struct {
 	// unknown is what the block then gives.
 	unknown
 	fields []optionalField
-	// hadDoubt says that a condition could not be decided, and hasConditions that others must hold.
-	hadDoubt, hasConditions bool
+	// inDoubt says that a condition could not be decided, and hasConditions that others must hold.
+	inDoubt, hasConditions bool
 }
 
 // maxCombined bounds the further gaps that are told apart once one value is missing: each doubles the clauses. Past it,
@@ -26,19 +26,19 @@ const maxCombined = 3
 
 // clauses gives the clauses of a block. args holds those of a function's arguments that are unknown already.
 func (a *analyzer) clauses(b *block, holding, result risk, args map[string]unknown) (clauses []clause) {
-	start := trace{analyzer: a, block: b, keepsAll: holding == tooMuch, unknowns: args}
+	start := trace{analyzer: a, block: b, runsAsWritten: holding == tooMuch, unknowns: args}
 	gaps := a.gapsIn(b, holding, result)
 
 	// A gap matters only if it can put the block in doubt by itself.
 	var alone [][]clause
 	gaps = slices.DeleteFunc(gaps, func(g *gap) bool {
-		found := trace{analyzer: a, block: b, keepsAll: start.keepsAll, chosen: []*gap{g}}.from(0)
+		found := trace{analyzer: a, block: b, runsAsWritten: start.runsAsWritten, chosen: []*gap{g}}.from(0)
 		if len(found) > 0 {
 			alone = append(alone, found)
 		}
 		return len(found) == 0
 	})
-	if start.keepsAll {
+	if start.runsAsWritten {
 		return slices.Concat(alone...)
 	}
 
@@ -50,7 +50,7 @@ func (a *analyzer) clauses(b *block, holding, result risk, args map[string]unkno
 			switch {
 			case len(first) > 0 && gaps[i].line == first[0].line:
 			case len(combined) < maxCombined && slices.ContainsFunc(alone[i],
-				func(c clause) bool { return c.hadDoubt }):
+				func(c clause) bool { return c.inDoubt }):
 				combined = append(combined, gaps[i])
 			default:
 				t.ignoring = append(t.ignoring, gaps[i])
@@ -83,19 +83,20 @@ type trace struct {
 	block *block
 	// chosen are the gaps that are taken to be missing, and ignoring those that may be either.
 	chosen, ignoring []*gap
-	// keepsAll says that the doubt is about a block that does hold, so every line can be run as it is.
-	keepsAll bool
+	// runsAsWritten says that the doubt is about a block that does hold, so every line can be run as it is.
+	runsAsWritten bool
 	// inFunction says that an argument is unknown, so Rego never ran the block even if nothing in it is in doubt.
 	inFunction bool
 
 	unknowns map[string]unknown // by variable, or by keyOf
 	steps    []step
 	why      *ast.Term
-	hadDoubt bool
+	inDoubt  bool
 	// lostMember says that a loop has come to a member that is not there.
 	lostMember bool
 	// opaque says that a function has a condition of its own that the doubt depends on.
 	opaque bool
+	forks  int // how many functions could give several kinds of unknown
 }
 
 // step is a part of a clause's body: a line as it was written, or else the tests of a gap.
@@ -123,13 +124,13 @@ func (t trace) from(start int) []clause {
 		if !ok {
 			return nil
 		}
-		if used = append(used, own...); len(used) == 0 || t.keepsAll {
+		if used = append(used, own...); len(used) == 0 || t.runsAsWritten {
 			t.steps = append(t.steps, step{line: l, exprs: t.exprsOf(l), touched: len(used) > 0})
 		}
 		if len(used) == 0 {
 			continue
 		}
-		u := weakest(used)
+		u := prevailing(used)
 		if l.callee != nil && len(own) == 0 && !l.expr.Negated && (u.absence == undeclared || u.absence == missing) {
 			return t.intoFunction(i, l, u)
 		}
@@ -221,6 +222,9 @@ func (t *trace) usedByRead(l *line, r *read) (_ unknown, found, alive bool) {
 		}
 	}
 	u, n := t.unknownIn(l, r)
+	if u.mixed && (u.absence == missing && n < len(r.ref) || u.absence == undeclared && r.loops()) {
+		u.absence = undecided // it may go on into a part that is there
+	}
 	// Rego itself takes `not` of a reference that leads nowhere to be true.
 	if n > 0 && (!l.expr.Negated || u.absence >= undecided || n == 1 && u.depth == 0) {
 		into := min(len(r.ref)-n, u.depth)
@@ -233,7 +237,7 @@ func (t *trace) usedByRead(l *line, r *read) (_ unknown, found, alive bool) {
 	if len(used) == 0 {
 		return unknown{}, !alive, alive
 	}
-	return weakest(used), true, alive
+	return prevailing(used), true, alive
 }
 
 // usedByTerm gives the unknown that a variable is, or that a literal holds.
@@ -241,20 +245,24 @@ func (t *trace) usedByTerm(term *ast.Term) (_ unknown, found, alive bool) {
 	if u, isUnknown := t.unknowns[term.String()]; isUnknown && isVar(term) {
 		return u, true, true
 	}
+	_, mixed := term.Value.(ast.Object)
+	for v := range term.Vars() {
+		u, isUnknown := t.unknowns[string(v)]
+		mixed = mixed || !isUnknown || u.absence == ignored
+	}
 	var used []unknown
 	alive = true
 	for _, v := range term.Vars().Sorted() {
 		if u, isUnknown := t.unknowns[string(v)]; isUnknown {
 			u, stillAlive := u.asWhole()
-			_, isObject := term.Value.(ast.Object)
-			u.built, u.inObject = true, u.inObject || isObject
+			u.built, u.mixed = true, u.mixed || mixed
 			used, alive = append(used, u), alive && stillAlive
 		}
 	}
 	if len(used) == 0 {
 		return unknown{}, false, true
 	}
-	return weakest(used), true, alive
+	return prevailing(used), true, alive
 }
 
 // asWhole gives what follows from counting, comparing or printing a collection that lacks a member.
@@ -272,6 +280,8 @@ var joining = []*ast.Builtin{ast.Or, ast.And, ast.Minus, ast.ArrayConcat, ast.Ar
 func asOperand(l *line, n int, u unknown) (_ unknown, alive bool) {
 	_, isBare := l.expr.Terms.(*ast.Term)
 	switch {
+	case u.mixed && u.absence == undeclared && l.calls(ast.Member) && n == 1:
+		return unknown{absence: undecided}, true
 	case u.depth == 0, l.expr.IsEquality() && !l.isTest(), l.calls(joining...):
 		return u, true
 	case l.calls(ast.Member) && n == 1, isBare:
@@ -281,7 +291,7 @@ func asOperand(l *line, n int, u unknown) (_ unknown, alive bool) {
 	}
 }
 
-func weakest(used []unknown) unknown {
+func prevailing(used []unknown) unknown {
 	return slices.MinFunc(used, func(a, b unknown) int { return cmp.Compare(a.absence, b.absence) })
 }
 
@@ -293,18 +303,19 @@ var (
 
 // apply passes an unknown through a line, and reports whether the line may still hold.
 func (t *trace) apply(l *line, u unknown, loopVars ast.VarSet) bool {
-	compares := l.calls(comparisons...)
+	asksForValue := l.calls(ast.NotEqual) && slices.ContainsFunc(l.arguments(), ast.NullTerm().Equal)
+	compares := l.calls(comparisons...) && !asksForValue
 	if l.isTest() {
-		asksWhether := !compares && !l.expr.Negated && l.conditions == nil && !u.inObject &&
+		asksWhether := !compares && !l.expr.Negated && l.conditions == nil && !u.mixed &&
 			(!u.isAnswer || !slices.ContainsFunc(l.arguments(), ast.BooleanTerm(false).Equal))
 		if u.absence < missing || u.absence == missing && asksWhether {
 			return false
 		}
-		t.hadDoubt = t.hadDoubt || u.absence != ignored
+		t.inDoubt = t.inDoubt || u.absence != ignored
 		return true
 	}
 
-	u.built = u.built || l.calls(formatters...)
+	u.built, u.mixed = u.built || l.calls(formatters...), u.mixed || u.built && l.calls(joining...)
 	switch {
 	case u.absence >= undecided:
 	case compares && u.absence == missing:
@@ -315,7 +326,7 @@ func (t *trace) apply(l *line, u unknown, loopVars ast.VarSet) bool {
 		u.isAnswer = true
 	}
 	// A loop over something undecided may or may not have a member to give.
-	t.hadDoubt = t.hadDoubt || u.absence == undecided && u.depth == 0 && (l.loops() || l.helpers() != nil)
+	t.inDoubt = t.inDoubt || u.absence == undecided && u.depth == 0 && (l.loops() || l.helpers() != nil)
 	for v := range l.outputs.Diff(loopVars) {
 		t.unknowns[string(v)] = u
 	}
@@ -333,7 +344,15 @@ func (t *trace) intoFunction(i int, l *line, u unknown) (clauses []clause) {
 	if len(unknowns) == 0 {
 		return nil
 	}
-	for _, p := range t.probesOfCall(l.callee, unknowns, u.absence, l.output() == nil) {
+	probes := t.probesOfCall(l.callee, unknowns, u.absence, l.output() == nil)
+	if len(probes) > 1 {
+		if t.forks++; t.forks > maxCombined { // each multiplies the clauses, so take the worst
+			t.opaque = true
+			t.apply(l, unknown{absence: undecided}, nil)
+			return t.from(i + 1)
+		}
+	}
+	for _, p := range probes {
 		next := *t
 		next.unknowns = maps.Clone(t.unknowns)
 		next.steps = append(slices.Clip(t.steps), step{exprs: t.callProbe(p, l, args, t.newVar())})
@@ -353,12 +372,14 @@ func (t *trace) finish() []clause {
 			used = append(used, u)
 		}
 	}
-	c := clause{why: t.why, hadDoubt: t.hadDoubt}
+	c := clause{why: t.why, inDoubt: t.inDoubt}
 	switch {
-	case t.hadDoubt, t.lostMember && (len(used) == 0 || t.block.depth == 0):
-		c.unknown, c.hadDoubt = unknown{absence: undecided}, true
+	case t.inDoubt, t.lostMember && (len(used) == 0 || t.block.depth == 0):
+		c.unknown, c.inDoubt = unknown{absence: undecided}, true
 	case len(used) > 0:
-		c.unknown = weakest(used)
+		c.unknown = prevailing(used)
+	case t.lacksOnlyUnusedValue():
+		c.unknown, c.inDoubt = unknown{absence: undecided}, true
 	case t.inFunction:
 		c.unknown = unknown{absence: ignored}
 	default:
@@ -370,8 +391,20 @@ func (t *trace) finish() []clause {
 	c.absence, c.isAnswer = max(c.absence, undeclared), c.isAnswer && t.block.depth == 0
 	c.depth += t.block.depth
 	c.body, c.fields = t.body(), t.blamedFields()
-	c.hasConditions = slices.ContainsFunc(t.steps, func(s step) bool { return s.line == nil || !s.line.isIdle() })
+	c.hasConditions = slices.ContainsFunc(t.steps,
+		func(s step) bool { return s.line == nil || !s.line.isNoCondition() })
 	return []clause{c}
+}
+
+// lacksOnlyUnusedValue reports whether the block fails on giving a name to a missing value that it never uses. That is
+// no condition, unless the name is _ or the block has no test at all.
+func (t *trace) lacksOnlyUnusedValue() bool {
+	return !t.runsAsWritten && slices.ContainsFunc(t.block.lines, (*line).isTest) &&
+		slices.ContainsFunc(t.chosen, func(g *gap) bool {
+			return g.absence == missing && g.depth == 0 &&
+				slices.ContainsFunc(t.namesIn(t.block.lines[g.line]),
+					func(name ast.Var) bool { return !name.IsWildcard() })
+		})
 }
 
 // body puts the steps in an order that fails early when nothing is missing, as in nearly every call.

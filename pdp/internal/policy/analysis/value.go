@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -57,8 +58,8 @@ func union(values ...*value) *value {
 		if v == nil {
 			continue
 		}
-		all.inputs = appendNew(all.inputs, v.inputs, slices.Equal)
-		all.tables = appendNew(all.tables, v.tables, entry.equal)
+		all.inputs = appendNew(all.inputs, v.inputs, slices.Equal, math.MaxInt)
+		all.tables = appendNew(all.tables, v.tables, entry.equal, maxEntries)
 		for key, field := range v.fields {
 			if all.fields == nil {
 				all.fields = map[string]*value{}
@@ -80,9 +81,10 @@ func union(values ...*value) *value {
 // maxEntries bounds the constants that one value is known to be, as for a set with a thousand rules.
 const maxEntries = 64
 
-func appendNew[T any](list, more []T, equal func(a, b T) bool) []T {
+// appendNew stops once the list is longer than limit.
+func appendNew[T any](list, more []T, equal func(a, b T) bool, limit int) []T {
 	for _, item := range more {
-		if len(list) <= maxEntries && !slices.ContainsFunc(list, func(old T) bool { return equal(old, item) }) {
+		if len(list) <= limit && !slices.ContainsFunc(list, func(old T) bool { return equal(old, item) }) {
 			list = append(list, item)
 		}
 	}
@@ -115,6 +117,18 @@ func (v *value) input() call.Path {
 		return nil
 	}
 	return v.inputs[0]
+}
+
+// inputOrConstant gives the one place in input that the value can be, and the constants that can stand in for it.
+func (v *value) inputOrConstant() (path call.Path, constants []any) {
+	if len(v.inputs) != 1 || v.isBuilt() {
+		return nil, nil
+	}
+	constants, known := (&value{tables: v.tables}).valuesFor("")
+	if !known && len(v.tables) > 0 {
+		return nil, nil
+	}
+	return v.inputs[0], constants
 }
 
 func (v *value) isTool() bool { return slices.Equal(v.input(), toolPath) }

@@ -157,11 +157,9 @@ func checkReadAlike(files, restated source.Files) error {
 		return err
 	}
 	if signed, err := policy.Load(asSigned, policy.Options{}); err != nil || signed.Version() != loaded.Version() {
-		return fmt.Errorf(
-			//nolint:staticcheck // a name
-			"Assent reads other values in %q than OPA signed: put the data in data.json, and sign again",
-			slices.Sorted(maps.Keys(restated)),
-		)
+		//nolint:staticcheck // a name
+		return fmt.Errorf("Assent reads other values in %q than OPA signed: put the data in data.json, and sign again",
+			slices.Sorted(maps.Keys(restated)))
 	}
 	return nil
 }

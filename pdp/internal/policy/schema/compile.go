@@ -73,6 +73,7 @@ func (l *loader) compileSchemas() map[string]Tool {
 
 func (l *loader) compileSchema(at call.Path, document any) *Schema {
 	before := len(l.Problems)
+	l.checkDefaults(at, document)
 	if l.checkKeywords(at, document, ""); len(l.Problems) > before {
 		return nil
 	}

@@ -98,3 +98,21 @@ func (known shapes) haveDefaults() bool {
 	}
 	return false
 }
+
+// checkDefaults refuses a flag whose default is text, such as `yes`. It would stand in for nothing.
+func (l *loader) checkDefaults(at call.Path, document any) {
+	switch document := document.(type) {
+	case call.Object:
+		if text, isText := document["default"].(string); isText && document["type"] == "boolean" {
+			l.AddDataProblem(slices.Concat(at, call.Path{"default"}),
+				"is the text %q, which is neither true nor false: write true or false, with no quotes", text)
+		}
+		for key, inner := range document {
+			l.checkDefaults(append(at, key), inner)
+		}
+	case []any:
+		for i, inner := range document {
+			l.checkDefaults(append(at, strconv.Itoa(i)), inner)
+		}
+	}
+}

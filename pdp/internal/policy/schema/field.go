@@ -68,6 +68,8 @@ func (t Tool) follow(path call.Path) (Field, *shape) {
 	for depth := 1; depth < len(path); depth++ {
 		next := at.step(path[depth])
 		switch {
+		case next.shape != nil && path[depth] == EachKey:
+			at, presence = next.shape, Required // a loop that has come to a member has found all that leads to it
 		case next.shape != nil:
 			at, presence = next.shape, max(presence, next.presence)
 		case at.freeForm && (depth > 1 || len(at.fields) > 0):

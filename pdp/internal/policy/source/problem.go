@@ -30,10 +30,16 @@ func (p Problem) Error() string {
 // Problems is the error of a policy that does not load: all that was found, by file and line.
 type Problems []Problem
 
+// maxShown keeps one slip that a large data file repeats from filling the screen.
+const maxShown = 100
+
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, p := range ps {
-		lines[i] = p.Error()
+	var lines []string
+	for _, p := range ps[:min(len(ps), maxShown)] {
+		lines = append(lines, p.Error())
+	}
+	if len(ps) > maxShown {
+		lines = append(lines, fmt.Sprintf("and %d more", len(ps)-maxShown))
 	}
 	return strings.Join(lines, "\n")
 }
