@@ -12,7 +12,7 @@ import (
 )
 
 const rules = `package assent
-allow if input.tool == "pay"
+allow if input.tool in {"pay", "broken"}
 deny contains {"code": "bad", "field": ["args", key]} if some key, "bad" in input.args
 deny contains "late" if time.weekday(time.now_ns()) == input.args.closed
 deny contains "runner" if "banned" in input.runner.groups
