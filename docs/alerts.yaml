@@ -45,6 +45,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} fails {{ $value | humanizePercentage }} of its RPCs."
+      - alert: AssentCallersRefused
+        expr: sum by (job, instance, limit) (rate(assent_refusals_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A caller of {{ $labels.instance }} keeps reaching its limit of {{ $labels.limit }}. The server's output names it."
       - alert: AssentQueueFilling
         expr: assent_queue_depth > 512
         for: 5m

@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
@@ -74,11 +75,13 @@ type serveLimits struct {
 	EvalTimeout         time.Duration `default:"100ms" help:"The longest that policy may take over a call, which is then denied."`
 	MaxPendingPerActor  int64         `default:"1000" help:"The most pending reviews for one actor."`
 	MaxPendingPerRunner int64         `default:"100000" help:"The most pending reviews for one runner."`
+	MaxWaiters          int           `default:"20000" help:"The most calls of WaitReview that one runner may have open."`
+	MaxConnections      int           `default:"4096" help:"The most connections for one principal, beyond one for each of its waiters."`
 	PermitTTL           time.Duration `default:"30s" name:"permit-ttl" help:"How long a permit lasts."`
 }
 
 func (l *serveLimits) Validate() error {
-	if min(l.MaxCallBytes, l.MaxDepth) <= 0 || min(l.EvalTimeout, l.PermitTTL) <= 0 ||
+	if min(l.MaxCallBytes, l.MaxDepth, l.MaxWaiters, l.MaxConnections) <= 0 || min(l.EvalTimeout, l.PermitTTL) <= 0 ||
 		min(l.MaxPendingPerActor, l.MaxPendingPerRunner) <= 0 {
 		return errors.New("every limit must be above zero")
 	}
@@ -175,6 +178,7 @@ func (c *serveCmd) config() (server.Config, error) {
 		NotifyFile:     c.Notify,
 		Traces:         &telemetry.Traces{Endpoint: c.OTLPEndpoint},
 		Logger:         slog.New(output),
+		Admission:      admission.Limits{Waiters: c.Limits.MaxWaiters, Connections: c.Limits.MaxConnections},
 		Ledger: ledger.Config{Limits: approval.Limits{
 			PendingPerActor:  c.Limits.MaxPendingPerActor,
 			PendingPerRunner: c.Limits.MaxPendingPerRunner,

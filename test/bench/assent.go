@@ -89,11 +89,16 @@ func (t *trial) serve(ctx context.Context, dataDir string, flags ...string) (*ta
 	if err != nil {
 		return nil, err
 	}
+	neighbour, err := pdptest.AddToken(dataDir, "neighbour", []pdptest.Role{pdptest.Runner}, nil)
+	if err != nil {
+		return nil, err
+	}
 	args = slices.Concat(args, []string{"--data", dataDir, "--http", anyPort}, flags)
 	s, err := t.lab.spawn(ctx, program, "--listen", args...)
 	if err != nil {
 		return nil, err
 	}
+	s.neighbourToken = neighbour
 	if err := cmp.Or(awaitServing(ctx, s.addr), s.connect(runner, reviewer)); err != nil {
 		return nil, s.stopAfter(err)
 	}

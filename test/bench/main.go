@@ -46,6 +46,9 @@ func run() error {
 	if len(os.Args) > 1 && modes[os.Args[1]] != nil {
 		return runMode(ctx, os.Args[1], os.Args[2:])
 	}
+	if len(os.Args) > 1 && os.Args[1] == neighbourMode {
+		return runNeighbour(ctx, os.Args[2:])
+	}
 	o, err := parseFlags()
 	if err != nil {
 		return err

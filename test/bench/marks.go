@@ -46,6 +46,20 @@ func marks(r results, o options) []mark {
 		share := r.rateOver(large.group+"/large/"+large.work, large.group+"/small/"+large.work)
 		all = append(all, mark{large.what + ": rate over the small case's", share, atLeast, 0.7, "×"})
 	}
+	for _, neighbour := range []string{"stalls", "busy", "floods", "dry-runs"} {
+		slower := ratio(r["neighbour/64/"+neighbour].p99, r["neighbour/64/none"].p99)
+		all = append(
+			all,
+			mark{"`Verify` beside a neighbour (" + neighbour + "): p99 over its own", slower, under, 2, "×"},
+		)
+	}
+	all = append(all,
+		mark{"Peak memory that 10,000 waiters add", r.peakOver("wake/10000", "wake/10-of-10000"), under, 100, " MiB"},
+		mark{
+			"Peak memory that 1,000 waiters on one 1 MB review add",
+			r.peakOver("wake/large/1000", "wake/large/1"), under, 100, " MiB",
+		},
+	)
 	soak := o.soak
 	if soak == 0 {
 		soak = 10 * time.Minute

@@ -22,6 +22,7 @@ type target struct {
 	addr             string
 	runner, reviewer *client.Client // for a gRPC server
 	runnerToken      string
+	neighbourToken   string // another runner's
 	httpAddr         string // Assent's HTTP address, if it is used
 
 	cmd       *exec.Cmd

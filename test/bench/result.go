@@ -70,6 +70,14 @@ func ratio[T float64 | time.Duration](a T, b ...T) float64 {
 
 func (r results) rateOver(name, other string) float64 { return ratio(r[name].rate, r[other].rate) }
 
+// peakOver is how much more memory one scenario took than another, or zero if either was not measured.
+func (r results) peakOver(name, other string) float64 {
+	if r[name].peak == 0 || r[other].peak == 0 {
+		return 0
+	}
+	return r[name].peak - r[other].peak
+}
+
 // growth compares memory in a trial's last quarter with its second quarter, when the caches have filled.
 func (r result) growth() float64 {
 	quarter := len(r.resident) / 4

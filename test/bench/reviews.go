@@ -4,7 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 )
@@ -94,5 +99,61 @@ func wake(waiting int) work {
 			_, err := join(ctx)
 			return oldest.wokenAt.Sub(began), err
 		}, repeat(life, join, manyCallers, waiting)
+	}
+}
+
+// withUnwatched opens so many more reviews first, for which nobody waits.
+func withUnwatched(reviews int, then work) work {
+	return func(ctx context.Context, t *trial) (operation, error) {
+		open := func(ctx context.Context) (time.Duration, error) {
+			sample := t.workload.pick()
+			_, err := t.openReview(ctx, sample, sample.call())
+			return 0, err
+		}
+		if err := repeat(ctx, open, manyCallers, reviews); err != nil {
+			return nil, err
+		}
+		return then(ctx, t)
+	}
+}
+
+// largeReview has one call, of nearly 1 MB, which needs review.
+func largeReview() *workload {
+	return newWorkload(nil, 1, func(r *rand.Rand) sample {
+		s := largeRefund(r)
+		s.state["memo"] = strings.Repeat("x", 1_000_000)
+		return s
+	})
+}
+
+// wakeAll measures the time from sending a vote until all of so many waiters on that one review have it.
+func wakeAll(waiting int) work {
+	return func(_ context.Context, t *trial) (operation, error) {
+		return func(ctx context.Context) (time.Duration, error) {
+			sample := t.workload.pick()
+			review, err := t.openReview(ctx, sample, sample.call())
+			if err != nil {
+				return 0, err
+			}
+			var waiters errgroup.Group
+			for range waiting {
+				waiters.Go(func() error {
+					reply, err := t.server.runner.Policy.WaitReview(
+						ctx, &assentv1.WaitReviewRequest{ReviewId: review.GetId()})
+					return cmp.Or(err, expectApproved(reply.GetReview()))
+				})
+			}
+			// One more, which times out, gives the others time to arrive.
+			last := &assentv1.WaitReviewRequest{ReviewId: review.GetId(), Timeout: durationpb.New(time.Second / 2)}
+			if _, err := t.server.runner.Policy.WaitReview(ctx, last); err != nil {
+				return 0, err
+			}
+			began := time.Now()
+			if err := t.approve(ctx, review); err != nil {
+				return 0, err
+			}
+			err = waiters.Wait()
+			return time.Since(began), err
+		}, nil
 	}
 }

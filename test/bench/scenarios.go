@@ -32,6 +32,7 @@ func scenarios(o options) []scenario {
 	all := slices.Concat(
 		core(),
 		postgresScenarios(),
+		neighbourScenarios(),
 		bySize("rules", manyCallers, perToolRules, 10, 1000),
 		bySize("data", manyCallers, customerData, 10_000, 15_000_000),
 		// Few callers: 64 such calls at once would measure the queue.
@@ -118,6 +119,15 @@ func scenarios(o options) []scenario {
 				callers:  1,
 				small:    "wake/10",
 			},
+			{
+				name:     "wake/10-of-10000",
+				server:   assent(),
+				workload: reviewed,
+				work:     withUnwatched(10_000-10, wake(10)),
+				callers:  1,
+			},
+			{name: "wake/large/1", server: assent(), workload: largeReview, work: wakeAll(1), callers: 1},
+			{name: "wake/large/1000", server: assent(), workload: largeReview, work: wakeAll(1000), callers: 1},
 
 			{name: "start/opa", workload: starter, work: coldStart(opa, askOPA), callers: 1},
 			{name: "start/assent", workload: starter, work: coldStart(assent(), dryRun), callers: 1, opa: "start/opa"},

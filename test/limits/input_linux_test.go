@@ -126,18 +126,18 @@ func TestInput_MadeOfTinyValues_StaysUnderTheCap(t *testing.T) {
 func TestInput_LargeToServicesThatNeedNoCredential_IsRefusedUnderTheCap(t *testing.T) {
 	f, _ := onSmallMachine(t)
 	conn, name := f.plainConn(t), text(1<<20)
-	callConcurrently(manyCallers, 2*manyCallers, func(n int) error {
-		if n%2 == 0 {
-			_, err := healthpb.NewHealthClient(conn).Check(t.Context(), &healthpb.HealthCheckRequest{Service: name})
-			return err
-		}
+	callConcurrently(manyCallers, manyCallers, func(int) error {
+		_, err := healthpb.NewHealthClient(conn).Check(t.Context(), &healthpb.HealthCheckRequest{Service: name})
+		return err
+	}).requireOnly(t, "probes, which are answered unread", answered, badRequest)
+	callConcurrently(manyCallers, manyCallers, func(int) error {
 		stream, err := reflectionpb.NewServerReflectionClient(conn).ServerReflectionInfo(t.Context())
 		if err == nil {
 			_ = stream.Send(&reflectionpb.ServerReflectionRequest{Host: name}) // Recv has the error
 			_, err = stream.Recv()
 		}
 		return err
-	}).requireOnly(t, "strangers", badRequest)
+	}).requireOnly(t, "strangers", badRequest, overloaded)
 	f.assertUnderCap(t)
 }
 

@@ -57,15 +57,19 @@ func Open(dataDir string) (*Directory, error) {
 	return d, nil
 }
 
+// ByToken finds whose token this is among the principals that are loaded, or returns nil. It reads no file.
+func (d *Directory) ByToken(token string) *Principal {
+	return d.current.Load().byToken[HashOf(token)]
+}
+
 // Authenticate finds whose token this is. A token that was added a moment ago is found too.
 func (d *Directory) Authenticate(token string) (*Principal, bool) {
-	hash := HashOf(token)
-	if p, ok := d.current.Load().byToken[hash]; ok {
+	if p := d.ByToken(token); p != nil {
 		return p, true
 	}
 	d.loadAdditions()
-	p, ok := d.current.Load().byToken[hash]
-	return p, ok
+	p := d.ByToken(token)
+	return p, p != nil
 }
 
 // loadAdditions loads a change that the watcher has yet to report. It leaves a missing, empty or open file to the

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 )
 
 // site holds what the public URL means for cookies.
@@ -95,16 +97,40 @@ func (a *app) signedIn(handle handler) http.Handler {
 		if req.who == nil {
 			return &page{redirect: signInAddress(req)}, nil
 		}
+		kind := admission.Ordinary
+		if req.isLongPoll() {
+			kind = admission.Waiting
+		}
+		if err := req.admit(kind); err != nil {
+			return nil, err
+		}
 		if req.Method == http.MethodPost {
-			if err := req.readForm(maxFormBytes); err != nil {
+			if err := req.readOwnForm(); err != nil {
 				return nil, err
 			}
-			if !req.isPageKey(req.PostForm.Get(pageKeyField)) {
-				return nil, errUntrustedForm
-			}
+		}
+		if err := req.call.AwaitTurn(req.Context()); err != nil {
+			return nil, err
 		}
 		return handle(req)
 	}))
+}
+
+// readOwnForm reads the form of a person who is signed in, and checks that it came from one of our pages.
+func (req *request) readOwnForm() error {
+	if req.ContentLength < 0 || req.ContentLength > admission.SmallBytes {
+		if err := req.call.AcquireReadSlot(req.Context()); err != nil {
+			return err
+		}
+		defer req.call.ReleaseReadSlot()
+	}
+	if err := req.readForm(maxFormBytes); err != nil {
+		return err
+	}
+	if !req.isPageKey(req.PostForm.Get(pageKeyField)) {
+		return errUntrustedForm
+	}
+	return nil
 }
 
 func signInAddress(req *request) string {

@@ -32,14 +32,18 @@ const (
 	pollGap = time.Second
 )
 
+func (req *request) isLongPoll() bool {
+	return req.Header.Get(seenHeader) != "" && req.Method == http.MethodGet
+}
+
 // whenChanged holds a request with seenHeader until its page differs from that version. The whole
 // handler runs each time, so a person who has been signed out or has lost access sees no update.
 func (a *app) whenChanged(handle handler) handler {
 	return func(req *request) (*page, error) {
-		seen := req.Header.Get(seenHeader)
-		if seen == "" || req.Method != http.MethodGet {
+		if !req.isLongPoll() {
 			return handle(req)
 		}
+		seen := req.Header.Get(seenHeader)
 		timeout := time.After(longestPoll)
 		for last := false; ; req.now = a.Service.Now() {
 			changed, done := a.Service.Watch(req.PathValue("id")) // with no id, any review

@@ -10,6 +10,7 @@ import (
 	"github.com/a-h/templ"
 	"google.golang.org/grpc/codes"
 
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 )
 
@@ -19,6 +20,7 @@ type request struct {
 	w   http.ResponseWriter
 	now time.Time
 
+	call         *admission.Call // nil until it is admitted
 	who          *identity.Principal
 	signInSecret string
 	// pageKey is in every form, and also in every link if keyInLinks is set. See site for why.
@@ -61,6 +63,20 @@ func (req *request) link(address string) string {
 	return u.String()
 }
 
+// admit counts the request toward its sender's limits. A long poll is admitted once, however often its handler runs.
+func (req *request) admit(kind admission.Kind) (err error) {
+	if req.call == nil {
+		req.call, err = admission.ConnOf(req.Request).Admit(req.who, kind)
+	}
+	return err
+}
+
+func (req *request) endCall() {
+	if req.call != nil {
+		req.call.Done()
+	}
+}
+
 func (req *request) readForm(limit int64) error {
 	req.Body = http.MaxBytesReader(req.w, req.Body, limit)
 	if err := req.ParseForm(); err != nil {
@@ -77,6 +93,7 @@ func (req *request) readForm(limit int64) error {
 func (a *app) public(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		req := &request{Request: r, w: w, now: a.Service.Now()}
+		defer req.endCall()
 		p, err := handle(req)
 		if err != nil {
 			failure := a.problemOf(err)
@@ -87,6 +104,7 @@ func (a *app) public(handle handler) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(formTimeout)) // not every writer can
 		w.WriteHeader(cmp.Or(p.status, http.StatusOK))
 		_ = layout(req, p).Render(r.Context(), w) // fails only if the browser has disconnected
 	})

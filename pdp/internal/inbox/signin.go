@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/signin"
 )
@@ -55,6 +56,9 @@ func (a *app) signInForm(req *request) (*page, error) {
 
 // signIn takes a token or a whole sign-in link, in one field.
 func (a *app) signIn(req *request) (*page, error) {
+	if err := req.admit(admission.SigningIn); err != nil {
+		return nil, err
+	}
 	if err := req.readForm(maxSignInBytes); err != nil {
 		return nil, err
 	}
@@ -103,6 +107,9 @@ func (a *app) redirectToProvider(req *request) (*page, error) {
 }
 
 func (a *app) returnFromProvider(req *request) (*page, error) {
+	if err := req.admit(admission.SigningIn); err != nil {
+		return nil, err
+	}
 	var attempt url.Values
 	if cookie, err := req.Cookie(a.site.cookieName(attemptCookie)); err == nil {
 		attempt, _ = url.ParseQuery(cookie.Value) // a missing secret is refused below

@@ -21,14 +21,20 @@ func (s *Server) mountAPIs(ctx context.Context) error {
 		return err
 	}
 	s.onClose(func() error { observer.Close(); return nil })
-	observer.Mount(s.Mux, s.Service, s.Ledger)
+	observer.Mount(s.Mux, s.Service, s.Ledger, s.Admission)
 
 	limits := s.config.Service.CallLimits
-	options := append(grpcapi.Transport(limits.Bytes), observer.GRPCOptions()...)
+	var options []grpc.ServerOption
 	if s.tls != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(s.tls)))
 	}
-	s.GRPC = grpcapi.NewServer(s.Service, s.health, options...)
+	s.GRPC = grpcapi.NewServer(grpcapi.Config{
+		Service:     s.Service,
+		Health:      s.health,
+		CallBytes:   limits.Bytes,
+		Observe:     observer.Interceptor("grpc"),
+		SendTimeout: s.config.BodyTimeout,
+	}, options...)
 
 	middleware := httpapi.Middleware{
 		Service:     s.Service,

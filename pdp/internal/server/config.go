@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/identity/oidc"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/notify"
@@ -32,8 +33,11 @@ type Config struct {
 	TLS TLSFiles
 	// AllowPlaintext lets an address other than loopback be served without TLS.
 	AllowPlaintext bool
-	// BodyTimeout limits how long a JSON body may take to send or receive. The default is 30 seconds.
+	// BodyTimeout limits how long a gRPC message may take to arrive, or a JSON body to go either way. The default is
+	// 30 seconds.
 	BodyTimeout time.Duration
+	// Admission limits what each caller may hold.
+	Admission admission.Limits
 
 	// AuthZEN and Envoy turn on those APIs.
 	AuthZEN, Envoy bool

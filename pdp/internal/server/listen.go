@@ -14,6 +14,9 @@ import (
 
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
+	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
 )
 
 func (s *Server) listen(flag, address string) (net.Listener, error) {
@@ -30,7 +33,7 @@ func (s *Server) listen(flag, address string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w: stop what is using that address, or choose another with %s", err, flag)
 	}
 	s.onClose(func() error { _ = listener.Close(); return nil }) // its server may have closed it already
-	return listener, nil
+	return s.Admission.Listen(listener), nil
 }
 
 func (s *Server) publicURL() (string, error) {
@@ -71,8 +74,11 @@ func (s *Server) serveHTTP(listener net.Listener) {
 		listener = tls.NewListener(listener, s.tls)
 	}
 	server := &http.Server{
-		Handler:           s.Mux,
-		ReadHeaderTimeout: 10 * time.Second,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			admission.ConnOf(r).MarkUsed()
+			s.Mux.ServeHTTP(w, r)
+		}),
+		ReadHeaderTimeout: grpcapi.HandshakeTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug),

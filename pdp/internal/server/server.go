@@ -15,9 +15,10 @@ import (
 	"slices"
 	"sync"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
+	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/identity/oidc"
@@ -36,6 +37,7 @@ type Server struct {
 	Key       *rootkey.Key
 	Directory *identity.Directory
 	OIDC      *oidc.Provider // nil unless configured
+	Admission *admission.Controller
 	Logger    *slog.Logger
 	// Addr and HTTPAddr are the addresses that it is listening on.
 	Addr, HTTPAddr string
@@ -43,7 +45,7 @@ type Server struct {
 	PublicURL string
 
 	// GRPC and Mux hold all that is served on Addr and HTTPAddr.
-	GRPC *grpc.Server
+	GRPC *grpcapi.Server
 	Mux  *http.ServeMux
 
 	config       Config
@@ -61,11 +63,12 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	config.Ledger.Logger, config.Service.Logger = config.Logger, config.Logger
 	config.Service.CallLimits = cmp.Or(config.Service.CallLimits, call.DefaultLimits)
 	s := &Server{
-		config: config,
-		Logger: config.Logger,
-		Mux:    http.NewServeMux(),
-		health: health.NewServer(),
-		failed: make(chan error, 1),
+		config:    config,
+		Logger:    config.Logger,
+		Admission: admission.New(config.Admission, config.Logger),
+		Mux:       http.NewServeMux(),
+		health:    health.NewServer(),
+		failed:    make(chan error, 1),
 	}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())

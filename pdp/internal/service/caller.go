@@ -31,11 +31,23 @@ type Provider interface {
 var errNoCredential = newError(codes.Unauthenticated, "NO_CREDENTIAL",
 	`no credential: send the header "authorization: Bearer TOKEN"`)
 
+func bearerToken(authorization string) string {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// Recognize is the part of Authenticate that never waits. If it returns nil, Authenticate may still know the caller.
+func (s *Service) Recognize(authorization string) *identity.Principal {
+	return s.config.Directory.ByToken(bearerToken(authorization))
+}
+
 // Authenticate says whose Authorization header this is.
 func (s *Service) Authenticate(ctx context.Context, authorization string) (*identity.Principal, error) {
-	scheme, token, _ := strings.Cut(authorization, " ")
-	token = strings.TrimSpace(token)
-	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token := bearerToken(authorization)
+	if token == "" {
 		return nil, errNoCredential
 	}
 	if who, known := s.byToken(ctx, token); known {
@@ -52,9 +64,19 @@ func (s *Service) Authenticate(ctx context.Context, authorization string) (*iden
 	return who, nil
 }
 
+// RecognizeConnection is AuthenticateConnection for a caller that needs no reason. It never waits.
+func (s *Service) RecognizeConnection(state *tls.ConnectionState) *identity.Principal {
+	who, _ := s.byCertificate(state)
+	return who
+}
+
 // AuthenticateConnection says which runner's client certificate a connection has. The APIs use it for
 // calls with no Authorization header. state is nil without TLS.
-func (s *Service) AuthenticateConnection(state *tls.ConnectionState) (*identity.Principal, error) {
+func (s *Service) AuthenticateConnection(_ context.Context, state *tls.ConnectionState) (*identity.Principal, error) {
+	return s.byCertificate(state)
+}
+
+func (s *Service) byCertificate(state *tls.ConnectionState) (*identity.Principal, error) {
 	if state == nil || len(state.VerifiedChains) == 0 {
 		return nil, errNoCredential
 	}

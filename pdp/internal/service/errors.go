@@ -33,6 +33,12 @@ func newError(code codes.Code, reason, format string, args ...any) error {
 // BadRequest marks an error as the caller's, for an API that cannot read a request.
 func BadRequest(err error) error { return newError(codes.InvalidArgument, "BAD_REQUEST", "%v", err) }
 
+// Overloaded is the error for a call that was refused before it did anything. The cause names the limit.
+func Overloaded(cause string) error {
+	return newError(codes.ResourceExhausted, "OVERLOADED",
+		"the server is overloaded and did nothing: %s; try again shortly", cause)
+}
+
 var refusalCodes = map[approval.Cause]codes.Code{
 	approval.ReviewNotFound:  codes.NotFound,
 	approval.PermitNotFound:  codes.NotFound,
@@ -74,8 +80,7 @@ func (s *Service) StatusOf(err error) *status.Status {
 	case errors.Is(err, signin.ErrLinkUsed):
 		return newStatus(codes.Unauthenticated, "BAD_CREDENTIAL", err.Error())
 	case errors.Is(err, ledger.ErrOverloaded):
-		return newStatus(codes.ResourceExhausted, "OVERLOADED",
-			"the server is overloaded and did nothing: try again shortly")
+		return s.StatusOf(Overloaded("the ledger's queue is at its limit"))
 	case errors.Is(err, ledger.ErrUnavailable):
 		return newStatus(codes.Unavailable, "STORE_UNAVAILABLE",
 			"the ledger's store is unavailable: try again with the same ids")

@@ -65,6 +65,7 @@ type Service struct {
 	access    accessState
 	seen      seenFile
 	repeats   repeats
+	reads     sharedReads
 
 	folderMu    sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load

@@ -2,6 +2,9 @@ package service
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -14,11 +17,12 @@ import (
 
 var errDraining = newError(codes.Unavailable, "SHUTTING_DOWN", "the server is shutting down: try again")
 
-// WaitReview waits until a review is no longer pending, and follows edits.
+// WaitReview waits until a review is no longer pending, and follows edits. Waiters share the review that it returns,
+// so the caller must not change it.
 func (s *Service) WaitReview(
 	ctx context.Context, who *identity.Principal, req *assentv1.WaitReviewRequest,
 ) (*assentv1.WaitReviewResponse, error) {
-	if err := s.authorize(who, identity.Runner, req); err != nil {
+	if err := OnNewStack(func() error { return s.authorize(who, identity.Runner, req) }); err != nil {
 		return nil, err
 	}
 	var timeout <-chan time.Time
@@ -26,43 +30,67 @@ func (s *Service) WaitReview(
 		timeout = time.After(req.GetTimeout().AsDuration())
 	}
 	for id := req.GetReviewId(); ; {
-		review, timedOut, err := s.readAndWait(ctx, who, id, timeout)
+		review, err := s.readAndWait(ctx, who, id, timeout)
+		if errors.Is(err, errTimedOut) {
+			timeout = expired
+			review, err = s.readShared(ctx, who.ID, id)
+		}
 		switch {
 		case err != nil:
 			return nil, err
+		case review == nil: // it may have changed
 		case approval.WasEdited(review):
 			id = review.GetNextReviewId()
-		case timedOut || review.GetStatus() != approval.Pending:
-			return &assentv1.WaitReviewResponse{Review: s.linked(review)}, nil
+		default:
+			return &assentv1.WaitReviewResponse{Review: review}, nil
 		}
 	}
 }
 
-// readAndWait reads a runner's review and, if it is pending, waits until it may have changed.
+// OnNewStack runs f on another goroutine, and waits for it. A stack keeps the size that its deepest call needed, and a
+// waiter's is most of its memory. So a waiter does this with whatever goes deep.
+func OnNewStack(f func() error) error {
+	result := make(chan error, 1)
+	go func() {
+		defer func() {
+			if panicked := recover(); panicked != nil {
+				result <- fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
+			}
+		}()
+		result <- f()
+	}()
+	return <-result
+}
+
+var errTimedOut = errors.New("the wait timed out")
+
+// expired is a timeout that has passed.
+var expired = func() <-chan time.Time {
+	c := make(chan time.Time)
+	close(c)
+	return c
+}()
+
+// readAndWait returns a runner's review if it has ended. Otherwise it returns nil once the review may have changed.
+// It keeps no review while it waits, since thousands may be waiting.
 func (s *Service) readAndWait(
 	ctx context.Context, who *identity.Principal, id string, timeout <-chan time.Time,
-) (_ *assentv1.Review, timedOut bool, _ error) {
+) (*assentv1.Review, error) {
 	changed, done := s.Watch(id) // before the read, so that no change falls between them
 	defer done()
-	r, err := s.ledger.Review(ctx, id)
-	if err != nil {
-		return nil, false, err
-	}
-	if r.Shown.GetRunner() != who.ID {
-		return nil, false, approval.NoSuchReview(id)
-	}
-	if r.Shown.GetStatus() != approval.Pending {
-		return r.Shown, false, nil
+	review, err := s.readShared(ctx, who.ID, id)
+	if err != nil || review.GetStatus() != approval.Pending {
+		return review, err
 	}
 	select {
 	case <-changed:
-		return r.Shown, false, nil
+		return nil, nil
 	case <-timeout:
-		return r.Shown, true, nil
+		return nil, errTimedOut
 	case <-ctx.Done():
-		return nil, false, ctx.Err()
+		return nil, ctx.Err()
 	case <-s.life.Done():
-		return nil, false, errDraining
+		return nil, errDraining
 	}
 }
 

@@ -181,3 +181,14 @@ func BenchmarkInterceptor(b *testing.B) {
 		_, _ = watch(context.Background(), request, info, handle)
 	}
 }
+
+func TestMetrics_CountRefusalsByLimit(t *testing.T) {
+	s := pdptest.Start(t, func(config *server.Config) { config.Admission.Connections = 1 })
+	verify(t, s.Runner("bot"), pdptest.Refund("first", 1))
+	_, err := s.Runner("bot").Verify(t.Context(), &assentv1.VerifyRequest{Call: pdptest.Refund("second", 1)})
+	require.ErrorContains(t, err, "--max-connections")
+
+	series := scrape(t, s)
+	assert.EqualValues(t, 1, series[`assent_refusals_total{limit="connections"}`])
+	assert.EqualValues(t, 3, series["assent_connections"])
+}

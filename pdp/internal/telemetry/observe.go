@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"google.golang.org/grpc"
 
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
@@ -47,16 +48,10 @@ func (o *Observer) Close() {
 }
 
 // Mount adds the probes and /metrics.
-func (o *Observer) Mount(mux *http.ServeMux, s *service.Service, l *ledger.Ledger) {
+func (o *Observer) Mount(mux *http.ServeMux, s *service.Service, l *ledger.Ledger, a *admission.Controller) {
+	o.registry.MustRegister(usageCollector(a))
 	mountProbes(mux, s, l)
 	mux.Handle("GET /metrics", o.scrapeHandler(s, l))
-}
-
-// GRPCOptions returns the options that have a gRPC server's calls observed. Put them before the
-// interceptor that authenticates, so that refused calls are counted too.
-func (o *Observer) GRPCOptions() []grpc.ServerOption {
-	observe := o.Interceptor("grpc")
-	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(observe), grpc.ChainStreamInterceptor(forStreams(observe))}
 }
 
 // Interceptor observes the calls of one protocol, "grpc" or "http". Their errors must be gRPC statuses.
@@ -82,13 +77,5 @@ func (o *Observer) Interceptor(protocol string) grpc.UnaryServerInterceptor {
 			o.decisions.record(req, reply)
 		}
 		return reply, err
-	}
-}
-
-func forStreams(observe grpc.UnaryServerInterceptor) grpc.StreamServerInterceptor {
-	return func(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-		run := func(context.Context, any) (any, error) { return nil, handle(server, stream) }
-		_, err := observe(stream.Context(), nil, &grpc.UnaryServerInfo{FullMethod: info.FullMethod}, run)
-		return err
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/service"
@@ -31,6 +32,15 @@ func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Hand
 		}
 		if err := service.Require(who, identity.Auditor); err != nil {
 			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		call, err := admission.ConnOf(r).Admit(who, admission.Ordinary)
+		if err == nil {
+			defer call.Done()
+			err = call.AwaitTurn(r.Context())
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusTooManyRequests)
 			return
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), readTimeout)

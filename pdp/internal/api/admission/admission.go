@@ -1,100 +1,141 @@
-// Package admission limits the memory that requests take. All APIs share the same pools, since they share one
-// process. A request uses about ten times its weight in bytes until it is answered.
+// Package admission gives each principal its own share of the server: of connections, calls, memory and turns at the
+// ledger. All APIs draw on the same shares. What a caller can hold for as long as it likes, by stalling, comes only
+// out of its own share. What is pooled is held only while the server is working on a call.
 package admission
 
 import (
-	"bytes"
-	"context"
-	"math"
+	"cmp"
+	"log/slog"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/ledger"
 )
 
-const (
-	// TinyBytes is the size up to which a request is never refused, so that Reject, Report and WaitReview work
-	// under overload.
-	TinyBytes = 512
-	// SmallBytes is the size up to which a request is read at once. A larger one first waits for a read slot, and
-	// meanwhile its bytes stay with the sender.
-	SmallBytes = 32 << 10
-
-	maxWait = 5 * time.Second
-	// valueWeight is how many bytes of text take as much memory as one more value.
-	valueWeight = 16
-)
-
-var (
-	cpus     = int64(runtime.GOMAXPROCS(0))
-	small    = newPool(cpus*(3<<19), cpus*128)
-	arriving = newPool(cpus*(2<<20), cpus*64)
-	// A request keeps its read slot while it waits here, which already limits how many wait.
-	large = newPool(cpus*(1<<20), math.MaxInt64)
-)
-
-// Reservation is memory taken from a pool. The zero value holds none.
-type Reservation struct {
-	pool   *pool
-	weight int64
+// Limits are the limits that can be set. A zero field has its default.
+type Limits struct {
+	// Calls is how many calls of one kind a principal may have under way.
+	Calls int
+	// Waiters is how many long polls a runner may have open.
+	Waiters int
+	// Connections is how many connections a principal may have, beyond one for each of its waiters.
+	Connections int
+	// AnonymousConnections is how many connections to one listener may be yet to show a credential.
+	AnonymousConnections int
+	// Wait is how long a call waits for room before it is refused.
+	Wait time.Duration
 }
 
-// Release returns the memory to its pool. Call it once.
-func (r Reservation) Release() {
-	if r.pool != nil {
-		r.pool.Release(r.weight)
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		Calls:                cmp.Or(l.Calls, 1024),
+		Waiters:              cmp.Or(l.Waiters, 20_000),
+		Connections:          cmp.Or(l.Connections, 4096),
+		AnonymousConnections: cmp.Or(l.AnonymousConnections, 512),
+		Wait:                 cmp.Or(l.Wait, 5*time.Second),
 	}
 }
 
-// ReadSlot waits until a request larger than SmallBytes may be read. Release it once Reserve has returned.
-func ReadSlot(ctx context.Context, size int64) (Reservation, error) {
-	return arriving.acquire(ctx, size)
+var cpus = runtime.GOMAXPROCS(0)
+
+// Controller admits the calls of one server. It is safe for concurrent use.
+type Controller struct {
+	limits   Limits
+	refusals *refusals
+	// small and large are the memory for requests, which all principals share.
+	small, large *semaphore.Weighted
+	turns        [kinds]*turnPool // nil for a kind that takes no turns
+
+	mu        sync.Mutex
+	shares    map[shareKey]*share // there are few principals, so a share is never removed
+	anonymous *share
+	calls     [kinds]int
+	callers   [kinds]int // shares with a call under way
+	conns     int
 }
 
-// Reserve sets aside the memory that a request will take once it is parsed. The count of fields leaves out values
-// inside JSON text. A small request from anyone but a runner is never refused.
-func Reserve(ctx context.Context, request []byte, fields int) (Reservation, error) {
-	isSmall := len(request) <= SmallBytes
-	if len(request) <= TinyBytes || isSmall && !identity.From(ctx).Has(identity.Runner) {
-		return Reservation{}, nil
+// New returns a controller. It logs a refusal now and then, with the principal's name.
+func New(limits Limits, logger *slog.Logger) *Controller {
+	limits = limits.withDefaults()
+	c := &Controller{
+		limits:   limits,
+		refusals: newRefusals(limits, logger),
+		small:    semaphore.NewWeighted(smallPool),
+		large:    semaphore.NewWeighted(largePool),
+		shares:   map[shareKey]*share{},
 	}
-	inJSON := bytes.Count(request, []byte(",")) + bytes.Count(request, []byte("[")) +
-		bytes.Count(request, []byte("{"))
-	weight := int64(len(request) + valueWeight*(fields+inJSON))
-	if isSmall {
-		return small.acquire(ctx, weight)
-	}
-	return large.acquire(ctx, weight)
+	// Each is under the room that the ledger's queue keeps for that kind of command.
+	c.turns[Deciding], c.turns[Ordinary], c.turns[personal] = newTurnPool(768), newTurnPool(512), newTurnPool(128)
+	c.anonymous = newShare("")
+	return c
 }
 
-type pool struct {
-	*semaphore.Weighted
-	size       int64
-	maxWaiting int64
-	waiting    atomic.Int64
+// shareKey has the issuer, so that a person from an identity provider never shares with a local principal.
+type shareKey struct{ issuer, id string }
+
+// share is what one principal holds. All callers with no credential have one share between them.
+type share struct {
+	id string
+	// The controller's mutex guards these.
+	calls [kinds]int
+	conns int
+	burst *burst
+
+	readSlots    [kinds]*semaphore.Weighted
+	unread       [kinds]atomic.Int64 // calls that wait for a read slot
+	small, large *semaphore.Weighted
+	parked       atomic.Int64 // calls that wait for memory
+	replies      *semaphore.Weighted
+	turns        [kinds]turnShare
 }
 
-func newPool(size, maxWaiting int64) *pool {
-	return &pool{Weighted: semaphore.NewWeighted(size), size: size, maxWaiting: maxWaiting}
+func newShare(id string) *share {
+	s := &share{
+		id:      id,
+		small:   semaphore.NewWeighted(smallShare),
+		large:   semaphore.NewWeighted(largeShare),
+		replies: semaphore.NewWeighted(replyShare),
+	}
+	for kind := range s.readSlots {
+		s.readSlots[kind] = semaphore.NewWeighted(readSlots)
+	}
+	return s
 }
 
-func (p *pool) acquire(ctx context.Context, weight int64) (Reservation, error) {
-	weight = min(weight, p.size) // a request heavier than the pool takes all of it
-	if p.TryAcquire(weight) {
-		return Reservation{p, weight}, nil
+// shareOf needs the mutex to be held.
+func (c *Controller) shareOf(who *identity.Principal) *share {
+	if who == nil {
+		return c.anonymous
 	}
-	defer p.waiting.Add(-1)
-	if p.waiting.Add(1) > p.maxWaiting {
-		return Reservation{}, ledger.ErrOverloaded
+	key := shareKey{who.Issuer, who.ID}
+	if c.shares[key] == nil {
+		c.shares[key] = newShare(who.ID)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, ledger.ErrOverloaded)
-	defer cancel()
-	if p.Acquire(ctx, weight) != nil {
-		return Reservation{}, context.Cause(ctx)
+	return c.shares[key]
+}
+
+// Usage is what a server holds at one moment, and what it has refused since it started.
+type Usage struct {
+	Connections int
+	// Calls leaves out Waiters.
+	Calls, Waiters int
+	// Refusals counts by the name of the limit.
+	Refusals map[string]int64
+}
+
+// Usage returns the figures for the metrics.
+func (c *Controller) Usage() Usage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	usage := Usage{Connections: c.conns, Waiters: c.calls[Waiting], Refusals: c.refusals.counts()}
+	for kind, calls := range c.calls {
+		if Kind(kind) != Waiting {
+			usage.Calls += calls
+		}
 	}
-	return Reservation{p, weight}, nil
+	return usage
 }

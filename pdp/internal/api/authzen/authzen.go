@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	httpapi "github.com/assent-pdp/assent/pdp/internal/api/http"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/service"
@@ -60,7 +61,7 @@ func (h *handler) route(path string, answer func(ctx context.Context, body []byt
 	return func(w http.ResponseWriter, r *http.Request) {
 		echoRequestID(w, r)
 		x := h.middleware.Begin(w, r)
-		reply, err := x.Run(path, nil, func(ctx context.Context, _ any) (any, error) {
+		reply, err := x.Run(path, admission.Deciding, nil, func(ctx context.Context, _ any) (any, error) {
 			if err := service.Require(identity.From(ctx), identity.Runner); err != nil {
 				return nil, err
 			}

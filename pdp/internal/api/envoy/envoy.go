@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
 	envoyv1 "github.com/assent-pdp/assent/gen/assent/envoy/v1"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
@@ -32,12 +33,12 @@ type handler struct {
 	verifier   Verifier
 }
 
-// Register adds the service to a server whose interceptors put each call's caller in its context.
-func Register(server grpc.ServiceRegistrar, middleware httpapi.Middleware, verifier Verifier) {
+// Register adds the service to a server.
+func Register(server *grpcapi.Server, middleware httpapi.Middleware, verifier Verifier) {
 	h := &handler{middleware, verifier}
 	info := &grpc.UnaryServerInfo{Server: h, FullMethod: "/" + serviceName + "/Check"}
 	check := func(ctx context.Context, request any) (any, error) {
-		if err := service.Require(identity.From(ctx), identity.Runner); err != nil { // before anything is read
+		if err := service.Require(identity.From(ctx), identity.Runner); err != nil {
 			return nil, err
 		}
 		return h.check(ctx, request.(*envoyv1.CheckRequest)), nil
@@ -55,11 +56,6 @@ func Register(server grpc.ServiceRegistrar, middleware httpapi.Middleware, verif
 
 // check turns every error into a denial, since Envoy can be set to let a request pass on an error.
 func (h *handler) check(ctx context.Context, request *envoyv1.CheckRequest) *envoyv1.CheckResponse {
-	reserved, err := grpcapi.Read(ctx, request, h.middleware.BodyBytes())
-	if err != nil {
-		return h.refused(err)
-	}
-	defer reserved.Release()
 	asked, err := translate(request.GetAttributes(), h.middleware.Limits)
 	if err != nil {
 		return h.refused(service.BadRequest(err))
@@ -73,6 +69,14 @@ func (h *handler) check(ctx context.Context, request *envoyv1.CheckRequest) *env
 	default:
 		return notAllowed(reply)
 	}
+}
+
+// Deny does the same for a call that did not get as far as check.
+func (h *handler) Deny(ctx context.Context, cause error) (proto.Message, error) {
+	if err := service.Require(identity.From(ctx), identity.Runner); err != nil {
+		return nil, err
+	}
+	return h.refused(cause), nil
 }
 
 // The headers that an upstream service gets.

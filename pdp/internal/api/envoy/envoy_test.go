@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"github.com/stretchr/testify/assert"
@@ -19,7 +20,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/policy/source"
 	"github.com/assent-pdp/assent/pdp/internal/server"
@@ -286,16 +286,17 @@ func TestUnreadableMessage_IsADenial_WithItsCause(t *testing.T) {
 	assert.Contains(t, reply.GetDeniedResponse().GetBody(), "turn compression off")
 }
 
-func TestFullPool_SharedWithTheOtherAPIs_IsADenial(t *testing.T) {
-	f, body := start(t, allowAll), "["+strings.Repeat("0,", 5000)+"0]"
-	require.Zero(t, f.check(f.refund(body)).httpStatus)
-	runner := identity.With(t.Context(), &identity.Principal{Roles: []identity.Role{identity.Runner}})
-	for {
-		share, err := admission.Reserve(runner, []byte(body), 0)
-		if err != nil {
-			break
-		}
-		t.Cleanup(share.Release)
-	}
-	assert.Equal(t, http.StatusTooManyRequests, f.check(f.refund(body)).httpStatus)
+func TestRunnerAtItsLimit_SharedWithTheOtherAPIs_IsADenial(t *testing.T) {
+	s := pdptest.Start(t, func(config *server.Config) {
+		config.Envoy, config.Admission.Calls, config.BodyTimeout = true, 1, time.Hour
+	})
+	conn := s.Conn(s.Token("envoy", identity.Runner))
+	f := fixture{s, t, authv3.NewAuthorizationClient(conn)}
+	require.Equal(t, http.StatusForbidden, f.check(f.refund("{}")).httpStatus)
+
+	_, err := conn.NewStream(t.Context(), &grpc.StreamDesc{}, assentv1.PolicyService_Verify_FullMethodName)
+	require.NoError(t, err)
+	refused := f.check(f.refund("{}"))
+	assert.Equal(t, http.StatusTooManyRequests, refused.httpStatus)
+	assert.Equal(t, "OVERLOADED", refused.Reasons[0].Code)
 }

@@ -2,40 +2,38 @@
 package grpcapi
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
-	"fmt"
-	"runtime/debug"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
-	"github.com/assent-pdp/assent/pdp/internal/identity"
-	"github.com/assent-pdp/assent/pdp/internal/ledger"
+	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	"github.com/assent-pdp/assent/pdp/internal/service"
 )
 
+// HandshakeTimeout limits how long a new connection may take to begin.
+const HandshakeTimeout = 10 * time.Second
+
+// MessageBytes is twice a call's limit, so that a call just over it gets a clear error. It is at least 1 MiB, to fit
+// one part of a policy.
+func MessageBytes(callBytes int) int { return max(2*callBytes, 1<<20) }
+
 // Transport returns the options that make grpc-go quick on small calls, for calls of up to callBytes.
 func Transport(callBytes int) []grpc.ServerOption {
-	// Twice a call's limit, so that a call just over it gets a clear error. At least 1 MiB, to fit one part of a
-	// policy.
-	messageBytes := max(2*callBytes, 1<<20)
 	return []grpc.ServerOption{
-		grpc.MaxRecvMsgSize(messageBytes),
-		messageLimit{bytes: messageBytes},
+		// grpc-go refuses a larger message by itself, with an error of its own. Up to here, ours can explain.
+		grpc.MaxRecvMsgSize(2 * MessageBytes(callBytes)),
 		grpc.MaxHeaderListSize(64 << 10),
+		grpc.ConnectionTimeout(HandshakeTimeout),
 		// Workers keep their grown stacks. A call that finds none free gets a goroutine of its own.
 		grpc.NumStreamWorkers(128),
 		// Fixed windows avoid the pings that grpc-go sends to size them. The stream window is what a caller can
@@ -51,53 +49,44 @@ func Transport(callBytes int) []grpc.ServerOption {
 	}
 }
 
-// messageLimit tells NewServer the limit that Transport has set.
-type messageLimit struct {
-	grpc.EmptyServerOption
-	bytes int
+// Config holds a server's parts and settings.
+type Config struct {
+	Service *service.Service
+	Health  *health.Server
+	// CallBytes is the service's limit on a call.
+	CallBytes int
+	// Observe intercepts each call, those that are streams too. It sees errors as statuses.
+	Observe grpc.UnaryServerInterceptor
+	// SendTimeout limits how long a message may take to arrive. The default is 30 seconds.
+	SendTimeout time.Duration
+}
+
+// Server is a gRPC server that admits and authenticates each call before it reads it. Its listener must come from
+// admission.
+type Server struct {
+	*grpc.Server
+	config    Config
+	methods   map[string]*method // by full name
+	refusals  sync.Map           // the status for each of admission's errors
+	unclaimed unclaimedCalls
+	watchdog  *watchdog
 }
 
 // NewServer returns a server with all of Assent's services, plus health and reflection. Only those two need no
-// credential. The options must include Transport's.
-func NewServer(service *service.Service, healthy *health.Server, options ...grpc.ServerOption) *grpc.Server {
-	i := interceptor{service: service, unread: map[string]bool{}}
-	for _, option := range options {
-		if limit, ok := option.(messageLimit); ok {
-			i.messageBytes = limit.bytes
-		}
-	}
-	limiter := &concurrencyLimiter{overloaded: service.StatusOf(ledger.ErrOverloaded).Err()}
-	server := grpc.NewServer(append(options,
-		grpc.InTapHandle(limiter.accept),
-		grpc.ChainUnaryInterceptor(i.unary),
-		grpc.ChainStreamInterceptor(i.stream),
+// credential.
+func NewServer(config Config, options ...grpc.ServerOption) *Server {
+	s := &Server{config: config, methods: map[string]*method{}}
+	s.watchdog = newWatchdog(cmp.Or(config.SendTimeout, 30*time.Second))
+	options = append(options, Transport(config.CallBytes)...)
+	s.Server = grpc.NewServer(append(options,
+		grpc.InTapHandle(s.admit),
+		grpc.ForceServerCodecV2(codec{}),
+		grpc.RPCDecompressor(noGzip{}), //nolint:staticcheck // the newer way is for the whole process
 	)...)
-	registrar := deferredReads{server, i.unread}
-	Register(registrar, service)
-	healthpb.RegisterHealthServer(registrar, healthy)
-	reflection.Register(server)
-	return server
-}
-
-// deferredReads registers services whose unary methods leave their requests for the interceptor to read. Otherwise
-// grpc-go would read each request in full before anything could check who sent it.
-type deferredReads struct {
-	server  *grpc.Server
-	methods map[string]bool
-}
-
-func (r deferredReads) RegisterService(service *grpc.ServiceDesc, implementation any) {
-	late := *service
-	late.Methods = slices.Clone(service.Methods)
-	for i, method := range service.Methods {
-		r.methods["/"+service.ServiceName+"/"+method.MethodName] = true
-		late.Methods[i].Handler = func(
-			server any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor,
-		) (any, error) {
-			return method.Handler(server, ctx, func(any) error { return nil }, intercept)
-		}
-	}
-	r.server.RegisterService(&late, implementation)
+	Register(s, config.Service)
+	healthpb.RegisterHealthServer(s, config.Health)
+	reflection.Register(s)
+	return s
 }
 
 // Register adds Assent's services to a server that puts each call's caller in its context.
@@ -109,89 +98,59 @@ func Register(server grpc.ServiceRegistrar, service *service.Service) {
 	registerSignIn(server, service)
 }
 
-// interceptor authenticates each call, reads its request if memory allows, and turns its error into a status.
-type interceptor struct {
-	service      *service.Service
-	messageBytes int
-	unread       map[string]bool // by method
+// Denier is a service that decides calls, and whose callers must get a reply in place of an error.
+type Denier interface {
+	// Deny returns the reply to a call that was refused or could not be read, or else the error to send.
+	Deny(ctx context.Context, cause error) (proto.Message, error)
 }
 
-// publicBytes is the largest message that is read without a credential.
-const publicBytes = 4 << 10
-
-func isPublic(method string) bool {
-	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.")
+// method is what the server knows of an RPC.
+type method struct {
+	info   grpc.UnaryServerInfo
+	kind   admission.Kind
+	denier Denier // nil for most
 }
 
-func (i interceptor) unary(
-	ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
-) (resp any, err error) {
-	defer i.finish(&err)
-	limit := publicBytes
-	if !isPublic(info.FullMethod) {
-		if ctx, err = i.authenticate(ctx); err != nil {
-			return nil, err
+func (m *method) isProbe() bool { return m.info.FullMethod == healthpb.Health_Check_FullMethodName }
+
+// KindOf says which of admission's limits apply to an RPC.
+func KindOf(fullMethod string) admission.Kind {
+	switch fullMethod {
+	case assentv1.PolicyService_Check_FullMethodName,
+		assentv1.PolicyService_CheckBatch_FullMethodName,
+		assentv1.PolicyService_Verify_FullMethodName:
+		return admission.Deciding
+	case assentv1.PolicyService_WaitReview_FullMethodName, assentv1.AuditService_ListEvents_FullMethodName:
+		return admission.Waiting
+	}
+	if strings.HasPrefix(fullMethod, "/grpc.health.") || strings.HasPrefix(fullMethod, "/grpc.reflection.") {
+		return admission.Public
+	}
+	return admission.Ordinary
+}
+
+// RegisterService registers each unary method as a client stream, which is the same on the wire. grpc-go then leaves
+// it to the handler when to read the request and send the reply, and reads no second message.
+func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) {
+	add := func(name string) *method {
+		fullName := "/" + service.ServiceName + "/" + name
+		m := &method{info: grpc.UnaryServerInfo{FullMethod: fullName}, kind: KindOf(fullName)}
+		if denier, ok := implementation.(Denier); ok {
+			m.kind, m.denier = admission.Deciding, denier
 		}
-		limit = i.messageBytes
+		s.methods[fullName] = m
+		return m
 	}
-	if i.unread[info.FullMethod] {
-		reserved, err := Read(ctx, req.(proto.Message), limit)
-		if err != nil {
-			return nil, err
-		}
-		defer reserved.Release()
+	streams := *service
+	streams.Methods, streams.Streams = nil, nil
+	for _, unary := range service.Methods {
+		handler := s.unaryHandler(add(unary.MethodName), unary.Handler)
+		streams.Streams = append(streams.Streams,
+			grpc.StreamDesc{StreamName: unary.MethodName, Handler: handler, ClientStreams: true})
 	}
-	return handle(ctx, req)
-}
-
-func (i interceptor) stream(
-	server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
-) (err error) {
-	defer i.finish(&err)
-	if isPublic(info.FullMethod) {
-		return handle(server, &publicStream{stream})
+	for _, stream := range service.Streams {
+		stream.Handler = s.streamHandler(add(stream.StreamName), stream.Handler)
+		streams.Streams = append(streams.Streams, stream)
 	}
-	ctx, err := i.authenticate(stream.Context())
-	if err != nil {
-		return err
-	}
-	return handle(server, &authenticatedStream{stream, ctx})
-}
-
-func (i interceptor) authenticate(ctx context.Context) (context.Context, error) {
-	if headers := metadata.ValueFromIncomingContext(ctx, "authorization"); len(headers) > 0 {
-		who, err := i.service.Authenticate(ctx, strings.Join(headers, ",")) // two headers are never a valid token
-		return identity.With(ctx, who), err
-	}
-	var state *tls.ConnectionState
-	if p, ok := peer.FromContext(ctx); ok {
-		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok {
-			state = &info.State
-		}
-	}
-	who, err := i.service.AuthenticateConnection(state)
-	return identity.With(ctx, who), err
-}
-
-func (i interceptor) finish(err *error) {
-	if panicked := recover(); panicked != nil {
-		*err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
-	}
-	if _, isStatus := status.FromError(*err); !isStatus {
-		*err = i.service.StatusOf(*err).Err()
-	}
-}
-
-type authenticatedStream struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s *authenticatedStream) Context() context.Context { return s.ctx }
-
-type publicStream struct{ grpc.ServerStream }
-
-func (s *publicStream) RecvMsg(message any) error {
-	_, err := readNext(s.Context(), message.(proto.Message), publicBytes) // nothing is reserved for a public call
-	return err
+	s.Server.RegisterService(&streams, implementation)
 }

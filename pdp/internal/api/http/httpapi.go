@@ -31,7 +31,7 @@ func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
 			// The generated handler would decode first. Here the body is read only after authentication.
 			leaveEmpty := func(any) error { return nil }
 			decode := func(_ context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-				return x.Run(name, req, func(ctx context.Context, req any) (any, error) {
+				return x.Run(name, grpcapi.KindOf(name), req, func(ctx context.Context, req any) (any, error) {
 					if err := x.decode(ctx, req.(proto.Message), r.middleware.BodyBytes()); err != nil {
 						return nil, err
 					}
@@ -46,7 +46,7 @@ func (r registrar) RegisterService(service *grpc.ServiceDesc, server any) {
 			continue // one body cannot hold its replies
 		}
 		r.route(service, method.StreamName, func(x *Exchange, name string) (any, error) {
-			return x.Run(name, nil, func(ctx context.Context, _ any) (any, error) {
+			return x.Run(name, grpcapi.KindOf(name), nil, func(ctx context.Context, _ any) (any, error) {
 				stream := &singleMessageStream{ctx: ctx, x: x}
 				err := method.Handler(server, stream)
 				return stream.reply, err
@@ -64,7 +64,7 @@ func (r registrar) route(service *grpc.ServiceDesc, method string, run func(x *E
 			x.Answer(nil, err)
 			return
 		}
-		x.Answer(Encode(reply.(proto.Message)))
+		x.answerMessage(reply.(proto.Message))
 	})
 }
 

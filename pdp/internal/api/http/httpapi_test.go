@@ -207,19 +207,27 @@ func TestClientCertificate_NamesARunner_ButNotForAnotherSitesPage(t *testing.T) 
 		principals := "principals: [{id: host, roles: [runner], certificates: [runner.example.org]}]"
 		require.NoError(t, os.WriteFile(filepath.Join(config.DataDir, identity.FileName), []byte(principals), 0o600))
 	})
-	send := func(fetchSite string) (int, string) {
-		request := httptest.NewRequest(http.MethodPost, "/assent.v1.PolicyService/Check",
-			strings.NewReader(refund(`"args": {"amount": 240}`)))
-		request.TLS = &tls.ConnectionState{
+	withCertificate := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.TLS = &tls.ConnectionState{
 			VerifiedChains: [][]*x509.Certificate{
 				{{DNSNames: []string{"runner.example.org"}, NotAfter: time.Now().Add(time.Hour)}},
 			},
 		}
+		f.Mux.ServeHTTP(w, r)
+	}))
+	withCertificate.Listener = f.Admission.Listen(withCertificate.Listener)
+	withCertificate.Start()
+	defer withCertificate.Close()
+	send := func(fetchSite string) (int, string) {
+		request, err := http.NewRequest(http.MethodPost, withCertificate.URL+"/assent.v1.PolicyService/Check",
+			strings.NewReader(refund(`"args": {"amount": 240}`)))
+		require.NoError(t, err)
 		request.Header.Set("Sec-Fetch-Site", fetchSite)
-		recorder := httptest.NewRecorder()
-		f.Mux.ServeHTTP(recorder, request)
-		body, _ := io.ReadAll(recorder.Body)
-		return recorder.Code, string(body)
+		resp, err := withCertificate.Client().Do(request)
+		require.NoError(t, err)
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(resp.Body)
+		return resp.StatusCode, string(body)
 	}
 	_, body := send("")
 	assert.Contains(t, body, `"runner":"host"`)

@@ -15,8 +15,10 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/assent-pdp/assent/pdp/internal/api/admission"
+	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/service"
@@ -33,8 +35,8 @@ type Middleware struct {
 	BodyTimeout time.Duration
 }
 
-// BodyBytes is twice a call's limit, as on gRPC, so that a call just over it gets a clear error.
-func (m Middleware) BodyBytes() int { return max(2*m.Limits.Bytes, 1<<20) }
+// BodyBytes is the same limit as on a gRPC message.
+func (m Middleware) BodyBytes() int { return grpcapi.MessageBytes(m.Limits.Bytes) }
 
 // Exchange is one HTTP request and its answer.
 type Exchange struct {
@@ -42,7 +44,7 @@ type Exchange struct {
 	w          http.ResponseWriter
 	r          *http.Request
 	bodyRead   bool
-	reserved   admission.Reservation
+	call       *admission.Call // nil until it is admitted
 }
 
 // Begin starts the timeout for reading the body. The caller must then call Answer.
@@ -58,13 +60,15 @@ func (m Middleware) Begin(w http.ResponseWriter, r *http.Request) *Exchange {
 var sameOrigin = http.NewCrossOriginProtection()
 
 // Run calls handle with the caller in its context. Its error is a gRPC status.
-func (x *Exchange) Run(method string, request any, handle grpc.UnaryHandler) (any, error) {
+func (x *Exchange) Run(method string, kind admission.Kind, request any, handle grpc.UnaryHandler) (any, error) {
 	authorization := x.r.Header["Authorization"]
 	headers := metadata.MD{"authorization": authorization, "traceparent": x.r.Header["Traceparent"]}
 	ctx := metadata.NewIncomingContext(x.r.Context(), headers)
 	authenticated := func(ctx context.Context, request any) (_ any, err error) {
 		defer func() {
-			x.reserved.Release()
+			if x.call != nil {
+				x.call.ReleaseMemory()
+			}
 			if panicked := recover(); panicked != nil {
 				err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
 			}
@@ -74,6 +78,9 @@ func (x *Exchange) Run(method string, request any, handle grpc.UnaryHandler) (an
 		}()
 		who, err := x.authenticate(ctx, authorization)
 		if err != nil {
+			return nil, err
+		}
+		if x.call, err = admission.ConnOf(x.r).Admit(who, kind); err != nil {
 			return nil, err
 		}
 		return handle(identity.With(ctx, who), request)
@@ -89,7 +96,7 @@ func (x *Exchange) authenticate(ctx context.Context, authorization []string) (*i
 		// Two headers are never a valid token.
 		return x.middleware.Service.Authenticate(ctx, strings.Join(authorization, ","))
 	}
-	who, err := x.middleware.Service.AuthenticateConnection(x.r.TLS)
+	who, err := x.middleware.Service.AuthenticateConnection(ctx, x.r.TLS)
 	if err == nil && sameOrigin.Check(x.r) != nil {
 		return nil, badRequest(http.StatusForbidden, "a page on another site cannot use your client certificate")
 	}
@@ -97,25 +104,32 @@ func (x *Exchange) authenticate(ctx context.Context, authorization []string) (*i
 }
 
 // Body reads the request's body, which must be UTF-8 and no longer than limit. Its memory stays reserved until Run
-// returns.
-func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
+// returns. Body then waits for the call's turn.
+func (x *Exchange) Body(ctx context.Context, limit int) ([]byte, error) {
+	body, err := x.read(ctx, x.call.RequestBytes(limit))
+	if err != nil {
+		return nil, err
+	}
+	return body, x.call.AwaitTurn(ctx)
+}
+
+func (x *Exchange) read(ctx context.Context, limit int) ([]byte, error) {
 	if x.r.ContentLength > int64(limit) {
 		return nil, tooLarge(limit)
 	}
 	var body bytes.Buffer
-	if err := x.readUpTo(&body, admission.SmallBytes+1); err != nil {
+	if err := x.readUpTo(&body, min(limit, admission.SmallBytes)+1); err != nil {
 		return nil, err
 	}
-	if body.Len() > admission.SmallBytes {
+	if body.Len() > admission.SmallBytes && body.Len() <= limit {
 		expected := limit
 		if x.r.ContentLength >= 0 {
 			expected = int(x.r.ContentLength)
 		}
-		slot, err := admission.ReadSlot(ctx, int64(expected))
-		if err != nil {
+		if err := x.call.AcquireReadSlot(ctx); err != nil {
 			return nil, err
 		}
-		defer slot.Release()
+		defer x.call.ReleaseReadSlot()
 		body.Grow(min(expected, x.middleware.BodyBytes()))
 		if err := x.readUpTo(&body, limit+1); err != nil {
 			return nil, err
@@ -129,8 +143,7 @@ func (x *Exchange) Body(ctx context.Context, limit int) (_ []byte, err error) {
 	if !utf8.Valid(body.Bytes()) {
 		return nil, badRequest(http.StatusBadRequest, "the body is not UTF-8: save it as that, and do not compress it")
 	}
-	x.reserved, err = admission.Reserve(ctx, body.Bytes(), 0)
-	return bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), err
+	return bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), x.call.Reserve(ctx, body.Bytes(), 0)
 }
 
 func (x *Exchange) readUpTo(body *bytes.Buffer, size int) error {
@@ -148,8 +161,24 @@ func tooLarge(limit int) error {
 	return badRequest(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes", limit)
 }
 
+// answerMessage sends a reply as JSON. A large one first waits for room, since it is in memory until it has been read.
+func (x *Exchange) answerMessage(reply proto.Message) {
+	if size := proto.Size(reply); size > admission.SmallBytes {
+		release, err := x.call.ReserveReply(x.r.Context(), size)
+		if err != nil {
+			x.Answer(nil, err)
+			return
+		}
+		defer release()
+	}
+	x.Answer(Encode(reply))
+}
+
 // Answer sends the JSON of a reply, or the error if there is one.
 func (x *Exchange) Answer(reply []byte, err error) {
+	if x.call != nil {
+		defer x.call.Done()
+	}
 	header, code := x.w.Header(), http.StatusOK
 	if err != nil {
 		failure := x.middleware.ErrorOf(err)

@@ -11,6 +11,7 @@ tests:
       - {series: 'assent_policy_reload_failing', values: 0x60 1x90}
       - {series: 'assent_rpcs_total{code="OK"}', values: 0+100x151}
       - {series: 'assent_rpcs_total{code="Unavailable"}', values: 0x60 0+10x90}
+      - {series: 'assent_refusals_total{limit="calls"}', values: 0x60 0+10x90}
       - {series: 'assent_queue_depth', values: 10x60 900x90}
       - {series: 'assent_rpc_duration_seconds_bucket{method="assent.v1.PolicyService/Verify", le="0.25"}', values: 0+10x60 600x90}
       - {series: 'assent_rpc_duration_seconds_bucket{method="assent.v1.PolicyService/Verify", le="1"}', values: 0+10x151}
@@ -38,6 +39,7 @@ tests:
           - {labels: '{alertname="AssentPolicyErrors"}', value: 1}
           - {labels: '{alertname="AssentPolicyReloadFailing"}', value: 1}
           - {labels: '{alertname="AssentRPCsFailing"}', value: 1}
+          - {labels: '{alertname="AssentCallersRefused"}', value: 1}
           - {labels: '{alertname="AssentQueueFilling"}', value: 1}
           - {labels: '{alertname="AssentVerifySlow"}', value: 1}
           - {labels: '{alertname="AssentDenyRateHigh"}', value: 1}
