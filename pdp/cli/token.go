@@ -34,7 +34,7 @@ func (d dataFolder) mustExist() error {
 
 type tokenAddCmd struct {
 	Name  string          `arg:"" help:"The runner or person. If they exist, they gain one more token."`
-	Role  []identity.Role `help:"runner; or any of reviewer, auditor and admin."`
+	Role  []identity.Role `help:"runner; metrics; or any of reviewer, auditor and admin."`
 	Group []string        `sep:"none" help:"A group that policy can name. Repeat it for more."`
 	dataFolder
 	output

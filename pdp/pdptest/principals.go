@@ -15,6 +15,7 @@ const (
 	Reviewer = identity.Reviewer
 	Auditor  = identity.Auditor
 	Admin    = identity.Admin
+	Metrics  = identity.Metrics
 )
 
 // AddToken adds a principal to a data folder, as `assent token add` does, and returns its token.

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,8 +21,9 @@ var (
 	reviewers = callers{pdptest.Reviewer}
 	auditors  = callers{pdptest.Auditor}
 	admins    = callers{pdptest.Admin}
+	scrapers  = callers{pdptest.Metrics}
 	people    = callers{pdptest.Reviewer, pdptest.Auditor, pdptest.Admin}
-	everyone  = callers{stranger, forger, pdptest.Runner, pdptest.Reviewer, pdptest.Auditor, pdptest.Admin}
+	everyone  = slices.Concat(callers{stranger, forger}, runners, scrapers, people)
 )
 
 // optionalFeatures has the flags that turn on each feature that is off by default.
@@ -95,7 +97,7 @@ var routes = withJSONForEachRPC(map[string]endpoint{
 	"GET /healthz":               {allows: everyone},
 	"GET /readyz":                {allows: everyone},
 	"GET /.well-known/jwks.json": {allows: everyone},
-	"GET /metrics":               {allows: auditors},
+	"GET /metrics":               {allows: slices.Concat(scrapers, auditors)},
 
 	"GET /assets/{name}": {allows: everyone},
 	"GET /sign-in":       {allows: everyone},

@@ -144,6 +144,7 @@ func TestOpen_BadFile_NamesLineAndCause(t *testing.T) {
 		"- {id: a, roles: admin}":                                 `:2: roles must be a list`,
 		"- {id: a}":                                               `:2: "a" needs a role`,
 		"- {roles: [admin]}":                                      `:2: a principal needs one id`,
+		"- {id: a, roles: [metrics, auditor]}":                    `:2: "a" cannot be both metrics and auditor`,
 		"- {id: a, roles: [runner, reviewer]}":                    `:2: "a" cannot be both runner and reviewer`,
 		"- {id: a\u200b, roles: [admin]}":                         `:2: the id "a\u200b" has an invisible character`,
 		"- {id: Al, roles: [admin]}\n- {id: al, roles: [runner]}": `:3: "al" repeats the id "Al" of line 2`,

@@ -14,12 +14,13 @@ import (
 // Role is what a principal may do.
 type Role string
 
-// A runner has that role alone. A person has any of the others.
+// Runner and Metrics are for programs, which have one role alone. A person has any of the others.
 const (
 	Runner   Role = "runner"
 	Reviewer Role = "reviewer"
 	Auditor  Role = "auditor"
 	Admin    Role = "admin"
+	Metrics  Role = "metrics"
 )
 
 // Principal is a runner or a person. Callers share it, so they must not change it.
@@ -59,14 +60,18 @@ func (p *Principal) Validate() error {
 		}
 	}
 	if len(p.Roles) == 0 {
-		return fmt.Errorf("%q needs a role: runner, reviewer, auditor or admin", p.ID)
+		return fmt.Errorf("%q needs a role: runner, reviewer, auditor, admin or metrics", p.ID)
 	}
 	for _, role := range p.Roles {
-		if !slices.Contains([]Role{Runner, Reviewer, Auditor, Admin}, role) {
-			return fmt.Errorf("%+.80q is not a role: use runner, reviewer, auditor or admin", role)
+		if !slices.Contains([]Role{Runner, Reviewer, Auditor, Admin, Metrics}, role) {
+			return fmt.Errorf("%+.80q is not a role: use runner, reviewer, auditor, admin or metrics", role)
 		}
 		if role != Runner && p.Has(Runner) {
 			return fmt.Errorf("%q cannot be both runner and %s: a runner is never a person, so give each its own id",
+				p.ID, role)
+		}
+		if role != Metrics && p.Has(Metrics) {
+			return fmt.Errorf("%q cannot be both metrics and %s: that role is for a scraper, which needs no other",
 				p.ID, role)
 		}
 	}

@@ -27,7 +27,19 @@ import (
 	"github.com/assent-pdp/assent/pdp/pdptest"
 )
 
-func TestMetrics_AreForAuditorsAlone(t *testing.T) {
+func TestMetrics_RoleMetrics_ReadsTheLedgersGaugesButNotTheStatus(t *testing.T) {
+	s := pdptest.Start(t)
+	token := s.Token("prometheus", identity.Metrics)
+	status, body := get(t, s, "/metrics", token)
+	assert.Equal(t, http.StatusOK, status)
+	assert.Contains(t, body, "\nassent_store_healthy 1\n")
+	assert.Contains(t, body, "\nassent_pending_reviews 0\n")
+
+	_, err := assentv1.NewAuditServiceClient(s.Conn(token)).GetStatus(t.Context(), &assentv1.GetStatusRequest{})
+	assert.ErrorContains(t, err, "needs the role auditor")
+}
+
+func TestMetrics_AreRefusedToOtherRoles(t *testing.T) {
 	s := pdptest.Start(t)
 	for token, want := range map[string]int{
 		"": http.StatusUnauthorized, "wrong": http.StatusUnauthorized,

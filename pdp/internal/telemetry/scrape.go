@@ -20,7 +20,7 @@ import (
 // figures.
 const readTimeout = 4 * time.Second
 
-// scrapeHandler serves only auditors, since the metrics reveal as much as GetStatus.
+// scrapeHandler needs a credential, since the metrics reveal as much as GetStatus.
 func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
@@ -30,7 +30,7 @@ func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Hand
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return
 		}
-		if err := service.Require(who, identity.Auditor); err != nil {
+		if err := service.Require(who, identity.Metrics); err != nil && !who.Has(identity.Auditor) {
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
@@ -46,7 +46,7 @@ func (o *Observer) scrapeHandler(s *service.Service, l *ledger.Ledger) http.Hand
 		ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 		defer cancel()
 		now := prometheus.NewRegistry()
-		now.MustRegister(prometheus.CollectorFunc(readGauges(ctx, s, l, who).collect))
+		now.MustRegister(prometheus.CollectorFunc(readGauges(ctx, s, l).collect))
 		promhttp.HandlerFor(prometheus.Gatherers{o.registry, now}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	})
 }
@@ -65,18 +65,18 @@ func (g gauges) collect(to chan<- prometheus.Metric) {
 	}
 }
 
-// metricsAdmin lets a scrape learn whether the policy folder loads, which the API tells only admins.
-var metricsAdmin = &identity.Principal{ID: "metrics", Roles: []identity.Role{identity.Admin}}
+// gaugeReader has the roles that the service asks for. The scraper has neither, and sees only the figures.
+var gaugeReader = &identity.Principal{ID: "metrics", Roles: []identity.Role{identity.Admin, identity.Auditor}}
 
-func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger, who *identity.Principal) (g gauges) {
+func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger) (g gauges) {
 	g.add("assent_queue_depth", "Commands that wait for this server's next commit.", float64(l.Waiting()), nil)
 	g.add("assent_policy_info", "The active policy, as this server last saw it.",
 		1, prometheus.Labels{"version": l.Active().Version})
-	if policy, err := s.GetPolicy(ctx, metricsAdmin, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
+	if policy, err := s.GetPolicy(ctx, gaugeReader, &assentv1.GetPolicyRequest{OmitSource: true}); err == nil {
 		g.add("assent_policy_reload_failing", "1 while this server's policy folder does not load.",
 			flag(policy.GetFolderError() != ""), nil)
 	}
-	reply, err := s.GetStatus(ctx, who, &assentv1.GetStatusRequest{})
+	reply, err := s.GetStatus(ctx, gaugeReader, &assentv1.GetStatusRequest{})
 	g.add("assent_store_healthy", "1 while this server can read and write its store.",
 		flag(reply.GetStatus().GetStoreHealthy()), nil)
 	g.add(
