@@ -92,15 +92,19 @@ func (a *app) signOut(req *request) (*page, error) {
 	return &page{redirect: "/sign-in"}, nil
 }
 
-func providerProblem(status int, err error) *problem {
-	return &problem{status: status, message: err.Error()}
+// providerFailed tells both the person and the operator why a sign-in at the provider failed.
+func (a *app) providerFailed(req *request, next string, status int, err error) *page {
+	a.Service.SignInFailed(req.Context(), err)
+	return a.signInPage(next, &problem{status: status, message: err.Error()})
 }
+
+var errNoAttempt = &problem{message: "That sign-in took too long, or began in another browser. Start again."}
 
 func (a *app) redirectToProvider(req *request) (*page, error) {
 	secret, next := rand.Text(), localAddress(req.URL.Query().Get("next"))
 	address, err := a.Provider.AuthorizationURL(req.Context(), secret)
 	if err != nil {
-		return a.signInPage(next, providerProblem(http.StatusBadGateway, err)), nil
+		return a.providerFailed(req, next, http.StatusBadGateway, err), nil
 	}
 	a.site.setCookie(req.w, attemptCookie, url.Values{"secret": {secret}, "next": {next}}.Encode(), attemptLifetime)
 	return &page{redirect: address}, nil
@@ -116,14 +120,16 @@ func (a *app) returnFromProvider(req *request) (*page, error) {
 	}
 	secret, next := attempt.Get("secret"), attempt.Get("next")
 	if secret == "" {
-		const message = "That sign-in took too long, or began in another browser. Start again."
-		return a.signInPage(next, &problem{status: http.StatusForbidden, message: message}), nil
+		return a.providerFailed(req, next, http.StatusForbidden, errNoAttempt), nil
 	}
 	a.site.setCookie(req.w, attemptCookie, "", deleteCookie)
 	who, err := a.Provider.Callback(req.Context(), secret, req.URL.Query())
 	if err != nil {
-		return a.signInPage(next, providerProblem(http.StatusForbidden, err)), nil
+		return a.providerFailed(req, next, http.StatusForbidden, err), nil
 	}
 	signIn, err := a.Service.SignIns().WithProvider(req.Context(), who)
+	if err != nil {
+		a.Service.SignInFailed(req.Context(), err)
+	}
 	return a.finishSignIn(req, next, signIn, err), nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/peer"
 
 	"github.com/assent-pdp/assent/pdp/internal/api/admission"
 	grpcapi "github.com/assent-pdp/assent/pdp/internal/api/grpc"
@@ -78,6 +79,10 @@ func (s *Server) serveHTTP(listener net.Listener) {
 			admission.ConnOf(r).MarkUsed()
 			s.Mux.ServeHTTP(w, r)
 		}),
+		// The service looks for a caller's address where gRPC keeps it.
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return peer.NewContext(ctx, &peer.Peer{Addr: conn.RemoteAddr()})
+		},
 		ReadHeaderTimeout: grpcapi.HandshakeTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,

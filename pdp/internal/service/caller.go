@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"strings"
 	"time"
 
@@ -54,12 +55,11 @@ func (s *Service) Authenticate(ctx context.Context, authorization string) (*iden
 		return who, nil
 	}
 	if s.config.Provider == nil || strings.HasPrefix(token, identity.TokenPrefix) {
-		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL",
-			"this server does not know that token: make one with `assent token add`")
+		return nil, s.badToken(ctx, token, "this server does not know that token: make one with `assent token add`")
 	}
 	who, err := s.config.Provider.Authenticate(ctx, token)
 	if err != nil {
-		return nil, newError(codes.Unauthenticated, "BAD_CREDENTIAL", "the token was refused: %v", err)
+		return nil, s.badToken(ctx, token, "the token was refused: "+err.Error())
 	}
 	return who, nil
 }
@@ -72,8 +72,12 @@ func (s *Service) RecognizeConnection(state *tls.ConnectionState) *identity.Prin
 
 // AuthenticateConnection says which runner's client certificate a connection has. The APIs use it for
 // calls with no Authorization header. state is nil without TLS.
-func (s *Service) AuthenticateConnection(_ context.Context, state *tls.ConnectionState) (*identity.Principal, error) {
-	return s.byCertificate(state)
+func (s *Service) AuthenticateConnection(ctx context.Context, state *tls.ConnectionState) (*identity.Principal, error) {
+	who, err := s.byCertificate(state)
+	if err != nil && !errors.Is(err, errNoCredential) {
+		s.badCredentials.write(ctx, s.Now(), err.Error())
+	}
+	return who, err
 }
 
 func (s *Service) byCertificate(state *tls.ConnectionState) (*identity.Principal, error) {

@@ -67,6 +67,8 @@ type Service struct {
 	repeats   repeats
 	reads     sharedReads
 
+	badCredentials, failedSignIns *refusalLog
+
 	folderMu    sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load
 	// folderVersion is the version that this server last found in the folder. folderMu guards it.
@@ -92,6 +94,8 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{config: config, ledger: config.Ledger, validator: validator}
+	s.badCredentials = newRefusalLog(config.Logger, "a credential was refused")
+	s.failedSignIns = newRefusalLog(config.Logger, "a sign-in at the identity provider failed")
 	s.policies.options = policy.Options{
 		Timeout: config.EvalTimeout, Clock: config.EvalClock, SecretKey: config.Key.Derive("secret values"),
 	}
