@@ -141,10 +141,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	first, err := s.AddFirstPrincipals()
-	if len(first) > 0 {
-		err = errors.Join(err, c.welcome(os.Stdout, s.Addr, first))
-	}
+	err = s.AddFirstPrincipals(func(first []server.FirstPrincipal) error { return c.welcome(os.Stdout, s.Addr, first) })
 	if err != nil {
 		return errors.Join(err, s.Close())
 	}

@@ -76,7 +76,12 @@ func (d *Directory) Authenticate(token string) (*Principal, bool) {
 // watcher: an editor may be saving it, and a caller should not wait for that.
 func (d *Directory) loadAdditions() {
 	if info, err := os.Stat(d.path); err == nil && info.Size() > 0 && !errors.Is(d.Err(), watch.ErrBeingWritten) {
+		before := d.current.Load()
 		_ = d.refresh() // Err and the callback of Watch report it
+		if d.current.Load() != before {
+			// The watcher may not have seen this file yet, and then it would not notice its deletion.
+			time.AfterFunc(time.Second, func() { _ = d.refresh() })
+		}
 	}
 }
 
@@ -104,6 +109,9 @@ func (d *Directory) Lookup(id string) (*Principal, bool) {
 	p, ok := d.current.Load().byID[id]
 	return p, ok
 }
+
+// IsEmpty reports whether there are no principals at all.
+func (d *Directory) IsEmpty() bool { return len(d.current.Load().entries) == 0 }
 
 // Listing gives every principal, sorted by id, as the log records them.
 func (d *Directory) Listing() []*assentv1.Principal { return d.current.Load().listing() }

@@ -25,20 +25,51 @@ func AddToken(dataDir, id string, roles []Role, groups []string) (token string, 
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return "", fmt.Errorf("make the data folder: %w", err)
 	}
-	token = newToken()
-	err = edit(dataDir, func(f *file) error {
-		entry, err := f.findOrAdd(Principal{ID: id, Roles: set(roles), Groups: set(groups)})
-		if err != nil {
-			return err
-		}
-		hash := scalar(HashOf(token).String())
-		hash.LineComment = "added " + time.Now().UTC().Format(time.DateOnly)
-		appendTo(entry, "tokens", hash)
-		return nil
+	err = edit(dataDir, func(f *file) (err error) {
+		token, err = f.addToken(Principal{ID: id, Roles: roles, Groups: groups})
+		return err
 	})
 	if err != nil {
 		return "", err
 	}
+	return token, nil
+}
+
+var errNotFirst = errors.New("there are principals already")
+
+// AddFirst adds principals, each with a token, if the data folder has none at all. A token cannot be read back, so
+// they are stored only after show has returned, and all together. If the process dies before then, none is.
+func AddFirst(dataDir string, principals []Principal, show func(tokens []string) error) error {
+	if existing, err := List(dataDir); err != nil || len(existing) > 0 {
+		return err // without taking the lock, since the folder may be read-only
+	}
+	err := edit(dataDir, func(f *file) (err error) {
+		if len(f.entries) > 0 {
+			return errNotFirst
+		}
+		tokens := make([]string, len(principals))
+		for i, p := range principals {
+			if tokens[i], err = f.addToken(p); err != nil {
+				return err
+			}
+		}
+		return show(tokens)
+	})
+	if errors.Is(err, errNotFirst) {
+		return nil
+	}
+	return err
+}
+
+func (f *file) addToken(p Principal) (token string, _ error) {
+	entry, err := f.findOrAdd(Principal{ID: p.ID, Roles: set(p.Roles), Groups: set(p.Groups)})
+	if err != nil {
+		return "", err
+	}
+	token = newToken()
+	hash := scalar(HashOf(token).String())
+	hash.LineComment = "added " + time.Now().UTC().Format(time.DateOnly)
+	appendTo(entry, "tokens", hash)
 	return token, nil
 }
 

@@ -8,27 +8,26 @@ type FirstPrincipal struct {
 	Token string
 }
 
-// AddFirstPrincipals adds a principal for each role, if the data folder has none at all. Tokens cannot be
-// read back later, so after an error it still returns those that it made.
-func (s *Server) AddFirstPrincipals() (added []FirstPrincipal, _ error) {
-	if principals, err := identity.List(s.config.DataDir); err != nil || len(principals) > 0 {
-		return nil, err
-	}
+// AddFirstPrincipals adds a principal for each role, if the data folder has none at all. It stores them only once show
+// has returned.
+func (s *Server) AddFirstPrincipals(show func([]FirstPrincipal) error) error {
+	var principals []identity.Principal
 	for _, roles := range [][]identity.Role{
 		{identity.Runner},
 		{identity.Reviewer},
 		{identity.Auditor},
 		{identity.Admin, identity.Auditor}, // an admin reads the log to see what a new policy would change
 	} {
-		role := roles[0]
-		if role == identity.Reviewer && s.OIDC != nil {
+		if roles[0] == identity.Reviewer && s.OIDC != nil {
 			continue // whoever held its token could vote a second time by signing in at the provider
 		}
-		token, err := identity.AddToken(s.config.DataDir, string(role), roles, nil)
-		if err != nil {
-			return added, err
-		}
-		added = append(added, FirstPrincipal{role, token})
+		principals = append(principals, identity.Principal{ID: string(roles[0]), Roles: roles})
 	}
-	return added, nil
+	return identity.AddFirst(s.config.DataDir, principals, func(tokens []string) error {
+		first := make([]FirstPrincipal, len(tokens))
+		for i, token := range tokens {
+			first[i] = FirstPrincipal{principals[i].Roles[0], token}
+		}
+		return show(first)
+	})
 }

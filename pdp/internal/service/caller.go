@@ -55,7 +55,12 @@ func (s *Service) Authenticate(ctx context.Context, authorization string) (*iden
 		return who, nil
 	}
 	if s.config.Provider == nil || strings.HasPrefix(token, identity.TokenPrefix) {
-		return nil, s.badToken(ctx, token, "this server does not know that token: make one with `assent token add`")
+		cause := "this server does not know that token: make one with `assent token add`"
+		if s.config.Directory.IsEmpty() {
+			cause = "this server does not know that token, or any other: its " + identity.FileName +
+				" is empty or missing, so put that back, or make a token with `assent token add`"
+		}
+		return nil, s.badToken(ctx, token, cause)
 	}
 	who, err := s.config.Provider.Authenticate(ctx, token)
 	if err != nil {

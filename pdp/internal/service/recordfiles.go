@@ -32,6 +32,10 @@ func (s *Service) watchAccess(ctx context.Context) error {
 			s.config.Logger.Error("the principals file did not load, so the earlier principals hold", "error", err)
 			return
 		}
+		if s.config.Directory.IsEmpty() {
+			s.config.Logger.Error("the principals file is now empty or missing, so every token is refused: "+
+				"put it back, or make new ones with `assent token add`", "file", identity.FileName)
+		}
 		recordSoon()
 	})
 	if err != nil {
