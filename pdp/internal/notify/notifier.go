@@ -88,7 +88,7 @@ func register(ctx context.Context, l *ledger.Ledger, destinations []Destination)
 			if !p.RemovedAt.IsZero() && tx.Now.Sub(p.RemovedAt) >= giveUpAfter {
 				*p = progress{Cursor: tx.Head().GetSize()}
 			}
-			p.Route, p.RemovedAt = d.route, time.Time{}
+			p.Route, p.RemovedAt, p.Stopped = d.route, time.Time{}, false
 		})
 		if err != nil {
 			return err

@@ -245,6 +245,23 @@ func TestNotify_RefusedMessage_IsGivenUpOnAndCounted(t *testing.T) {
 	assert.EqualValues(t, 1, await(t, s, delivered).GivenUp)
 }
 
+func TestNotify_Gone_StopsUntilARestart_AndLosesNothing(t *testing.T) {
+	gone := listen(t, func(w http.ResponseWriter, _ *http.Request, _ received) { w.WriteHeader(http.StatusGone) })
+	s := start(t, gone.as("a", ""))
+	check(t, s, "first", 240)
+	assert.Contains(t, await(t, s, failed).LastError, "410 Gone, so nothing more is sent")
+	s.Advance(time.Hour)
+	check(t, s, "second", 240)
+	await(t, s, func(status notify.Status) bool { return status.Undelivered == 2 })
+
+	mended := listen(t, nil)
+	notifying(t, mended.as("a", ""))(&s.Config)
+	s.Restart()
+	assert.Equal(t, "first", mended.next().Data.RequestID)
+	assert.Equal(t, "second", mended.next().Data.RequestID)
+	assert.Len(t, gone.got, 1)
+}
+
 func TestNotify_TwoServers_SendEachOnceAndOneTakesOver(t *testing.T) {
 	e := listen(t, nil)
 	s := start(t, e.as("a", ""))

@@ -11,17 +11,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
+	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
 
 const (
-	postTimeout      = 10 * time.Second
+	postTimeout      = 15 * time.Second // Standard Webhooks advises 15 to 30
 	maxResponseBytes = 64 << 10
 	maxRetryAfter    = time.Hour
+	maxJitter        = 0.25
 )
 
 func newClient() *http.Client {
@@ -36,9 +40,16 @@ func newClient() *http.Client {
 
 // failure is why a message was not delivered.
 type failure struct {
-	cause      string // never the error's or the response's text, which may quote the URL
+	cause      string // never the error's or the response's free text, which may quote the URL
+	gone       bool   // the endpoint wants no more messages
 	refused    bool   // the endpoint rejected the message itself
 	retryAfter time.Duration
+	// jitter is the part to take off the next wait, so that senders do not all come back at once.
+	jitter float64
+}
+
+func newFailure(cause string) *failure {
+	return &failure{cause: cause, jitter: maxJitter * rand.Float64()}
 }
 
 // post sends the message about one entry of the log, and gives nil if the endpoint took it.
@@ -63,11 +74,23 @@ func (d *Destination) post(ctx context.Context, client *http.Client, index int64
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return &failure{cause: causeOf(err)}
+		return newFailure(causeOf(err))
 	}
 	defer resp.Body.Close()
-	_, _ = io.CopyN(io.Discard, resp.Body, maxResponseBytes) // so that the connection can be used again
-	return failureOf(resp)
+	answer, _ := io.ReadAll(io.LimitReader(resp.Body, maxResponseBytes)) // the status decides, even if this fails
+	return failureOf(resp, d.errorWord(answer))
+}
+
+// slackError matches Slack's whole answer to a message that it refuses, such as channel_is_archived.
+var slackError = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+
+// errorWord returns the word by which Slack names an error, or "".
+func (d *Destination) errorWord(answer []byte) string {
+	word := string(bytes.TrimSpace(answer))
+	if !d.slack || !slackError.MatchString(word) || strings.Contains(d.url, word) {
+		return ""
+	}
+	return word
 }
 
 func (d *Destination) sign(header http.Header, id string, body []byte) {
@@ -79,14 +102,20 @@ func (d *Destination) sign(header http.Header, id string, body []byte) {
 	header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 }
 
-func failureOf(resp *http.Response) *failure {
+func failureOf(resp *http.Response, errorWord string) *failure {
 	status := resp.StatusCode
-	f := &failure{cause: fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))}
+	f := newFailure(fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status)))
+	if errorWord != "" {
+		f.cause += " (" + errorWord + ")"
+	}
 	switch {
 	case status/100 == 2:
 		return nil
 	case status/100 == 3:
 		f.cause += ", and redirects are not followed: give the final URL"
+	case status == http.StatusGone:
+		f.gone = true
+		f.cause += ", so nothing more is sent to it: mend or remove the destination, and restart the server"
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge,
 		status == http.StatusUnprocessableEntity:
 		f.refused = true

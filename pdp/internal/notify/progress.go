@@ -44,6 +44,8 @@ type progress struct {
 
 	Failures int       `json:"failures,omitempty"` // since the last delivery
 	PauseEnd time.Time `json:"pause_end,omitzero"`
+	// Stopped says that the endpoint answered 410. Messages wait in the log until a server starts.
+	Stopped bool `json:"stopped,omitempty"`
 
 	GivenUp     int64     `json:"given_up,omitempty"`
 	LastError   string    `json:"last_error,omitempty"`
@@ -80,7 +82,7 @@ type retry struct {
 }
 
 func (p *progress) maySend(sender string, now time.Time) bool {
-	return !now.Before(p.PauseEnd) && (p.Sender == sender || !now.Before(p.LeaseEnd))
+	return !p.Stopped && !now.Before(p.PauseEnd) && (p.Sender == sender || !now.Before(p.LeaseEnd))
 }
 
 func (p *progress) retryOf(index int64) int {
@@ -116,8 +118,12 @@ func (p *progress) recordTry(index int64, logged time.Time, f *failure, now time
 		r.Refusals++
 	}
 	p.LastError, p.LastErrorAt = f.cause, now
-	p.PauseEnd = now.Add(max(backoff(p.Failures, maxPause), f.retryAfter))
-	r.At = now.Add(backoff(r.Failures, maxRetryWait))
+	if f.gone {
+		p.Stopped = true
+		return false
+	}
+	p.PauseEnd = now.Add(max(backoff(p.Failures, maxPause, f.jitter), f.retryAfter))
+	r.At = now.Add(backoff(r.Failures, maxRetryWait, f.jitter))
 	gaveUp = r.Refusals >= maxRefusals || (r.Failures >= maxRefusals && now.Sub(r.Time) >= giveUpAfter)
 	if gaveUp {
 		p.giveUp(index)
@@ -132,8 +138,8 @@ func (p *progress) giveUp(index int64) {
 	}
 }
 
-func backoff(failures int, most time.Duration) time.Duration {
-	return min(time.Second<<min(failures-1, 16), most)
+func backoff(failures int, most time.Duration, jitter float64) time.Duration {
+	return time.Duration((1 - jitter) * float64(min(time.Second<<min(failures-1, 16), most)))
 }
 
 func decodeProgress(note []byte, clock *ledgerv2.Clock) (*progress, error) {

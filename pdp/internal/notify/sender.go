@@ -77,8 +77,11 @@ func (s *sender) step(ctx context.Context) (sent, idle bool, _ error) {
 		s.scanned, s.generation = 0, generation
 	}
 	p, err := readProgress(ctx, s.ledger, s.name)
-	if err != nil || !p.maySend(s.id, s.ledger.Now()) {
+	if err != nil {
 		return false, false, err
+	}
+	if !p.maySend(s.id, s.ledger.Now()) {
+		return false, p.Stopped, nil
 	}
 	event, err := s.next(ctx, p)
 	if event == nil || err != nil {
@@ -168,6 +171,8 @@ func (s *sender) send(ctx context.Context, event *assentv1.Event, review *assent
 			continue
 		case gaveUp:
 			s.logger.Error("a notification was given up on", "review", review.GetId(), "error", f.cause)
+		case f != nil && f.gone:
+			s.logger.Error("notifications have stopped", "error", f.cause)
 		case f != nil:
 			s.logger.Warn("a notification will be tried again", "review", review.GetId(), "error", f.cause)
 		}
