@@ -89,6 +89,14 @@ func header(name, value string) *envoyv1.HeaderOption {
 	return &envoyv1.HeaderOption{Header: &envoyv1.Header{Key: name, Value: value}}
 }
 
+// retryHeaders let a client ask Envoy's router for retries, or for the per-try timeout that sets off a hedge.
+var retryHeaders = []string{
+	"x-envoy-retry-on", "x-envoy-retry-grpc-on", "x-envoy-retriable-status-codes", "x-envoy-retriable-header-names",
+	"x-envoy-upstream-rq-per-try-timeout-ms",
+}
+
+// allowed lets a request go upstream once. The router retries and hedges after authorisation, and so would repeat the
+// request on the same permit.
 func allowed(permit *assentv1.Permit) *envoyv1.CheckResponse {
 	ok := &envoyv1.OkResponse{Headers: []*envoyv1.HeaderOption{header(permitIDHeader, permit.GetId())}}
 	if permit.GetToken() != "" {
@@ -96,6 +104,10 @@ func allowed(permit *assentv1.Permit) *envoyv1.CheckResponse {
 	} else {
 		ok.HeadersToRemove = []string{permitHeader} // in case the client sent one
 	}
+	ok.HeadersToRemove = append(ok.HeadersToRemove, retryHeaders...)
+	// These two replace the client's, and outrank the route's own policies.
+	ok.Headers = append(ok.Headers,
+		header("x-envoy-max-retries", "0"), header("x-envoy-hedge-on-per-try-timeout", "false"))
 	return &envoyv1.CheckResponse{
 		Status:       &envoyv1.Status{},
 		HttpResponse: &envoyv1.CheckResponse_OkResponse{OkResponse: ok},

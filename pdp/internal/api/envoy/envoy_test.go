@@ -2,9 +2,11 @@ package envoy_test
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -169,7 +171,7 @@ func TestAllowed_UpstreamGetsOurPermit_NeverTheClients(t *testing.T) {
 	asked := f.refund("{}")
 	ok := f.check(asked).GetOkResponse()
 	assert.Equal(t, "x-assent-permit-id", ok.GetHeaders()[0].GetHeader().GetKey())
-	assert.Equal(t, []string{"x-assent-permit"}, ok.GetHeadersToRemove())
+	assert.Contains(t, ok.GetHeadersToRemove(), "x-assent-permit")
 	_, err := f.Runner("envoy").
 		Report(t.Context(), &assentv1.ReportRequest{
 			PermitId: ok.GetHeaders()[0].GetHeader().GetValue(),
@@ -179,6 +181,35 @@ func TestAllowed_UpstreamGetsOurPermit_NeverTheClients(t *testing.T) {
 
 	asked.ContextExtensions["audience"] = "billing"
 	assert.Regexp(t, `^eyJ.*\..*\.`, f.check(asked).GetOkResponse().GetHeaders()[1].GetHeader().GetValue())
+}
+
+func TestAllowed_RouterIsLeftNoWayToRetryOrHedge(t *testing.T) {
+	f := start(t, source.Files{
+		"data.yaml":    example(t, "policies/data.yaml"),
+		"refunds.rego": example(t, "policies/refunds.rego"),
+	})
+	for _, audience := range []string{"", "billing"} {
+		asked := f.refund(`{"amount": 40}`)
+		asked.ContextExtensions["audience"] = audience
+		headers := map[string]string{
+			"x-envoy-retry-on": "5xx", "x-envoy-retry-grpc-on": "unavailable", "x-envoy-max-retries": "9",
+			"x-envoy-retriable-status-codes": "200", "x-envoy-retriable-header-names": "date",
+			"x-envoy-hedge-on-per-try-timeout": "true", "x-envoy-upstream-rq-per-try-timeout-ms": "1",
+		}
+		maps.Copy(asked.Request.Http.Headers, headers)
+
+		// As Envoy does it: headers are set, and then others removed.
+		ok := f.check(asked).GetOkResponse()
+		for _, option := range ok.GetHeaders() {
+			require.False(t, option.GetAppend().GetValue()) //nolint:staticcheck // external authorisation reads it
+			headers[option.GetHeader().GetKey()] = option.GetHeader().GetValue()
+		}
+		maps.DeleteFunc(headers, func(name, _ string) bool {
+			return slices.Contains(ok.GetHeadersToRemove(), name) || strings.HasPrefix(name, "x-assent-")
+		})
+		assert.Equal(t,
+			map[string]string{"x-envoy-max-retries": "0", "x-envoy-hedge-on-per-try-timeout": "false"}, headers)
+	}
 }
 
 func TestBodilessOrStreamedRequests_GoThrough(t *testing.T) {
