@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -69,7 +70,11 @@ func exitOf(decision assentv1.Decision) error {
 }
 
 func drawPermit(p *page, permit *assentv1.Permit) {
-	p.field("Permit", permit.GetId(), "expires "+fromNow(permit.GetExpiresAt()))
+	expires := fromNow(permit.GetExpiresAt())
+	if left := permit.GetExpiresIn(); left != nil { // which holds even if this machine's clock is wrong
+		expires = "in " + words.Duration(left.AsDuration().Round(time.Second))
+	}
+	p.field("Permit", permit.GetId(), "expires "+expires)
 	if permit.GetReplayed() {
 		p.field("Replayed", "this attempt has had this permit before: run its effect only once")
 	}

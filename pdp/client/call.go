@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -55,6 +56,8 @@ type ReadState func(ctx context.Context) (State, error)
 type Permit struct {
 	// Its Id is the receiver's idempotency key. Make the write conditional on its StateVersion.
 	*assentv1.Permit
+	// Deadline is when the permit expires by this process's clock. Do not start the effect after it.
+	Deadline  time.Time
 	RequestID string
 	// Args are the exact bytes that were verified. Run these, since a reviewer may have edited the call.
 	Args json.RawMessage

@@ -34,7 +34,7 @@ type Options struct {
 	Plaintext bool
 	// Patience is how long Verify and Report keep trying a server that is unavailable; 30 s if zero.
 	Patience time.Duration
-	// Now is the clock that a permit's expiry is checked against; time.Now if nil.
+	// Now is the clock that times a permit's life; time.Now if nil. It need not agree with the server's.
 	Now func() time.Time
 	// GRPC holds further options for the connection, such as interceptors.
 	GRPC []grpc.DialOption

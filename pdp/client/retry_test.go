@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -74,12 +75,26 @@ func TestRun_ReportsReplyLost_IsNoError(t *testing.T) {
 	f.requireReports(succeeded)
 }
 
+// slowReplies has the first few replies to Verify take a minute, by a clock that starts an hour behind the server's.
+func slowReplies(n int) client.Options {
+	now := time.Now().Add(-time.Hour)
+	delay := func(
+		ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker,
+		options ...grpc.CallOption,
+	) error {
+		if method == assentv1.PolicyService_Verify_FullMethodName && n > 0 {
+			n, now = n-1, now.Add(time.Minute)
+		}
+		return invoke(ctx, method, request, reply, conn, options...)
+	}
+	return client.Options{
+		Now:  func() time.Time { return now },
+		GRPC: []grpc.DialOption{grpc.WithUnaryInterceptor(delay)},
+	}
+}
+
 func TestRun_PermitExpiredOnArrival_IsNotUsed(t *testing.T) {
-	late := time.Minute
-	f := start(t, client.Options{Now: func() time.Time {
-		defer func() { late = 0 }()
-		return time.Now().Add(late)
-	}})
+	f := start(t, slowReplies(1))
 
 	_, err := f.run(refund("40"))
 
@@ -88,13 +103,31 @@ func TestRun_PermitExpiredOnArrival_IsNotUsed(t *testing.T) {
 	f.requireReports(notExecuted, succeeded)
 }
 
-func TestRun_ClockFarAhead_SaysSo(t *testing.T) {
-	f := start(t, client.Options{Now: func() time.Time { return time.Now().Add(time.Hour) }})
+func TestRun_EveryPermitTooLate_SaysSo(t *testing.T) {
+	f := start(t, slowReplies(5))
 
 	_, err := f.run(refund("40"))
 
-	assert.ErrorContains(t, err, "check this machine's clock")
+	assert.ErrorContains(t, err, "5 permits came too late to use")
 	assert.Empty(t, f.permits)
+}
+
+func TestRun_ClockAheadOfTheReviewsDeadline_UsesTheOneApproval(t *testing.T) {
+	ahead := time.Now().Add(48 * time.Hour)
+	f := start(t, client.Options{Now: func() time.Time { return ahead }})
+	reviews := 0
+
+	_, err := f.run(refund("240"), client.OnReview(func(review *assentv1.Review) {
+		reviews++
+		_, err := f.server.Reviewer("lee").Approve(t.Context(),
+			&assentv1.ApproveRequest{ReviewId: review.GetId(), Digest: review.GetDigest(), Rationale: "Owed."})
+		assert.NoError(t, err)
+	}))
+
+	require.NoError(t, err)
+	assert.Equal(t, 1, reviews)
+	assert.WithinRange(t, f.permits[0].Deadline, ahead, ahead.Add(30*time.Second))
+	f.requireReports(succeeded)
 }
 
 func TestRun_ServerRestartsDuringTheWait_GoesOn(t *testing.T) {

@@ -58,6 +58,7 @@ type request struct {
 
 	attempts  int
 	attemptID string
+	sentAt    time.Time // just before the last Verify was sent
 	// inDoubt says that a reply was lost, so the attempt may hold a permit that we have not seen.
 	inDoubt bool
 }
@@ -98,7 +99,7 @@ func (r *request) permit(ctx context.Context) (*Permit, error) {
 			}
 			return nil, err
 		}
-		if ctx.Err() == nil && r.now().Before(permit.GetExpiresAt().AsTime()) {
+		if ctx.Err() == nil && r.now().Before(permit.Deadline) {
 			return permit, nil
 		}
 		why := cmp.Or(ctx.Err(), errors.New("the permit expired before the effect could start"))
@@ -108,7 +109,7 @@ func (r *request) permit(ctx context.Context) (*Permit, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s did not run: %d permits came too late to use: "+
-		"check this machine's clock against the server's", r.call.Tool, maxAttempts)
+		"the server takes longer to answer than its --permit-ttl", r.call.Tool, maxAttempts)
 }
 
 // releaseLostPermit frees the permit, if any, whose reply was lost. It reports whether that permit is why the
@@ -145,7 +146,7 @@ func (r *request) attempt(ctx context.Context) (*Permit, error) {
 		case decision == assentv1.Decision_DECISION_ALLOW && reply.GetPermit().GetId() != "":
 			return &Permit{
 				Permit: reply.GetPermit(), RequestID: r.call.RequestID, Args: json.RawMessage(r.args), Edited: r.edited,
-				Review: review,
+				Review: review, Deadline: r.deadlineOf(reply.GetPermit()),
 			}, nil
 		case decision == assentv1.Decision_DECISION_NEEDS_REVIEW:
 			if review, err = r.wait(ctx, reply); err != nil {
@@ -169,6 +170,14 @@ func (r *request) attempt(ctx context.Context) (*Permit, error) {
 			return nil, err
 		}
 	}
+}
+
+// deadlineOf counts from before the request was sent, so that it is never later than the server's.
+func (r *request) deadlineOf(permit *assentv1.Permit) time.Time {
+	if permit.GetExpiresIn() == nil { // from an older server
+		return permit.GetExpiresAt().AsTime()
+	}
+	return r.sentAt.Add(permit.GetExpiresIn().AsDuration())
 }
 
 // mustStopAt reports whether verifying again after this review could open another, and so loop for ever.
@@ -195,6 +204,7 @@ func (r *request) verify(ctx context.Context) (*assentv1.VerifyResponse, error) 
 			return nil, err
 		}
 		tryCtx, cancel := context.WithTimeout(ctx, tryTimeout)
+		r.sentAt = r.now()
 		reply, err := r.Policy.Verify(tryCtx, message)
 		cancel()
 		if err == nil {

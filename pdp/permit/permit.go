@@ -108,8 +108,10 @@ func (c *Checker) Check(ctx context.Context, token string, call Call) (*Claims, 
 	if err := claims.checkArgs(call.Args); err != nil {
 		return nil, err
 	}
-	if !c.config.Now().Before(time.Unix(claims.ExpiresAt, 0)) {
-		return nil, ErrExpired
+	now, expiry := c.config.Now(), time.Unix(claims.ExpiresAt, 0)
+	if !now.Before(expiry) {
+		return nil, fmt.Errorf("%w: %s ago by this machine's clock, which must agree with the server's",
+			ErrExpired, now.Sub(expiry).Round(time.Second))
 	}
 	return claims, nil
 }

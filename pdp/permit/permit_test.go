@@ -70,6 +70,7 @@ func TestCheck_AtThePermitsExpiry_IsRefused(t *testing.T) {
 	g.Advance(time.Second)
 	_, err = checker.Check(t.Context(), token, received(refund))
 	assert.ErrorIs(t, err, permit.ErrExpired)
+	assert.ErrorContains(t, err, "ago by this machine's clock")
 }
 
 func TestCheck_NotAPermitThatTheKeySigned_IsRefused(t *testing.T) {

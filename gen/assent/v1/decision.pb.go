@@ -215,7 +215,7 @@ type Permit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Pass it to the receiver as its idempotency key, and to Report.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Do not start the effect after this time.
+	// When the permit expires, by the server's clock. A runner goes by expires_in.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// The bound facts by path, such as {"state.status": "paid"}. Make the write conditional on them.
 	// Unset if a Struct would change one of their numbers.
@@ -229,7 +229,10 @@ type Permit struct {
 	// This attempt has been given this permit before.
 	Replayed bool `protobuf:"varint,7,opt,name=replayed,proto3" json:"replayed,omitempty"`
 	// The permit as a signed JWT, if Verify named an audience.
-	Token         string `protobuf:"bytes,8,opt,name=token,proto3" json:"token,omitempty"`
+	Token string `protobuf:"bytes,8,opt,name=token,proto3" json:"token,omitempty"`
+	// Do not start the effect once this long has passed, on a monotonic clock, since just before this Verify was sent.
+	// A replayed permit has less left.
+	ExpiresIn     *durationpb.Duration `protobuf:"bytes,9,opt,name=expires_in,json=expiresIn,proto3" json:"expires_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,6 +321,13 @@ func (x *Permit) GetToken() string {
 		return x.Token
 	}
 	return ""
+}
+
+func (x *Permit) GetExpiresIn() *durationpb.Duration {
+	if x != nil {
+		return x.ExpiresIn
+	}
+	return nil
 }
 
 // A permit that has been issued, and what came of it.
@@ -474,7 +484,7 @@ const file_assent_v1_decision_proto_rawDesc = "" +
 	"\x06Reason\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x14\n" +
-	"\x05field\x18\x03 \x01(\tR\x05field\"\xcb\x02\n" +
+	"\x05field\x18\x03 \x01(\tR\x05field\"\x85\x03\n" +
 	"\x06Permit\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x129\n" +
 	"\n" +
@@ -484,7 +494,9 @@ const file_assent_v1_decision_proto_rawDesc = "" +
 	"\x14absent_preconditions\x18\x05 \x03(\tR\x13absentPreconditions\x12#\n" +
 	"\rstate_version\x18\x06 \x01(\tR\fstateVersion\x12\x1a\n" +
 	"\breplayed\x18\a \x01(\bR\breplayed\x12\x14\n" +
-	"\x05token\x18\b \x01(\tR\x05token\"J\n" +
+	"\x05token\x18\b \x01(\tR\x05token\x128\n" +
+	"\n" +
+	"expires_in\x18\t \x01(\v2\x19.google.protobuf.DurationR\texpiresIn\"J\n" +
 	"\n" +
 	"UsedPermit\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
@@ -537,13 +549,14 @@ var file_assent_v1_decision_proto_goTypes = []any{
 var file_assent_v1_decision_proto_depIdxs = []int32{
 	6, // 0: assent.v1.Permit.expires_at:type_name -> google.protobuf.Timestamp
 	7, // 1: assent.v1.Permit.preconditions:type_name -> google.protobuf.Struct
-	1, // 2: assent.v1.UsedPermit.outcome:type_name -> assent.v1.Outcome
-	8, // 3: assent.v1.BudgetUse.window:type_name -> google.protobuf.Duration
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	8, // 2: assent.v1.Permit.expires_in:type_name -> google.protobuf.Duration
+	1, // 3: assent.v1.UsedPermit.outcome:type_name -> assent.v1.Outcome
+	8, // 4: assent.v1.BudgetUse.window:type_name -> google.protobuf.Duration
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_assent_v1_decision_proto_init() }

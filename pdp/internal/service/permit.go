@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
@@ -24,6 +25,7 @@ func (s *Service) permit(p *pendingCall) (*assentv1.Permit, error) {
 	given := &assentv1.Permit{
 		Id:           issued.ID,
 		ExpiresAt:    timestamppb.New(issued.ExpiresAt),
+		ExpiresIn:    durationpb.New(max(issued.ExpiresAt.Sub(s.ledger.Now()), 0)),
 		StateVersion: issued.StateVersion,
 		Replayed:     issued.Replayed,
 	}

@@ -1,9 +1,11 @@
 import asyncio
+import itertools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from threading import Event
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
@@ -157,10 +159,18 @@ def test_unseen_permit_is_given_back_when_patience_ends(run: Run) -> None:
     assert outcomes(call.request_id) == ["NOT_EXECUTED"]
 
 
-def test_expired_permit_runs_nothing(run: Run, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_wrong_clock_costs_no_permit(run: Run, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr("time.time", lambda: 4e9)
     call = new_call()
-    with pytest.raises(AssentError, match="check this machine's clock"):
+    run(call, lambda _: None)
+    assert outcomes(call.request_id) == ["SUCCEEDED"]
+
+
+def test_expired_permit_runs_nothing(run: Run, monkeypatch: pytest.MonkeyPatch) -> None:
+    minutes = itertools.count(step=60)  # each reading of the clock is a minute after the last
+    monkeypatch.setattr("assent._request.time", SimpleNamespace(monotonic=lambda: next(minutes)))
+    call = new_call()
+    with pytest.raises(AssentError, match="5 permits came too late to use"):
         run(call, never)
     assert outcomes(call.request_id) == ["NOT_EXECUTED"] * 5
 

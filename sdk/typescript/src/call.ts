@@ -51,7 +51,10 @@ export interface Permit<A extends object = Args> {
   /** The bound facts by path. */
   readonly preconditions: Record<string, unknown>;
   readonly absentPreconditions: readonly string[];
+  /** By the server's clock. */
   readonly expiresAt: Date;
+  /** When it expires by `performance.now()`. Do not start the effect after that. */
+  readonly deadline: number;
   /** The permit as a signed JWT, if the call named an audience. */
   readonly token: string;
   /** The approval that it used, unless the policy alone allowed the call. */

@@ -1,7 +1,7 @@
 // The life of one call: state, permit, review, effect, report.
 
 import { AsyncLocalStorage } from "node:async_hooks";
-import { timestampDate } from "@bufbuild/protobuf/wkt";
+import { durationMs, timestampDate } from "@bufbuild/protobuf/wkt";
 import {
   type Args,
   type Call,
@@ -56,6 +56,8 @@ export class Request<A extends object> {
   #edited = false;
   #attempts = 0;
   #attemptId = "";
+  /** Just before the last Verify was sent. */
+  #sentAt = 0;
   /** A reply was lost, so the attempt may hold a permit that we have not seen. */
   #inDoubt = false;
 
@@ -101,7 +103,7 @@ export class Request<A extends object> {
           ? new ServerError(error.code, error.reason, this.#didNotRun(error.message))
           : error;
       }
-      if (!signal?.aborted && Date.now() < permit.expiresAt.getTime()) return permit;
+      if (!signal?.aborted && performance.now() < permit.deadline) return permit;
       const detail = `the ${signal?.aborted ? "call was aborted" : "permit expired"} before the effect could start`;
       const reportError = await report(this.#connection, {
         permitId: permit.id,
@@ -112,7 +114,9 @@ export class Request<A extends object> {
       if (reportError) throw reportError;
     }
     throw new AssentError(
-      this.#didNotRun(`${MAX_ATTEMPTS} permits came too late to use: check this machine's clock against the server's`),
+      this.#didNotRun(
+        `${MAX_ATTEMPTS} permits came too late to use: the server takes longer to answer than its --permit-ttl`,
+      ),
     );
   }
 
@@ -156,6 +160,7 @@ export class Request<A extends object> {
     for (const tries = new BackOff(this.#connection.patienceMs, signal); ; ) {
       signal?.throwIfAborted();
       await this.#readState();
+      this.#sentAt = performance.now();
       try {
         return await this.#connection.rpc("verify", request, TRY_TIMEOUT_MS, signal);
       } catch (error) {
@@ -202,6 +207,11 @@ export class Request<A extends object> {
   }
 
   #granted(permit: PermitMessage, review?: Review): Permit<A> {
+    const expiresAt = permit.expiresAt ? timestampDate(permit.expiresAt) : new Date(0);
+    // Counted from before the request was sent, so that it is never later than the server's.
+    const deadline = permit.expiresIn
+      ? this.#sentAt + durationMs(permit.expiresIn)
+      : performance.now() + expiresAt.getTime() - Date.now(); // from an older server
     return {
       id: permit.id,
       requestId: this.#call.requestId,
@@ -210,7 +220,8 @@ export class Request<A extends object> {
       stateVersion: permit.stateVersion,
       preconditions: decode(permit.preconditionsJson || "{}"),
       absentPreconditions: permit.absentPreconditions,
-      expiresAt: permit.expiresAt ? timestampDate(permit.expiresAt) : new Date(0),
+      expiresAt,
+      deadline,
       token: permit.token,
       review,
     };

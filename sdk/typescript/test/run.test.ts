@@ -135,11 +135,20 @@ test("an unseen permit is given back when patience ends", async () => {
   assert.deepEqual(await outcomes(requestId), ["NOT_EXECUTED"]);
 });
 
-test("an expired permit runs nothing", async (t) => {
+test("a wrong clock costs no permit", async (t) => {
   const call = newCall();
   const later = Date.now() + 3_600_000;
   t.mock.method(Date, "now", () => later);
-  await assert.rejects(client.run(call, never), /check this machine's clock/);
+  await client.run(call, () => {});
+  t.mock.restoreAll();
+  assert.deepEqual(await outcomes(call.requestId), ["SUCCEEDED"]);
+});
+
+test("an expired permit runs nothing", async (t) => {
+  const call = newCall();
+  let minutes = 0; // each reading of the clock is a minute after the last
+  t.mock.method(performance, "now", () => minutes++ * 60_000);
+  await assert.rejects(client.run(call, never), /5 permits came too late to use/);
   t.mock.restoreAll();
   assert.deepEqual(await outcomes(call.requestId), Array(5).fill("NOT_EXECUTED"));
 });

@@ -105,6 +105,9 @@ class Permit:
     """The bound facts by path. A number is an int or a Decimal."""
     absent_preconditions: Sequence[str]
     expires_at: datetime
+    """By the server's clock."""
+    deadline: float = field(default=0.0, repr=False)
+    """When it expires by `time.monotonic()`. Do not start the effect after that."""
     token: str = field(repr=False)
     """The permit as a signed JWT, if the call named an audience."""
     review: Review | None = field(repr=False)

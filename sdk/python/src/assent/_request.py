@@ -52,6 +52,7 @@ class Request:
         self._tool, self._id = call.tool, self._message.call.request_id
         self._edited = False
         self._attempts = 0
+        self._sent_at = 0.0  # just before the last Verify was sent
         self._in_doubt = False  # a reply was lost, so the attempt may hold a permit that we have not seen
 
     async def run(self, effect: Callable[[Permit], Any]) -> Result[Any]:
@@ -86,14 +87,14 @@ class Request:
                 if isinstance(error, ServerError):
                     error.args = (f"{self._tool} did not run (request {self._id}): {error}",)
                 raise
-            if time.time() < permit.expires_at.timestamp():
+            if time.monotonic() < permit.deadline:
                 return permit
             late = NotExecuted("the permit expired before the effect could start")
             if unreported := await report_effect(self._io, permit.id, late):
                 raise unreported
         raise AssentError(
             f"{self._tool} did not run: {MAX_ATTEMPTS} permits came too late to use: "
-            "check this machine's clock against the server's"
+            "the server takes longer to answer than its --permit-ttl"
         )
 
     async def _give_back_unseen(self, failure: BaseException) -> bool:
@@ -132,6 +133,7 @@ class Request:
         tries = BackOff(self._io, self._io.connection.patience)
         while True:
             await self._read_state()
+            self._sent_at = time.monotonic()
             try:
                 reply: VerifyResponse = await self._io.rpc(self._message, TRY_TIMEOUT)
                 return reply
@@ -175,6 +177,12 @@ class Request:
     def _args(self) -> Any:
         return _json.decode(self._message.call.args_json)
 
+    def _deadline(self, permit: pb.Permit) -> float:
+        """Counts from before the request was sent, so that it is never later than the server's."""
+        if not permit.HasField("expires_in"):  # from an older server
+            return time.monotonic() + permit.expires_at.ToNanoseconds() / 1e9 - time.time()
+        return self._sent_at + permit.expires_in.ToNanoseconds() / 1e9
+
     def _granted(self, permit: pb.Permit, review: Review | None) -> Permit:
         return Permit(
             id=permit.id,
@@ -185,6 +193,7 @@ class Request:
             preconditions=json.loads(permit.preconditions_json or "{}", parse_float=Decimal),
             absent_preconditions=tuple(permit.absent_preconditions),
             expires_at=permit.expires_at.ToDatetime(UTC),
+            deadline=self._deadline(permit),
             token=permit.token,
             review=review,
         )

@@ -12,7 +12,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file assent/v1/decision.proto.
  */
 export const file_assent_v1_decision: GenFile = /*@__PURE__*/
-  fileDesc("Chhhc3NlbnQvdjEvZGVjaXNpb24ucHJvdG8SCWFzc2VudC52MSI2CgZSZWFzb24SDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEg0KBWZpZWxkGAMgASgJIuYBCgZQZXJtaXQSCgoCaWQYASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoNcHJlY29uZGl0aW9ucxgDIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSGgoScHJlY29uZGl0aW9uc19qc29uGAQgASgJEhwKFGFic2VudF9wcmVjb25kaXRpb25zGAUgAygJEhUKDXN0YXRlX3ZlcnNpb24YBiABKAkSEAoIcmVwbGF5ZWQYByABKAgSDQoFdG9rZW4YCCABKAkiPQoKVXNlZFBlcm1pdBIKCgJpZBgBIAEoCRIjCgdvdXRjb21lGAIgASgOMhIuYXNzZW50LnYxLk91dGNvbWUifAoJQnVkZ2V0VXNlEgwKBGNvZGUYASABKAkSCwoDa2V5GAIgASgJEg4KBmFtb3VudBgDIAEoCRIMCgR1c2VkGAQgASgJEgsKA21heBgFIAEoCRIpCgZ3aW5kb3cYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24qZgoIRGVjaXNpb24SGAoUREVDSVNJT05fVU5TUEVDSUZJRUQQABISCg5ERUNJU0lPTl9BTExPVxABEhkKFURFQ0lTSU9OX05FRURTX1JFVklFVxACEhEKDURFQ0lTSU9OX0RFTlkQAyqSAQoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASFQoRT1VUQ09NRV9TVUNDRUVERUQQARISCg5PVVRDT01FX0ZBSUxFRBACEhgKFE9VVENPTUVfTk9UX0VYRUNVVEVEEAMSFAoQT1VUQ09NRV9DT05GTElDVBAEEhMKD09VVENPTUVfVU5LTk9XThAFQjVaM2dpdGh1Yi5jb20vYXNzZW50LXBkcC9hc3NlbnQvZ2VuL2Fzc2VudC92MTthc3NlbnR2MWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_timestamp]);
+  fileDesc("Chhhc3NlbnQvdjEvZGVjaXNpb24ucHJvdG8SCWFzc2VudC52MSI2CgZSZWFzb24SDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEg0KBWZpZWxkGAMgASgJIpUCCgZQZXJtaXQSCgoCaWQYASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoNcHJlY29uZGl0aW9ucxgDIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSGgoScHJlY29uZGl0aW9uc19qc29uGAQgASgJEhwKFGFic2VudF9wcmVjb25kaXRpb25zGAUgAygJEhUKDXN0YXRlX3ZlcnNpb24YBiABKAkSEAoIcmVwbGF5ZWQYByABKAgSDQoFdG9rZW4YCCABKAkSLQoKZXhwaXJlc19pbhgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiI9CgpVc2VkUGVybWl0EgoKAmlkGAEgASgJEiMKB291dGNvbWUYAiABKA4yEi5hc3NlbnQudjEuT3V0Y29tZSJ8CglCdWRnZXRVc2USDAoEY29kZRgBIAEoCRILCgNrZXkYAiABKAkSDgoGYW1vdW50GAMgASgJEgwKBHVzZWQYBCABKAkSCwoDbWF4GAUgASgJEikKBndpbmRvdxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbipmCghEZWNpc2lvbhIYChRERUNJU0lPTl9VTlNQRUNJRklFRBAAEhIKDkRFQ0lTSU9OX0FMTE9XEAESGQoVREVDSVNJT05fTkVFRFNfUkVWSUVXEAISEQoNREVDSVNJT05fREVOWRADKpIBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhIKDk9VVENPTUVfRkFJTEVEEAISGAoUT1VUQ09NRV9OT1RfRVhFQ1VURUQQAxIUChBPVVRDT01FX0NPTkZMSUNUEAQSEwoPT1VUQ09NRV9VTktOT1dOEAVCNVozZ2l0aHViLmNvbS9hc3NlbnQtcGRwL2Fzc2VudC9nZW4vYXNzZW50L3YxO2Fzc2VudHYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_timestamp]);
 
 /**
  * Why a decision is what it is.
@@ -63,7 +63,7 @@ export type Permit = Message<"assent.v1.Permit"> & {
   id: string;
 
   /**
-   * Do not start the effect after this time.
+   * When the permit expires, by the server's clock. A runner goes by expires_in.
    *
    * @generated from field: google.protobuf.Timestamp expires_at = 2;
    */
@@ -111,6 +111,14 @@ export type Permit = Message<"assent.v1.Permit"> & {
    * @generated from field: string token = 8;
    */
   token: string;
+
+  /**
+   * Do not start the effect once this long has passed, on a monotonic clock, since just before this Verify was sent.
+   * A replayed permit has less left.
+   *
+   * @generated from field: google.protobuf.Duration expires_in = 9;
+   */
+  expiresIn?: Duration | undefined;
 };
 
 /**

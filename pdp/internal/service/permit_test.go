@@ -1,0 +1,23 @@
+package service_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
+	"github.com/assent-pdp/assent/pdp/pdptest"
+)
+
+func TestVerify_ReplayedPermit_HasLessLeft(t *testing.T) {
+	s := pdptest.Start(t, pdptest.Frozen)
+	runner, request := s.Runner("bot"), &assentv1.VerifyRequest{Call: pdptest.Refund("req-1", 40), AttemptId: "a"}
+	for _, left := range []time.Duration{30 * time.Second, 18 * time.Second} {
+		reply, err := runner.Verify(t.Context(), request)
+		require.NoError(t, err)
+		assert.Equal(t, left, reply.GetPermit().GetExpiresIn().AsDuration().Round(time.Millisecond))
+		s.Advance(12 * time.Second)
+	}
+}
