@@ -41,7 +41,7 @@ var forbidden = map[string]string{
 	`policy/vm`:                           `policy(/.*)?|approval|call`,
 	`policy/analysis`:                     `policy|approval`,
 	`authoring/.*`:                        `(ledger|identity|signin|service)(/.*)?|server|` + serverParts,
-	`ledger(/journal|/sqlstore|/backup)?`: opa + `|(policy|identity|signin|service)(/.*)?|server|` + serverParts,
+	`ledger(/format1|/sqlstore|/backup)?`: opa + `|(policy|identity|signin|service)(/.*)?|server|` + serverParts,
 	`identity(/.*)?`:                      opaAndSQL + `|(policy|ledger|signin|service)(/.*)?|` + edges,
 	`service|signin`:                      `ledger/sqlstore|` + edges,
 	serverParts:                           `server|ledger/sqlstore|runner/.*|authoring/.*|pdp/client`,
