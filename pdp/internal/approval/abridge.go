@@ -97,7 +97,7 @@ func (r *Review) RestoreCall(opened *assentv1.Review) {
 // Erase removes an ended review's call and people's comments on it.
 // It keeps what later decisions depend on: status, digest, reason codes and times.
 func (r *Review) Erase() {
-	const note = "the details have been pruned"
+	const note = prunedNote
 	shown := proto.CloneOf(Abridged(r.Shown))
 	shown.Erased, shown.Editable, shown.Budgets = true, nil, nil
 	shown.Call.Resource, shown.Call.Session = "", ""
@@ -110,4 +110,25 @@ func (r *Review) Erase() {
 		vote.Rationale = ""
 	}
 	r.Shown = shown
+}
+
+const prunedNote = "the details have been pruned"
+
+// EraseRequest removes the paths that changed, since a call's own keys can be anything.
+func EraseRequest(request *ledgerv2.Request) {
+	request.UndeliveredReasons = codesOnly(prunedNote, request.GetUndeliveredReasons()...)
+	for _, reason := range request.GetUndeliveredReasons() {
+		reason.Field = ""
+	}
+	if len(request.GetChangedFields()) > 0 {
+		request.ChangedFields = []string{"state"}
+	}
+}
+
+// ErasePermit removes what a permit holds of its call, except what its report must name, and what a retry still needs.
+func (s *State) ErasePermit(permit *ledgerv2.Permit) {
+	permit.Subject.Resource, permit.Subject.Session = "", ""
+	if !s.isUsable(permit) {
+		permit.Terms, permit.StateVersion = nil, ""
+	}
 }

@@ -58,7 +58,7 @@ func (r Reading) Record(ledger *ledgerv2.Rights, next int64) *Baseline {
 	}
 	maps.Copy(removed, ledger.GetRemoved())
 	after := &Baseline{Hash: r.File.Hash, Rights: r.File.rights, Revision: r.RecordedAt}
-	if r.Before != nil {
+	if r.Before != nil && r.Before.Revision <= ledger.GetRevision() {
 		after.Revision = max(after.Revision, r.Before.Revision)
 	}
 
@@ -67,7 +67,7 @@ func (r Reading) Record(ledger *ledgerv2.Rights, next int64) *Baseline {
 		changed = changed || removed.has(right)
 		delete(removed, right)
 	}
-	for _, right := range r.takenAway(held) {
+	for _, right := range r.takenAway(held, ledger.GetRevision()) {
 		if !removed.has(right) {
 			removed[right], changed = next, true
 		}
@@ -88,7 +88,10 @@ func (r Reading) Record(ledger *ledgerv2.Rights, next int64) *Baseline {
 }
 
 // takenAway gives the rights that someone removed to make this file.
-func (r Reading) takenAway(held map[Right]bool) []Right {
+func (r Reading) takenAway(held map[Right]bool, revision int64) []Right {
+	if r.Before != nil && r.Before.Revision > revision { // the ledger has lost the commits that made this file
+		return without(slices.Collect(maps.Keys(held)), r.File.rights)
+	}
 	if r.Before != nil {
 		return without(r.Before.Rights, r.File.rights)
 	}
@@ -113,6 +116,9 @@ func (r Reading) givenBack(held map[Right]bool, removed Removed, followed int64)
 				rights = append(rights, right)
 			}
 		}
+	}
+	if r.Before == nil && r.MayBeOld {
+		return nil // a credential that the ledger never saw may be older than the ledger's record
 	}
 	isNew := func(credential Right) bool { return !held[credential] && !removed.has(credential) }
 	for _, entry := range r.File.entries {

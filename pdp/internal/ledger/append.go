@@ -15,6 +15,7 @@ const (
 	tailEntries = 4096
 	tailBytes   = 4 << 20
 	tailRows    = 512
+	tailCounts  = 256 // of tools and hours, each of which takes a query
 
 	// Commits this small compress badly, so their blocks are joined when they are indexed.
 	smallBlockBytes = 8 << 10
@@ -179,7 +180,8 @@ func (tx *Tx) indexTail() error {
 
 // prepare writes all but the head, and gives that. maxTail is how many entries may stay unindexed.
 func (tx *Tx) prepare(maxTail int) (encodedHead []byte, err error) {
-	if len(tx.tail.entries) >= maxTail || tx.tail.bytes >= tailBytes || tx.rows >= tailRows {
+	tail := tx.tail
+	if len(tail.entries) >= maxTail || tail.bytes >= tailBytes || tx.rows >= tailRows || len(tail.activity) >= tailCounts {
 		err = tx.indexTail()
 	} else {
 		err = tx.writeTail()

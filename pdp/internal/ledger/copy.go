@@ -16,12 +16,15 @@ import (
 // Two live copies of a ledger could each spend one approval and sign a different tree, so every way
 // of copying one leaves a single copy that can be served under its origin.
 
+// ErrBackup refuses to serve a backup.
+var ErrBackup = errors.New("this ledger is a backup: put it to use with `assent ledger restore`")
+
 func sealed(head *ledgerv2.Head) error {
 	switch head.GetSeal() {
 	case unsealed:
 		return nil
 	case ledgerv2.Seal_SEAL_BACKUP:
-		return errors.New("this ledger is a backup: put it to use with `assent ledger restore`")
+		return ErrBackup
 	case ledgerv2.Seal_SEAL_BEHIND:
 		return ErrBehind
 	case draining, moving:

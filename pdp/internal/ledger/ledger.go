@@ -145,7 +145,7 @@ func (l *Ledger) Close() error {
 	<-l.closed
 	l.background.Wait()
 	if l.markFile != nil {
-		l.closeErr = errors.Join(l.closeErr, l.markFile.Close())
+		_ = l.markFile.Close() // it is never synced anyway
 	}
 	return errors.Join(l.closeErr, l.store.Close())
 }

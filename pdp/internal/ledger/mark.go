@@ -70,7 +70,9 @@ func (m *mark) admit(ctx context.Context, tx *Tx, head *ledgerv2.Head) error {
 	// The usual case is a log that has grown from the Tx's tail, which start verifies.
 	goesOn := tx.tail != nil && tx.tail.from == head.GetIndex().GetSize() && tx.tail.end() <= head.GetSize() &&
 		head.GetGeneration() == m.generation
+	tail := tx.tail
 	err := tx.start(ctx, head)
+	goesOn = goesOn && tx.tail == tail
 	if goesOn && errors.Is(err, ErrDamaged) {
 		tx.forget()
 		goesOn, err = false, tx.start(ctx, head)

@@ -22,6 +22,8 @@ const (
 	// A step erases whole blocks until it has read this much.
 	pruneEntries = 4096
 	pruneBytes   = 4 << 20
+	// Over a network, each record that may have been replaced since takes a round trip to look up.
+	pruneSharedLookups = 256
 )
 
 // Prune erases the events from before a time. It returns after about the given duration, and says how far it has got.
@@ -94,6 +96,7 @@ type pruneStep struct {
 	entries  []Entry          // whole blocks
 	ended    map[string]int64 // the reviews that end in the step, with the entries that hold their calls
 	activity counts
+	latest   map[string]int64 // the last entry to write each key that the step looks up
 }
 
 // prune takes one step toward erasing the entries before an index. The first step logs that it will.
@@ -112,7 +115,7 @@ func (tx *Tx) prune(before int64, by string) error {
 		tx.Log("", &assentv1.Event{What: &assentv1.Event_Pruned{Pruned: &assentv1.Pruned{BeforeIndex: before, By: by}}})
 	}
 
-	p := pruneStep{Tx: tx, from: from, ended: map[string]int64{}, activity: counts{}}
+	p := pruneStep{Tx: tx, from: from, ended: map[string]int64{}, activity: counts{}, latest: map[string]int64{}}
 	if err := p.read(); err != nil {
 		return err
 	}
@@ -152,8 +155,11 @@ func (p *pruneStep) read() error {
 		}
 		for _, e := range block {
 			p.entries, size = append(p.entries, e), size+e.size()
+			if err := p.findLatest(&e); err != nil {
+				return err
+			}
 		}
-		if len(p.entries) >= pruneEntries || size >= pruneBytes {
+		if len(p.entries) >= pruneEntries || size >= pruneBytes || p.shared && len(p.latest) >= pruneSharedLookups {
 			break
 		}
 	}
@@ -237,41 +243,54 @@ func (p *pruneStep) dropEndedCalls() error {
 	return nil
 }
 
-// retained gives what an erased entry keeps of a record, if anything.
-func (p *pruneStep) retained(key string, value []byte, index int64) (_ []byte, keep bool, _ error) {
-	switch key[0] {
-	case kindReview, kindPermit, kindBudget, kindBacklog:
-		if latest, err := p.find(key); err != nil || latest != index {
-			return nil, false, err
+// findLatest looks up those of an entry's records that are often replaced, and found by a hash.
+func (p *pruneStep) findLatest(e *Entry) (err error) {
+	for key := range e.allRecords() {
+		if _, known := p.latest[string(key)]; known || !slices.Contains([]kind{kindReview, kindBudget, kindBacklog}, key[0]) {
+			continue
 		}
-	default:
-		return value, true, nil
+		if p.latest[string(key)], err = p.find(string(key)); err != nil {
+			return err
+		}
 	}
+	return nil
+}
 
-	var record proto.Message
+// retained gives what an erased entry keeps of a record, if anything.
+func (p *pruneStep) retained(key string, value []byte, index int64) (_ []byte, keep bool, err error) {
+	latest, isKnown := p.latest[key]
+	if key[0] == kindPermit {
+		latest, err = p.find(key)
+	}
+	if err != nil || (isKnown || key[0] == kindPermit) && latest != index {
+		return nil, false, err
+	}
 	switch key[0] {
+	case kindRequest:
+		return rewrite(value, func(request *ledgerv2.Request) bool { approval.EraseRequest(request); return true })
 	case kindPermit:
-		permit, err := decode[ledgerv2.Permit](value)
-		if err != nil {
-			return nil, false, err
-		}
-		permit.Subject.Resource, permit.Subject.Session, record = "", "", permit
+		return rewrite(value, func(permit *ledgerv2.Permit) bool { p.ErasePermit(permit); return true })
 	case kindReview:
-		review, err := decode[ledgerv2.Review](value)
-		if err != nil {
-			return nil, false, err
-		}
-		r := approval.ReviewOf(review)
-		if r.Live() { // it moves to the step's own entry, which comes before its ending
-			p.stage(key, review)
-			return nil, false, nil
-		}
-		r.Erase()
-		record = review
+		return rewrite(value, func(review *ledgerv2.Review) bool {
+			r := approval.ReviewOf(review)
+			if r.Live() { // it moves to the step's own entry, which comes before its ending
+				p.stage(key, review)
+				return false
+			}
+			r.Erase()
+			return true
+		})
 	default:
 		return value, true, nil
 	}
-	value, err := proto.Marshal(record)
+}
+
+func rewrite[R any, M message[R]](value []byte, edit func(*R) (keep bool)) (_ []byte, keep bool, _ error) {
+	record, err := decode[R, M](value)
+	if err != nil || !edit(record) {
+		return nil, false, err
+	}
+	value, err = proto.Marshal(M(record))
 	return value, true, err
 }
 

@@ -95,11 +95,10 @@ func TestRetain_OldEntries_AreErasedAndYoungOnesKept(t *testing.T) {
 	t.Parallel()
 	m := newMachine()
 	s := pdptest.Start(t, m.option, func(c *server.Config) { c.Service.Retain = 90 * day })
-	s.Runner("runner")
-	s.Restart() // so that the change of principals has been logged
 	mustVerify(t, s, "old", 1)
-	m.pass(50 * day)
+	s.Restart() // so that the change of principals has been logged
 	old := s.Ledger.LastHead().GetSize()
+	m.pass(50 * day)
 	mustVerify(t, s, "young", 1)
 	m.pass(50 * day)
 	eventually(t, func() bool { return s.Ledger.LastHead().GetErased() > 0 }, "it prunes")

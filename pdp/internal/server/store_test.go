@@ -212,3 +212,26 @@ func TestStart_FirstStartWasKilled_Starts(t *testing.T) {
 		})
 	}
 }
+
+func TestServe_LostCommitsHeldAWayBackToAnEarlierFolder_GoesBackAgain(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	save := func(rules string) {
+		for name, content := range pdptest.Rego(rules) {
+			require.NoError(t, atomicfile.Replace(filepath.Join(dir, name), content, 0o600))
+		}
+	}
+	save("allow := false")
+	s := pdptest.Start(t, func(c *server.Config) { c.Service.PolicyDir = dir })
+	strict := s.Ledger.Active().Version
+	save("allow := true")
+	eventually(t, func() bool { return s.Ledger.Active().Version != strict }, "the loose policy is active")
+	rewind := snapshot(t, s)
+	save("allow := false")
+	eventually(t, func() bool { return s.Ledger.Active().Version == strict }, "it is withdrawn")
+
+	rewind()
+	eventually(t, func() bool { return s.Ledger.Behind() != nil }, "the server notices")
+	acceptLoss(t, s)
+	assert.Equal(t, strict, mustVerify(t, s, "after", 1).GetPolicyVersion())
+}

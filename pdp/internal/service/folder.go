@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,19 +121,25 @@ func (s *Service) activateFolder(ctx context.Context, p *policy.Policy) error {
 	// Mending a test or a file's name does not move the version.
 	mendsActive := s.ledger.Active().Version == version && s.activeFailsToLoad(ctx)
 	lastRead, earlier := s.folderVersion, s.seen.atStart.Policy
-	var stale bool
+	var (
+		stale bool
+		at    activated
+	)
 	err = s.activate(ctx, p, func(tx *ledger.Tx, stored *assentv1.PolicySource) error {
 		changed := lastRead != version
 		if lastRead == "" {
 			// Among replicas, a revert while the server was stopped looks just like an old folder.
-			changed = s.seen.onlyFolder && earlier == seenPolicy{Path: path, Version: tx.Head().GetFolderVersion()}
+			changed = s.seen.onlyFolder && earlier.Path == path && earlier.Version == tx.Head().GetFolderVersion()
 		}
+		// A way back to an earlier version may have been among the commits that were lost.
+		changed = changed || cmp.Or(lastRead, earlier.Version) == version && s.folderActivated.isLost(tx.Head())
 		isNew := tx.Head().GetFolderVersion() != version // so that a restart does not undo a push
 		stale = isNew && !changed && tx.Policy.Version != version && tx.WasActive(version)
 		if isNew && !stale || mendsActive && tx.Policy.Version == version {
 			tx.EditHead().FolderVersion = version
 			tx.Activate(version, stored, assentv1.PolicyOrigin_POLICY_ORIGIN_FOLDER, "")
 		}
+		at = activated{Generation: tx.Head().GetGeneration(), Activation: tx.Policy.Number}
 		return nil
 	})
 	if err != nil {
@@ -144,7 +151,8 @@ func (s *Service) activateFolder(ctx context.Context, p *policy.Policy) error {
 		s.config.Logger.Warn("the policy folder is not activated", "because", s.staleFolderText(version))
 	} else {
 		s.staleFolder.Store(nil)
-		s.updateSeen(func(seen *seen) { seen.Policy = seenPolicy{Path: path, Version: version} })
+		s.folderActivated = at
+		s.updateSeen(func(seen *seen) { seen.Policy = seenPolicy{Path: path, Version: version, activated: at} })
 	}
 	_, _, err = s.policyTrouble(ctx) // which puts any new warning in the output
 	return err

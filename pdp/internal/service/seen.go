@@ -1,12 +1,14 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"os"
 	"path/filepath"
 
+	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/identity"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
@@ -27,11 +29,24 @@ type seen struct {
 type seenPolicy struct {
 	Path    string `json:"path"`
 	Version string `json:"version"`
+	activated
+}
+
+// activated says when a folder's policy was last found to be the ledger's.
+type activated struct {
+	Generation int64 `json:"generation"`
+	Activation int64 `json:"activation"`
+}
+
+// isLost reports whether a restore, or an accepted loss, has gone back to before then.
+func (a activated) isLost(head *ledgerv2.Head) bool {
+	return a.Generation != head.GetGeneration() && a.Activation >= head.GetRestoredActivation()
 }
 
 // seenFile does not change once the service has started.
 type seenFile struct {
 	path    string // empty if the data folder cannot be written
+	id      string
 	atStart seen
 	// onlyFolder says that no other data folder has served this ledger.
 	onlyFolder bool
@@ -48,7 +63,7 @@ func (s *Service) openSeen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	path, id := filepath.Join(dir, seenFileName), severalFolders
+	path := filepath.Join(dir, seenFileName)
 	var found seen
 	err = editSeen(path, func(seen *seen) {
 		if seen.ID == "" || seen.Path != dir {
@@ -57,12 +72,20 @@ func (s *Service) openSeen(ctx context.Context) error {
 		found = *seen
 	})
 	if err == nil {
-		s.seen, s.access.baseline, id = seenFile{path: path, atStart: found}, found.Principals, found.ID
+		s.seen, s.access.baseline = seenFile{path: path, id: found.ID, atStart: found}, found.Principals
+		s.folderActivated = found.Policy.activated
 	} else { // a replica's data folder may be read-only
 		s.config.Logger.Info("the data folder cannot note which files the server has seen", "error", err)
 	}
+	s.seen.onlyFolder, err = s.noteDataFolder(ctx)
+	return err
+}
+
+// noteDataFolder tells the ledger that this data folder serves it, and reports whether no other has.
+func (s *Service) noteDataFolder(ctx context.Context) (bool, error) {
 	var only bool
-	err = s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
+	id := cmp.Or(s.seen.id, severalFolders)
+	err := s.ledger.Do(ctx, ledger.Command{Lane: ledger.ForPeople, Apply: func(tx *ledger.Tx) error {
 		noted, want := string(tx.Notes.Get(foldersNote)), id
 		if noted != "" && noted != id {
 			want = severalFolders
@@ -74,10 +97,9 @@ func (s *Service) openSeen(ctx context.Context) error {
 		return nil
 	}})
 	if err != nil {
-		return err
+		return false, err
 	}
-	s.seen.onlyFolder = only
-	return nil
+	return only, nil
 }
 
 // updateSeen runs after the commit. A crash between the two makes the next start record the same edit again.

@@ -72,8 +72,9 @@ type Service struct {
 	folderMu    sync.Mutex
 	folderError atomic.Pointer[string] // why the policy folder last failed to load
 	// folderVersion is the version that this server last found in the folder. folderMu guards it.
-	folderVersion string
-	staleFolder   atomic.Pointer[string] // that version, if it was too old to be activated
+	folderVersion   string
+	folderActivated activated
+	staleFolder     atomic.Pointer[string] // that version, if it was too old to be activated
 
 	resumed        atomic.Int64 // the log's generation on which the commands of a start have run, or notResumed
 	damage         atomic.Pointer[damage]

@@ -75,6 +75,9 @@ func (s *Service) awaitResumed(ctx context.Context) error {
 // repeatStart runs the commands of a start, which the store may have refused or lost.
 func (s *Service) repeatStart(ctx context.Context) error {
 	err := s.claimLedger(ctx)
+	if err == nil {
+		_, err = s.noteDataFolder(ctx)
+	}
 	if err == nil && s.ledger.Active().Version != "" {
 		err = s.reloadPolicy(ctx)
 	}
