@@ -48,10 +48,8 @@ func marks(r results, o options) []mark {
 	}
 	for _, neighbour := range []string{"stalls", "busy", "floods", "dry-runs"} {
 		slower := ratio(r["neighbour/64/"+neighbour].p99, r["neighbour/64/none"].p99)
-		all = append(
-			all,
-			mark{"`Verify` beside a neighbour (" + neighbour + "): p99 over its own", slower, under, 2, "×"},
-		)
+		all = append(all,
+			mark{"`Verify` beside a neighbour (" + neighbour + "): p99 over its own", slower, under, 2, "×"})
 	}
 	all = append(all,
 		mark{"Peak memory that 10,000 waiters add", r.peakOver("wake/10000", "wake/10-of-10000"), under, 100, " MiB"},

@@ -35,13 +35,10 @@ func BenchmarkWhere(b *testing.B) {
 				refund.Actor.Id = fmt.Sprint("agent-", i) // so that no budget runs out
 				reply, err := g.runner.Verify(b.Context(), &assentv1.VerifyRequest{Call: refund})
 				assert.NoError(b, err)
-				_, err = g.runner.Report(
-					b.Context(),
-					&assentv1.ReportRequest{
-						PermitId: reply.GetPermit().GetId(),
-						Outcome:  assentv1.Outcome_OUTCOME_SUCCEEDED,
-					},
-				)
+				_, err = g.runner.Report(b.Context(), &assentv1.ReportRequest{
+					PermitId: reply.GetPermit().GetId(),
+					Outcome:  assentv1.Outcome_OUTCOME_SUCCEEDED,
+				})
 				if !assert.NoError(b, err) {
 					return
 				}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRecord_RemovalWasAmongLostCommits_IsRecordedAgain(t *testing.T) {
-	lee, bob := &Entry{ID: "lee"}, &Entry{ID: "bob"}
+	lee, bob := &Entry{Principal: Principal{ID: "lee"}}, &Entry{Principal: Principal{ID: "bob"}}
 	file := func(entries ...*Entry) *Snapshot { return snapshotOf(&file{entries: entries}) }
 	rights := &ledgerv2.Rights{}
 	baseline := Reading{File: file(lee)}.Record(rights, 1)

@@ -88,17 +88,13 @@ func (r Removed) strip(e *Entry) (_ *Entry, stripped []string) {
 	left := &Entry{
 		Principal: Principal{
 			ID: e.ID,
-			Roles: filter(
-				e.Roles,
-				func(role Role) bool { return keeps(kindRole, string(role), "the role "+string(role)) },
-			),
+			Roles: filter(e.Roles,
+				func(role Role) bool { return keeps(kindRole, string(role), "the role "+string(role)) }),
 			Groups: filter(e.Groups, func(group string) bool { return keeps(kindGroup, group, "the group "+group) }),
 		},
 		Tokens: filter(e.Tokens, func(hash Hash) bool { return keeps(kindToken, hash.String(), "a token") }),
-		Certificates: filter(
-			e.Certificates,
-			func(name string) bool { return keeps(kindCertificate, name, "a certificate") },
-		),
+		Certificates: filter(e.Certificates,
+			func(name string) bool { return keeps(kindCertificate, name, "a certificate") }),
 	}
 	if len(left.Roles) == 0 {
 		return nil, stripped

@@ -181,7 +181,8 @@ func (tx *Tx) indexTail() error {
 // prepare writes all but the head, and gives that. maxTail is how many entries may stay unindexed.
 func (tx *Tx) prepare(maxTail int) (encodedHead []byte, err error) {
 	tail := tx.tail
-	if len(tail.entries) >= maxTail || tail.bytes >= tailBytes || tx.rows >= tailRows || len(tail.activity) >= tailCounts {
+	if len(tail.entries) >= maxTail || tail.bytes >= tailBytes || tx.rows >= tailRows ||
+		len(tail.activity) >= tailCounts {
 		err = tx.indexTail()
 	} else {
 		err = tx.writeTail()
@@ -197,7 +198,11 @@ func (tx *Tx) prepare(maxTail int) (encodedHead []byte, err error) {
 
 // commit makes the head that prepare gave the committed one.
 func (tx *Tx) commit(encodedHead []byte) error {
-	if err := tx.writer.Commit(tx.ctx, encodedHead, tx.head.GetNotableEnd() > tx.committed.GetNotableEnd()); err != nil {
+	if err := tx.writer.Commit(
+		tx.ctx,
+		encodedHead,
+		tx.head.GetNotableEnd() > tx.committed.GetNotableEnd(),
+	); err != nil {
 		return unavailable(err)
 	}
 	tx.committed = tx.head

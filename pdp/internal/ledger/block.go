@@ -37,7 +37,8 @@ const (
 var (
 	zstdWriter = sync.OnceValues(func() (*zstd.Encoder, error) {
 		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
-			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
+			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
+			zstd.WithAllLitEntropyCompression(true))
 	})
 	zstdReader = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil) })
 )
@@ -115,7 +116,8 @@ func (b Block) unpack() ([]Entry, error) {
 		}
 		before = e.Time
 	}
-	if b.Notable != slices.ContainsFunc(entries, func(e Entry) bool { return e.notable }) { // the checksum leaves it out
+	if b.Notable != slices.ContainsFunc(entries,
+		func(e Entry) bool { return e.notable }) { // the checksum leaves it out
 		return nil, damagedLog("the block of entries %d to %d has the wrong flag", b.First, b.Last)
 	}
 	return entries, nil

@@ -133,7 +133,8 @@ func (c *checker) compareRun(run *ledgerv2.Run) error {
 		isWhole = key == "" || f.mayHold(xxhash.Sum64String(key))
 	}
 	if !isWhole || sum != c.postings {
-		return damagedIndex("the index of entries %d to %d differs from the log", run.GetFromIndex(), run.GetToIndex()-1)
+		return damagedIndex("the index of entries %d to %d differs from the log", run.GetFromIndex(),
+			run.GetToIndex()-1)
 	}
 	return nil
 }

@@ -20,7 +20,8 @@ func damagedLog(format string, args ...any) error {
 }
 
 func damagedIndex(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; repair it with `assent ledger check --rebuild`", ErrDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s; repair it with `assent ledger check --rebuild`", ErrDamaged,
+		fmt.Sprintf(format, args...))
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -42,7 +42,16 @@ func TestClock_SetBackWhileNoServerRan_EndsApprovalsAndKeepsCharges(t *testing.T
 	onEachStore(t, func(t *testing.T, site *site) {
 		site.boot.Add(int64(year))
 		s := site.start()
-		small, large := request{id: "small", actor: "a", amount: 5, attempt: "1"}, request{id: "r", actor: "a", amount: 200}
+		small, large := request{
+			id:      "small",
+			actor:   "a",
+			amount:  5,
+			attempt: "1",
+		}, request{
+			id:     "r",
+			actor:  "a",
+			amount: 200,
+		}
 		s.decide(small)
 		s.approve(s.decide(large).Review)
 		require.NoError(t, s.Close())

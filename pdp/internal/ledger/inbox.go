@@ -20,7 +20,12 @@ type Filter struct {
 }
 
 func (f Filter) query(addressee string) ReviewQuery {
-	query := ReviewQuery{By: ByInbox, Addressee: column(addressee), Status: words.Name(f.Status), Actor: column(f.Actor)}
+	query := ReviewQuery{
+		By:        ByInbox,
+		Addressee: column(addressee),
+		Status:    words.Name(f.Status),
+		Actor:     column(f.Actor),
+	}
 	if f.Actor == "" { // no index has both, and an actor's is the shorter
 		query.Tool = column(f.Tool)
 	}

@@ -31,7 +31,8 @@ func (l *Ledger) Events(ctx context.Context, span Span, limit int) (Page, error)
 		if err != nil {
 			return Page{}, err
 		}
-		if page.Events, size = append(page.Events, event), size+len(e.event); len(page.Events) == limit || size >= pageBytes {
+		if page.Events, size = append(page.Events, event), size+len(e.event); len(page.Events) == limit ||
+			size >= pageBytes {
 			page.Next = e.Index + 1
 			break
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/ledger/format1"
 )
 
-// A migration keeps the entries of format 1 byte for byte, so old checkpoints still hold. Those entries have no records,
-// so it then logs all the records that the old tables held.
+// A migration keeps the entries of format 1 byte for byte, so old checkpoints still hold. Those entries have no
+// records, so it then logs all the records that the old tables held.
 
 // Migrate writes a ledger of format 1 through a Writer that has begun and is empty, and gives the head to commit.
 func Migrate(ctx context.Context, old *format1.Ledger, w Writer, progress Progress) (encodedHead []byte, _ error) {
@@ -67,7 +67,8 @@ func (m *migration) eachEntry(use func(format1.Entry) error) error {
 			return errMissing(next)
 		}
 		for _, e := range entries {
-			if e.Index != next || e.Index >= m.committed.GetSize() || e.TraceBefore > e.Index || len(e.Hashes) < sha256.Size {
+			if e.Index != next || e.Index >= m.committed.GetSize() || e.TraceBefore > e.Index ||
+				len(e.Hashes) < sha256.Size {
 				return damagedLog("entry %d cannot be read", next)
 			}
 			if err := use(e); err != nil {
@@ -270,7 +271,11 @@ func (m *migration) copyPermit(id string, old *ledgerv1.Permit) error {
 	permit := &ledgerv2.Permit{
 		Request: []byte(key),
 		Subject: &assentv1.Event{
-			Runner: name.Runner, Actor: name.Actor, RequestId: name.ID, Tool: old.GetTool(), ReviewId: old.GetReviewId(),
+			Runner:    name.Runner,
+			Actor:     name.Actor,
+			RequestId: name.ID,
+			Tool:      old.GetTool(),
+			ReviewId:  old.GetReviewId(),
 		},
 		Terms:        old.GetTerms()[:approval.KeySize],
 		IssuedAt:     old.GetIssuedAt(),

@@ -160,7 +160,8 @@ func (m *model) compareLog() {
 			func(e *assentv1.Event) bool { return e.GetResource() == "invoice/"+last.id },
 		},
 		{
-			ledger.Query{Terms: []ledger.Term{{Field: ledger.Actor, Value: "a1"}, {Field: ledger.Reviewer, Value: "lee"}}},
+			ledger.Query{Terms: []ledger.Term{{Field: ledger.Actor, Value: "a1"}, {Field: ledger.Reviewer,
+				Value: "lee"}}},
 			func(e *assentv1.Event) bool { return e.GetActor() == "a1" && e.GetVoted() != nil },
 		},
 		{
@@ -184,9 +185,12 @@ func (m *model) compareLog() {
 		return err
 	}))
 	total := &assentv1.Activity{}
-	require.NoError(m, s.Activity(m.Context(), time.Unix(0, 0), s.Now(), func(_ time.Time, _ string, a *assentv1.Activity) {
-		ledger.AddActivity(total, a, 1)
-	}))
+	require.NoError(
+		m,
+		s.Activity(m.Context(), time.Unix(0, 0), s.Now(), func(_ time.Time, _ string, a *assentv1.Activity) {
+			ledger.AddActivity(total, a, 1)
+		}),
+	)
 	require.Equal(m, m.issued, total.GetPermits())
 	require.Equal(m, int64(len(m.open)), total.GetUnreported())
 }

@@ -143,7 +143,8 @@ func (tx *Tx) prune(before int64, by string) error {
 }
 
 func (tx *Tx) logRetained(from, to int64) {
-	tx.Log("", &assentv1.Event{What: &assentv1.Event_Retained{Retained: &assentv1.Retained{FromIndex: from, ToIndex: to}}})
+	tx.Log("",
+		&assentv1.Event{What: &assentv1.Event_Retained{Retained: &assentv1.Retained{FromIndex: from, ToIndex: to}}})
 }
 
 // read takes the step's blocks, and notes what their events say.
@@ -246,7 +247,8 @@ func (p *pruneStep) dropEndedCalls() error {
 // findLatest looks up those of an entry's records that are often replaced, and found by a hash.
 func (p *pruneStep) findLatest(e *Entry) (err error) {
 	for key := range e.allRecords() {
-		if _, known := p.latest[string(key)]; known || !slices.Contains([]kind{kindReview, kindBudget, kindBacklog}, key[0]) {
+		if _, known := p.latest[string(key)]; known ||
+			!slices.Contains([]kind{kindReview, kindBudget, kindBacklog}, key[0]) {
 			continue
 		}
 		if p.latest[string(key)], err = p.find(string(key)); err != nil {

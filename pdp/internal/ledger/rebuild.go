@@ -72,7 +72,9 @@ func checkRoot(frontier []byte, head *ledgerv2.Head) error {
 
 // verifiedEntries yields a whole log. It ends with an error if an erased entry's records are not those that a prune
 // left. The caller must check the tree, which covers all else.
-func verifiedEntries(ctx context.Context, source Reader, head *ledgerv2.Head, progress Progress) iter.Seq2[*Entry, error] {
+func verifiedEntries(
+	ctx context.Context, source Reader, head *ledgerv2.Head, progress Progress,
+) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		vouched := int64(0) // each prune goes on from the one before
 		for e, err := range readEntries(ctx, source, Span{To: head.GetSize()}) {

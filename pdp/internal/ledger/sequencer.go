@@ -90,7 +90,8 @@ func (s *sequencer) serve(group []*queuedCommand) {
 	rest := slices.DeleteFunc(group, func(c *queuedCommand) bool { return c.abandoned.Load() })
 
 	// While the store is failing, no more entries may be deferred.
-	if len(rest) > 0 && !s.failing.Load() && !slices.ContainsFunc(rest, func(c *queuedCommand) bool { return !c.DeferLog }) {
+	if len(rest) > 0 && !s.failing.Load() &&
+		!slices.ContainsFunc(rest, func(c *queuedCommand) bool { return !c.DeferLog }) {
 		answered := s.applyWithoutCommit(rest)
 		answer(rest[:answered], nil)
 		rest = rest[answered:]

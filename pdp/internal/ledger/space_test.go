@@ -34,12 +34,8 @@ func TestActivate_UnchangedFiles_AreStoredOnce(t *testing.T) {
 		versions := []string{"v2", "v3", "v4"}
 		for _, v := range versions {
 			s.do(func(tx *ledger.Tx) error {
-				tx.Activate(
-					v,
-					&assentv1.PolicySource{Files: files(v)},
-					assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH,
-					"admin",
-				)
+				tx.Activate(v, &assentv1.PolicySource{Files: files(v)}, assentv1.PolicyOrigin_POLICY_ORIGIN_PUSH,
+					"admin")
 				return nil
 			})
 		}

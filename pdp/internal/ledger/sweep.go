@@ -39,7 +39,10 @@ func (l *Ledger) Sweep(ctx context.Context) error {
 	for {
 		now := l.moment()
 		due, err := l.store.Listings(ctx, ReviewQuery{
-			By: ByDue, Activation: now.Policy.Number, DueAt: now.Now.UnixMicro() + now.Clock.GetSetBack(), Limit: sweepSize,
+			By:         ByDue,
+			Activation: now.Policy.Number,
+			DueAt:      now.Now.UnixMicro() + now.Clock.GetSetBack(),
+			Limit:      sweepSize,
 		})
 		if err != nil {
 			return unavailable(err)

@@ -165,15 +165,9 @@ func Concerns(status *assentv1.Status) (concerns []string) {
 func clockConcerns(status *assentv1.Status) (concerns []string) {
 	if entry := status.GetClockJump(); entry != nil {
 		jump := entry.GetClockJumped()
-		concern := fmt.Sprintf(
-			"The ledger's clock jumped %s, to %s UTC.",
-			offset(
-				jump.GetBy().AsDuration(),
-				"forward",
-				"back",
-			),
-			entry.GetTime().AsTime().Format("2 Jan 2006 15:04:05"),
-		)
+		concern := fmt.Sprintf("The ledger's clock jumped %s, to %s UTC.",
+			offset(jump.GetBy().AsDuration(), "forward", "back"),
+			entry.GetTime().AsTime().Format("2 Jan 2006 15:04:05"))
 		if jump.GetUnobserved() {
 			concern += " No server saw it happen, so all approvals from before it have expired."
 		}

@@ -74,10 +74,8 @@ func TestClock_PutRight_NotificationIsRetriedOnTime(t *testing.T) {
 	}))
 	t.Cleanup(endpoint.Close)
 	file := filepath.Join(t.TempDir(), "notify.yaml")
-	require.NoError(
-		t,
-		os.WriteFile(file, []byte(`destinations: [{name: chat, format: slack, url: "`+endpoint.URL+`"}]`), 0o600),
-	)
+	require.NoError(t,
+		os.WriteFile(file, []byte(`destinations: [{name: chat, format: slack, url: "`+endpoint.URL+`"}]`), 0o600))
 	m := newMachine()
 	s := pdptest.Start(t, m.option, func(c *server.Config) { c.NotifyFile = file })
 	destination := func() *assentv1.Destination { return statusOf(t, s).GetDestinations()[0] }

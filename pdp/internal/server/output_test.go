@@ -58,11 +58,11 @@ func TestOutput_RefusedAtTheProvider_SaysWhy_WithTextKeptAsText(t *testing.T) {
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)
 	browser := &http.Client{Jar: jar}
-	visit := func(path string) *http.Response {
+	visit := func(path string) (location string) {
 		resp, err := browser.Get(s.PublicURL + path)
 		require.NoError(t, err)
 		require.NoError(t, resp.Body.Close())
-		return resp
+		return resp.Header.Get("Location")
 	}
 
 	outsider := oidctest.Person("kim@example.com", "sales")
@@ -76,7 +76,7 @@ func TestOutput_RefusedAtTheProvider_SaysWhy_WithTextKeptAsText(t *testing.T) {
 	assert.NotContains(t, output.String(), token)
 
 	browser.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	atProvider, err := visit("/sign-in/provider").Location()
+	atProvider, err := url.Parse(visit("/sign-in/provider"))
 	require.NoError(t, err)
 	answer := url.Values{"state": {atProvider.Query().Get("state")}, "error": {"denied\u202e\x1b[2J"}}
 	visit("/sign-in/callback?" + answer.Encode())

@@ -16,6 +16,7 @@ import (
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
+	"github.com/assent-pdp/assent/pdp/internal/atomicfile"
 	"github.com/assent-pdp/assent/pdp/internal/ledger"
 	"github.com/assent-pdp/assent/pdp/internal/ledger/sqlstore"
 	"github.com/assent-pdp/assent/pdp/internal/present"
@@ -157,10 +158,8 @@ func TestCommand_RulePanics_IsInternalAndTheStoreStaysHealthy(t *testing.T) {
 	t.Parallel()
 	s := pdptest.Start(t)
 	for _, deferLog := range []bool{false, true} {
-		err := s.Ledger.Do(
-			t.Context(),
-			ledger.Command{DeferLog: deferLog, Apply: func(*ledger.Tx) error { panic("a bug") }},
-		)
+		err := s.Ledger.Do(t.Context(),
+			ledger.Command{DeferLog: deferLog, Apply: func(*ledger.Tx) error { panic("a bug") }})
 		refused(t, s.Service.StatusOf(err).Err(), codes.Internal, "INTERNAL")
 		assert.True(t, s.Ledger.Healthy())
 	}
@@ -172,10 +171,8 @@ func TestStart_KeyWithoutALedger_RefusesUnlessAsked(t *testing.T) {
 	first := pdptest.Start(t)
 	config := first.Config
 	config.DataDir, config.Listen, config.HTTP = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0"
-	require.NoError(
-		t,
-		os.Link(filepath.Join(first.Config.DataDir, "ledger.key"), filepath.Join(config.DataDir, "ledger.key")),
-	)
+	require.NoError(t,
+		os.Link(filepath.Join(first.Config.DataDir, "ledger.key"), filepath.Join(config.DataDir, "ledger.key")))
 	ledgerFile := filepath.Join(config.DataDir, pdptest.LedgerFile)
 
 	_, err := server.Start(t.Context(), config)

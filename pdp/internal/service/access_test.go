@@ -218,10 +218,8 @@ func TestPermitKeys_RevokedOnOneReplica_NoOtherSignsWithOrPublishesThem(t *testi
 }
 
 func (g *gate) signed(id string) error {
-	_, err := g.runner.Verify(
-		g.t.Context(),
-		&assentv1.VerifyRequest{Call: refund(id, 5), AttemptId: id, Audience: "billing"},
-	)
+	_, err := g.runner.Verify(g.t.Context(),
+		&assentv1.VerifyRequest{Call: refund(id, 5), AttemptId: id, Audience: "billing"})
 	return err
 }
 

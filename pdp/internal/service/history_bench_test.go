@@ -36,8 +36,14 @@ func BenchmarkHistory(b *testing.B) {
 	for stage := 1; stage <= stages; stage++ {
 		n, began, cpu := *pastRequests/stages, time.Now(), processorTime(b)
 		h.refund(n)
-		fmt.Printf("%9d requests: %6.0f/s, %5.1f µs of processor each, %3d MiB of live heap\n", stage*n,
-			float64(n)/time.Since(began).Seconds(), float64((processorTime(b)-cpu).Microseconds())/float64(n), liveHeap()>>20)
+		fmt.Printf(
+			"%9d requests: %6.0f/s, %5.1f µs of processor each, %3d MiB of live heap\n",
+			stage*n,
+			float64(n)/time.Since(began).
+				Seconds(),
+			float64((processorTime(b)-cpu).Microseconds())/float64(n),
+			liveHeap()>>20,
+		)
 	}
 	require.NoError(b, s.Ledger.Tidy(b.Context()))
 	h.search()
@@ -67,15 +73,19 @@ func (h *history) refund(n int) {
 		wg.Go(func() {
 			for begun.Add(1) <= int64(n) {
 				c := pdptest.Refund(uuid.NewString(), fmt.Sprintf("0.%02d", 1+rand.IntN(99)))
-				c.Actor.Id, c.Actor.OnBehalfOf = fmt.Sprint("agent-", rand.IntN(5000)), fmt.Sprint("user-", rand.IntN(5000))
+				c.Actor.Id, c.Actor.OnBehalfOf = fmt.Sprint("agent-",
+					rand.IntN(5000)), fmt.Sprint("user-", rand.IntN(5000))
 				c.Resource = fmt.Sprint("invoice-", rand.IntN(1_000_000))
 				h.first.CompareAndSwap(nil, c)
-				resp, err := h.Service.Verify(h.Context(), runner, &assentv1.VerifyRequest{Call: c, AttemptId: uuid.NewString()})
+				resp, err := h.Service.Verify(h.Context(), runner,
+					&assentv1.VerifyRequest{Call: c, AttemptId: uuid.NewString()})
 				if !assert.NoError(h, err) || !assert.NotNil(h, resp.GetPermit()) {
 					return
 				}
-				_, err = h.Service.Report(h.Context(), runner,
-					&assentv1.ReportRequest{PermitId: resp.GetPermit().GetId(), Outcome: assentv1.Outcome_OUTCOME_SUCCEEDED})
+				_, err = h.Service.Report(h.Context(), runner, &assentv1.ReportRequest{
+					PermitId: resp.GetPermit().GetId(),
+					Outcome:  assentv1.Outcome_OUTCOME_SUCCEEDED,
+				})
 				assert.NoError(h, err)
 			}
 		})
@@ -103,8 +113,8 @@ func (h *history) search() {
 			req.NewestFirst = newestFirst
 			resp, err := auditor.ListEvents(h.Context(), req)
 			require.NoError(h, err)
-			fmt.Printf("%6.1f ms, %3d entries, more: %-5v %v\n", time.Since(began).Seconds()*1000, len(resp.GetEvents()),
-				resp.GetMore(), req)
+			fmt.Printf("%6.1f ms, %3d entries, more: %-5v %v\n", time.Since(began).Seconds()*1000,
+				len(resp.GetEvents()), resp.GetMore(), req)
 		}
 	}
 
@@ -115,8 +125,11 @@ func (h *history) search() {
 		require.NoError(h, err)
 		req.StartIndex, more = resp.GetNextIndex(), resp.GetMore()
 	}
-	fmt.Printf("where: %.0f entries/s, %.0f a processor second\n", float64(req.GetStartIndex())/time.Since(began).Seconds(),
-		float64(req.GetStartIndex())/(processorTime(h.B)-cpu).Seconds())
+	fmt.Printf(
+		"where: %.0f entries/s, %.0f a processor second\n",
+		float64(req.GetStartIndex())/time.Since(began).Seconds(),
+		float64(req.GetStartIndex())/(processorTime(h.B)-cpu).Seconds(),
+	)
 }
 
 // diskSize restarts the server, so that SQLite's write-ahead log is empty.

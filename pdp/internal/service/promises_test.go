@@ -77,11 +77,7 @@ func TestPromises_RandomHistories(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
-				gate: startWith(
-					t,
-					promisesPolicy(100),
-					withHold,
-				),
+				gate:           startWith(t, promisesPolicy(100), withHold),
 				random:         rand.New(rand.NewPCG(seed, 0)),
 				threshold:      100,
 				attempts:       map[string]*seenPermit{},

@@ -168,13 +168,8 @@ func (s *Service) Approve(
 			return &assentv1.ApproveResponse{Review: review}, nil
 		}
 		if !errors.Is(err, approval.ErrPolicyMoved) {
-			s.logRefusedVote(
-				ctx,
-				who,
-				ballot.ReviewID,
-				err,
-				&assentv1.VoteRefused{PolicyCodes: codesOf(ballot.Ineligible)},
-			)
+			s.logRefusedVote(ctx, who, ballot.ReviewID, err,
+				&assentv1.VoteRefused{PolicyCodes: codesOf(ballot.Ineligible)})
 			return nil, err
 		}
 	}

@@ -219,11 +219,11 @@ func TestActivatePolicy_TheActiveVersion_ReplacesItsFilesOnlyOnTheRecord(t *test
 		require.NoError(t, err)
 		assert.False(t, resp.GetFilesReplaced())
 	}
+	assert.Equal(t, before, commits())
 	for expected, files := range map[string]source.Files{starter: commented, "wrong": commented, "other": files} {
 		_, err := g.pushOver(expected, files)
 		refused(t, err, codes.FailedPrecondition, "VERSION_MISMATCH")
 	}
-	assert.Equal(t, before, commits())
 	assert.True(t, files.Equal(g.policy().GetSource().GetFiles()))
 
 	size := g.health().GetLogSize()

@@ -98,12 +98,10 @@ func TestMetrics_CountRPCsDecisionsAndTheStateOfTheWork(t *testing.T) {
 
 func TestMetrics_NamesThatCallersMakeUp_AddNoSeries(t *testing.T) {
 	s := pdptest.Start(t)
-	s.Push(
-		pdptest.Rego(
-			`allow := true`+"\n"+`deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`,
-			`"*": {args: {required: [amount]}}`,
-		),
-	)
+	s.Push(pdptest.Rego(
+		`allow := true`+"\n"+`deny contains {"code": input.tool, "message": "No."} if input.args.amount == 0`,
+		`"*": {args: {required: [amount]}}`,
+	))
 	seriesAfter := func(from, to int) []string {
 		for i := from; i < to; i++ {
 			name := fmt.Sprint("made_up_", i)

@@ -79,12 +79,8 @@ func readGauges(ctx context.Context, s *service.Service, l *ledger.Ledger) (g ga
 	reply, err := s.GetStatus(ctx, gaugeReader, &assentv1.GetStatusRequest{})
 	g.add("assent_store_healthy", "1 while this server can read and write its store.",
 		flag(reply.GetStatus().GetStoreHealthy()), nil)
-	g.add(
-		"assent_store_behind",
-		"1 while the store lacks commits that were acknowledged.",
-		flag(l.Behind() != nil),
-		nil,
-	)
+	g.add("assent_store_behind", "1 while the store lacks commits that were acknowledged.", flag(l.Behind() != nil),
+		nil)
 	if err == nil {
 		g.add("assent_retention_failing", "1 while this server cannot prune for --retain.",
 			flag(reply.GetStatus().GetRetentionError() != ""), nil)

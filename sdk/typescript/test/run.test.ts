@@ -146,9 +146,14 @@ test("a wrong clock costs no permit", async (t) => {
 
 test("an expired permit runs nothing", async (t) => {
   const call = newCall();
-  let minutes = 0; // each reading of the clock is a minute after the last
-  t.mock.method(performance, "now", () => minutes++ * 60_000);
-  await assert.rejects(client.run(call, never), /5 permits came too late to use/);
+  // The clock is next read as the request is sent, so each reply seems to have taken a minute.
+  const now = t.mock.method(performance, "now");
+  const state = () => {
+    const minuteAgo = performance.now() - 60_000;
+    now.mock.mockImplementationOnce(() => minuteAgo);
+    return { facts: {} };
+  };
+  await assert.rejects(client.run(call, never, { state }), /5 permits came too late to use/);
   t.mock.restoreAll();
   assert.deepEqual(await outcomes(call.requestId), Array(5).fill("NOT_EXECUTED"));
 });

@@ -91,12 +91,8 @@ func TestShares_MessageThatNeverComes_EndsTheCall(t *testing.T) {
 		healthpb.Health_Watch_FullMethodName:                        "",
 		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo": "",
 	} {
-		requireStatus(
-			t,
-			<-openSilent(t.Context(), t, s.Conn(token), method, 1),
-			codes.DeadlineExceeded,
-			"did not arrive",
-		)
+		requireStatus(t, <-openSilent(t.Context(), t, s.Conn(token), method, 1), codes.DeadlineExceeded,
+			"did not arrive")
 	}
 	eventually(t, func() bool { return s.Admission.Usage().Calls == 0 })
 }
@@ -166,11 +162,8 @@ func TestShares_Waiters_AllWake_AndOneMoreIsRefused(t *testing.T) {
 		"more replies than one runner may queue": {40, 1_000_000},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := pdptest.Start(
-				t,
-				neverTimesOut,
-				func(config *pdptest.Config) { config.Admission.Waiters = size.waiters },
-			)
+			s := pdptest.Start(t, neverTimesOut,
+				func(config *pdptest.Config) { config.Admission.Waiters = size.waiters })
 			runner := s.Runner("bot")
 			opened, err := runner.Check(t.Context(), &assentv1.CheckRequest{Call: withMemo("req-1", 240, size.bytes)})
 			require.NoError(t, err)

@@ -66,10 +66,8 @@ func TestMove_UnderLoad_CopyHasEveryAnsweredCheck(t *testing.T) {
 	require.NoError(t, err)
 	stopped.Wait()
 
-	require.NoError(
-		t,
-		os.Link(filepath.Join(s.Config.DataDir, rootkey.FileName), filepath.Join(copyDir, rootkey.FileName)),
-	)
+	require.NoError(t,
+		os.Link(filepath.Join(s.Config.DataDir, rootkey.FileName), filepath.Join(copyDir, rootkey.FileName)))
 	auditor := pdptest.Start(t, func(c *server.Config) { c.DataDir = copyDir }).Auditor()
 	for page := (&assentv1.ListEventsResponse{More: true}); page.GetMore(); {
 		page, err = auditor.ListEvents(t.Context(), &assentv1.ListEventsRequest{StartIndex: page.GetNextIndex()})

@@ -46,13 +46,8 @@ func TestFormat1_InPostgres(t *testing.T) {
 	t.Run("is migrated by a move", func(t *testing.T) {
 		place, migrated := unpack(t, format1Folder), false
 		place.Database = newDatabase(t)
-		_, err := backup.Move(
-			t.Context(),
-			place.DataDir,
-			place.Database,
-			func(int64, int64) { migrated = true },
-			silent,
-		)
+		_, err := backup.Move(t.Context(), place.DataDir, place.Database, func(int64, int64) { migrated = true },
+			silent)
 		require.NoError(t, err)
 		assert.True(t, migrated, "it shows progress")
 		opensWhole(t, format1Folder, place)

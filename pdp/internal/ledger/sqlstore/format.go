@@ -132,12 +132,8 @@ type format1Store struct {
 }
 
 func (s format1Store) Head(ctx context.Context) (record []byte, hasJournal bool, err error) {
-	err = s.queries.query(
-		ctx,
-		newStatement("SELECT record FROM "+s.prefix+"head"),
-		[]any{&record},
-		func() bool { return true },
-	)
+	err = s.queries.query(ctx, newStatement("SELECT record FROM "+s.prefix+"head"), []any{&record},
+		func() bool { return true })
 	return record, s.queries.hasJournal, err
 }
 

@@ -58,10 +58,6 @@ func (f Format1File) Append(ctx context.Context, e format1.Entry) error {
 
 // Put adds a row to a table.
 func (f Format1File) Put(ctx context.Context, table format1.Table, row format1.Row) error {
-	return f.writer.exec(
-		ctx,
-		"INSERT INTO "+string(table)+" (key, record) VALUES ($1, $2)",
-		[]byte(row.Key),
-		row.Record,
-	)
+	return f.writer.exec(ctx, "INSERT INTO "+string(table)+" (key, record) VALUES ($1, $2)", []byte(row.Key),
+		row.Record)
 }

@@ -118,10 +118,7 @@ func scanStatement(table, column, from, to string, limit int) statement {
 
 // Scan implements ledger.Reader.
 func (q *queries) Scan(
-	ctx context.Context,
-	table ledger.Table,
-	from, to string,
-	limit int,
+	ctx context.Context, table ledger.Table, from, to string, limit int,
 ) (rows []ledger.Row, _ error) {
 	var row ledger.Row
 	err := q.query(

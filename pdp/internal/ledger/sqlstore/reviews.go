@@ -39,7 +39,8 @@ func putReview(r ledger.ReviewRow) []statement {
 	for _, addressee := range r.Addressees { // they never change
 		statements = append(statements, newStatement(
 			"INSERT INTO inbox (review_id, addressee, status, actor, tool, position) VALUES ($1, $2, $3, $4, $5, $6) "+
-				"ON CONFLICT (review_id, addressee) DO UPDATE SET status = excluded.status, position = excluded.position",
+				"ON CONFLICT (review_id, addressee) DO UPDATE SET status = excluded.status, "+
+				"position = excluded.position",
 			r.ID, addressee, r.Status, r.Actor, r.Tool, r.Position))
 	}
 	return statements

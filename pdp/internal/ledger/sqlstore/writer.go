@@ -106,7 +106,8 @@ func (w *writer) Write(ctx context.Context, batch ledger.Batch) error {
 			add("DELETE FROM "+table+" WHERE key = $1", []byte(row.Key))
 		} else {
 			add(
-				"INSERT INTO "+table+" (key, data) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET data = excluded.data",
+				"INSERT INTO "+table+" (key, data) VALUES ($1, "+
+					"$2) ON CONFLICT (key) DO UPDATE SET data = excluded.data",
 				[]byte(row.Key),
 				row.Value,
 			)
