@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,17 +33,20 @@ func TestChecks_SafeguardRemoved_CatchTheServer(t *testing.T) {
 		},
 		"a crash loses the latest commits": {
 			"pdp/internal/ledger/sqlstore/sqlite.go", `_, _ = sqlite.Fdatasync(true)`,
-			`_ = os.Remove(file + "-wal"); _ = os.Remove(filepath.Dir(file) + "/ledger.mark"); ` +
-				`_ = os.Remove(filepath.Dir(file) + "/ledger.origin"); _, _ = sqlite.Fdatasync(true)`,
+			`_ = os.Remove(file + "-wal"); _ = os.Remove(filepath.Dir(file) + "/ledger.mark")`,
 			[]string{notLinearizable, missingWrite, brokenTree},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			program, err := process.Variant(t.TempDir(),
-				process.Change{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes})
+			changes := []process.Change{{File: mutant.file, Was: mutant.was, Becomes: mutant.becomes}}
+			if strings.Contains(mutant.becomes, "-wal") { // it may lose the whole ledger, and must start all the same
+				changes = append(changes, process.Change{
+					File: "pdp/internal/server/server.go", Was: "s.readOrigin()", Becomes: "folderPast{}, error(nil)",
+				})
+			}
+			program, err := process.Variant(t.TempDir(), changes...)
 			require.NoError(t, err)
-			config := process.Config{Program: program, Flags: []string{"--new-ledger"}} // a mutant may lose all of it
-			found := runWithFaults(t, startCluster(t, 1, "", config), 6, nil)
+			found := runWithFaults(t, startCluster(t, 1, "", process.Config{Program: program}), 6, nil)
 			for _, kind := range mutant.caughtAs {
 				assert.NotEmpty(t, found[kind], kind)
 			}

@@ -45,11 +45,18 @@ var (
 
 // pack puts consecutive entries into blocks.
 func pack(entries []Entry) (blocks []Block, _ error) {
+	left := 0
+	for i := range entries {
+		left += entries[i].size()
+	}
 	for len(entries) > 0 {
-		n, size := 1, entries[0].size()
+		n, size, limit := 1, entries[0].size(), blockBytes
+		if left < 2*blockBytes { // a small last block would compress badly
+			limit = left
+		}
 		for ; n < len(entries); n++ {
 			sameRequest := len(entries[n].trace) > 0 && bytes.Equal(entries[n].trace, entries[n-1].trace)
-			if size >= maxSharedBytes || !sameRequest && size+entries[n].size() > blockBytes {
+			if size >= maxSharedBytes || !sameRequest && size+entries[n].size() > limit {
 				break
 			}
 			size += entries[n].size()
@@ -58,7 +65,7 @@ func pack(entries []Entry) (blocks []Block, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		blocks, entries = append(blocks, block), entries[n:]
+		blocks, entries, left = append(blocks, block), entries[n:], left-size
 	}
 	return blocks, nil
 }

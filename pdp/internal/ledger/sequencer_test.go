@@ -265,7 +265,8 @@ func TestDo_LaneIsFull_TheNextHasRoom(t *testing.T) {
 		errs := queueBehindACommit(t, s, store, increments(10), func() {
 			for _, lane := range []ledger.Lane{ledger.ForCalls, ledger.ForEndings, ledger.ForPeople} {
 				joined := 0
-				for ; joined < 10_000 && errors.Is(join(lane), context.Canceled); joined++ {
+				for joined < 10_000 && errors.Is(join(lane), context.Canceled) {
+					joined++
 				}
 				assert.Greater(t, joined, 200, "lane %d", lane)
 				assert.ErrorIs(t, join(lane), ledger.ErrOverloaded)

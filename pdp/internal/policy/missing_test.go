@@ -192,7 +192,7 @@ func TestMissing_AskedWhetherItIsSomething_IsFalse(t *testing.T) {
 }
 
 func TestMissing_WhenAConditionIsFalse_TheRuleIsSkipped(t *testing.T) {
-	const cap = "data.caps[input.actor.id]"
+	const lookup = "data.caps[input.actor.id]"
 	expect(t, "allow", "", only(
 		`review contains "x" if { input.args.currency; input.args.currency != "USD" }`,
 		`review contains "x" if { input.args.currency != "USD"; input.args.currency }`,
@@ -200,19 +200,19 @@ func TestMissing_WhenAConditionIsFalse_TheRuleIsSkipped(t *testing.T) {
 		`review contains "x" if object.get(input.args, "currency", "USD") != "USD"`,
 		"has if input.args.currency\nreview contains \"x\" if { has; input.args.currency != \"USD\" }",
 		"c := input.args.currency\nc := \"USD\" if not input.args.currency\nreview contains \"x\" if c != \"USD\"",
-		`review contains "x" if { `+cap+` < 9; input.args.amount < 10 }`,
-		`review contains "x" if { `+cap+` < 9; data.caps[lower("OTHER")] < 9 }`,
-		"cap := "+cap+"\ndefault cap := 9000\nreview contains \"x\" if input.args.amount > cap",
-		"cap := "+cap+" if true else := 9000\nreview contains \"x\" if input.args.amount > cap",
-		"tier := \"low\" if input.args.amount > 1 else := \"high\" if "+cap+" > 1\nallow if tier == \"low\"",
-		"over if input.args.amount > "+cap+"\nallow if not over\nallow if input.tool == \"pay\"",
+		`review contains "x" if { `+lookup+` < 9; input.args.amount < 10 }`,
+		`review contains "x" if { `+lookup+` < 9; data.caps[lower("OTHER")] < 9 }`,
+		"cap := "+lookup+"\ndefault cap := 9000\nreview contains \"x\" if input.args.amount > cap",
+		"cap := "+lookup+" if true else := 9000\nreview contains \"x\" if input.args.amount > cap",
+		"tier := \"low\" if input.args.amount > 1 else := \"high\" if "+lookup+" > 1\nallow if tier == \"low\"",
+		"over if input.args.amount > "+lookup+"\nallow if not over\nallow if input.tool == \"pay\"",
 		"fault(a) := \"big\" if a.amount > 9000\ndeny contains m if m := fault(input.args)",
 	)...)
 	expect(t, "review", "", policyCase{
-		rules: "big if input.args.amount > " + cap + "\nbig if input.args.amount > 1\nreview contains \"x\" if big",
+		rules: "big if input.args.amount > " + lookup + "\nbig if input.args.amount > 1\nreview contains \"x\" if big",
 	})
 	expect(t, "deny", "No cap.", policyCase{
-		rules: `deny contains "No cap." if not ` + cap + "\n" + `review contains "x" if input.args.amount > ` + cap,
+		rules: `deny contains "No cap." if not ` + lookup + "\n" + `review contains "x" if input.args.amount > ` + lookup,
 	})
 }
 

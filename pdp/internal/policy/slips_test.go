@@ -37,7 +37,7 @@ func TestLoad_TestThatCanNeverHold_IsRefusedWithTheWayOut(t *testing.T) {
 		{`data.by[input.tool].threshold < 1`, "by: {pay: {treshold: 1}, mail: " +
 			"{threshold: 1}}", "one entry has treshold"},
 		{`{ l := data.limit; input.args.amount > l.treshold }`, "limit: {threshold: 1}", "did you mean threshold?"},
-		{`data.tools[input.tool].reveiw`, ``, "data.tools[input.tool].reveiw does not exist"},
+		{`data.tools[input.tool].reviev`, ``, "data.tools[input.tool].reviev does not exist"},
 		{`input.args.amount > data.ceiling`, ``, "falls back on a safe value with `default` or `else`"},
 	} {
 		more := []string{"data.yaml", shopData}

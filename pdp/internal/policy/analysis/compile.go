@@ -176,7 +176,7 @@ func (a *analyzer) link() *ast.Compiler {
 	for _, rule := range probes.Rules {
 		located(rule, at).Module = probes
 	}
-	probes.SetRegoVersion(ast.RegoV1)
+	probes.SetRegoVersionSpan(ast.RegoVersionSpanOf(ast.RegoV1))
 	modules := maps.Clone(a.compiler.Modules)
 	modules[file] = probes
 

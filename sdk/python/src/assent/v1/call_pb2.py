@@ -26,7 +26,7 @@ from assent.buf.validate import validate_pb2 as buf_dot_validate_dot_validate__p
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _pool.POOL.AddSerializedFile(b'\n\x14\x61ssent/v1/call.proto\x12\tassent.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xf1\x02\n\x04\x43\x61ll\x12\x1c\n\nrequest_id\x18\x01 \x01(\tB\x08\xbaH\x05r\x03(\x80\x02\x12\'\n\x05\x61\x63tor\x18\x02 \x01(\x0b\x32\x10.assent.v1.ActorB\x06\xbaH\x03\xc8\x01\x01\x12\x19\n\x04tool\x18\x03 \x01(\tB\x0b\xbaH\x08r\x03(\x80\x02\xc8\x01\x01\x12\x1a\n\x08resource\x18\x04 \x01(\tB\x08\xbaH\x05r\x03(\x80 \x12-\n\x04\x61rgs\x18\x05 \x01(\x0b\x32\x17.google.protobuf.StructB\x06\xbaH\x03\xd8\x01\x03\x12\x11\n\targs_json\x18\x06 \x01(\t\x12.\n\x05state\x18\x07 \x01(\x0b\x32\x17.google.protobuf.StructB\x06\xbaH\x03\xd8\x01\x03\x12\x12\n\nstate_json\x18\x08 \x01(\t\x12\x1f\n\rstate_version\x18\t \x01(\tB\x08\xbaH\x05r\x03(\x80\x08\x12\x17\n\x04note\x18\n \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01:+\xbaH(\"\x11\n\x04\x61rgs\n\targs_json\"\x13\n\x05state\n\nstate_json\"\x96\x01\n\x05\x41\x63tor\x12\x17\n\x02id\x18\x01 \x01(\tB\x0b\xbaH\x08r\x03(\x80\x02\xc8\x01\x01\x12\x1e\n\x0con_behalf_of\x18\x02 \x01(\tB\x08\xbaH\x05r\x03(\x80\x02\x12\x1f\n\x05roles\x18\x03 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x80\x02\"\x05r\x03(\x80\x02\x12\x33\n\nattributes\x18\x04 \x01(\x0b\x32\x17.google.protobuf.StructB\x06\xbaH\x03\xd8\x01\x03\";\n\x06\x43hange\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x10\n\x08old_json\x18\x02 \x01(\t\x12\x10\n\x08new_json\x18\x03 \x01(\tB5Z3github.com/assent-pdp/assent/gen/assent/v1;assentv1b\x06proto3')
+DESCRIPTOR = _pool.POOL.AddSerializedFile(b'\n\x14\x61ssent/v1/call.proto\x12\tassent.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x8c\x03\n\x04\x43\x61ll\x12\x1c\n\nrequest_id\x18\x01 \x01(\tB\x08\xbaH\x05r\x03(\x80\x02\x12\'\n\x05\x61\x63tor\x18\x02 \x01(\x0b\x32\x10.assent.v1.ActorB\x06\xbaH\x03\xc8\x01\x01\x12\x19\n\x04tool\x18\x03 \x01(\tB\x0b\xbaH\x08r\x03(\x80\x02\xc8\x01\x01\x12\x1a\n\x08resource\x18\x04 \x01(\tB\x08\xbaH\x05r\x03(\x80 \x12-\n\x04\x61rgs\x18\x05 \x01(\x0b\x32\x17.google.protobuf.StructB\x06\xbaH\x03\xd8\x01\x03\x12\x11\n\targs_json\x18\x06 \x01(\t\x12.\n\x05state\x18\x07 \x01(\x0b\x32\x17.google.protobuf.StructB\x06\xbaH\x03\xd8\x01\x03\x12\x12\n\nstate_json\x18\x08 \x01(\t\x12\x1f\n\rstate_version\x18\t \x01(\tB\x08\xbaH\x05r\x03(\x80\x08\x12\x17\n\x04note\x18\n \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01\x12\x19\n\x07session\x18\x0b \x01(\tB\x08\xbaH\x05r\x03(\x80\x02:+\xbaH(\"\x11\n\x04\x61rgs\n\targs_json\"\x13\n\x05state\n\nstate_json\"\x96\x01\n\x05\x41\x63tor\x12\x17\n\x02id\x18\x01 \x01(\tB\x0b\xbaH\x08r\x03(\x80\x02\xc8\x01\x01\x12\x1e\n\x0con_behalf_of\x18\x02 \x01(\tB\x08\xbaH\x05r\x03(\x80\x02\x12\x1f\n\x05roles\x18\x03 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x80\x02\"\x05r\x03(\x80\x02\x12\x33\n\nattributes\x18\x04 \x01(\x0b\x32\x17.google.protobuf.StructB\x06\xbaH\x03\xd8\x01\x03\";\n\x06\x43hange\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x10\n\x08old_json\x18\x02 \x01(\t\x12\x10\n\x08new_json\x18\x03 \x01(\tB5Z3github.com/assent-pdp/assent/gen/assent/v1;assentv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,6 +50,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CALL'].fields_by_name['state_version']._serialized_options = b'\272H\005r\003(\200\010'
   _globals['_CALL'].fields_by_name['note']._loaded_options = None
   _globals['_CALL'].fields_by_name['note']._serialized_options = b'\272H\006r\004(\200\200\001'
+  _globals['_CALL'].fields_by_name['session']._loaded_options = None
+  _globals['_CALL'].fields_by_name['session']._serialized_options = b'\272H\005r\003(\200\002'
   _globals['_CALL']._loaded_options = None
   _globals['_CALL']._serialized_options = b'\272H(\"\021\n\004args\n\targs_json\"\023\n\005state\n\nstate_json'
   _globals['_ACTOR'].fields_by_name['id']._loaded_options = None
@@ -61,9 +63,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACTOR'].fields_by_name['attributes']._loaded_options = None
   _globals['_ACTOR'].fields_by_name['attributes']._serialized_options = b'\272H\003\330\001\003'
   _globals['_CALL']._serialized_start=95
-  _globals['_CALL']._serialized_end=464
-  _globals['_ACTOR']._serialized_start=467
-  _globals['_ACTOR']._serialized_end=617
-  _globals['_CHANGE']._serialized_start=619
-  _globals['_CHANGE']._serialized_end=678
+  _globals['_CALL']._serialized_end=491
+  _globals['_ACTOR']._serialized_start=494
+  _globals['_ACTOR']._serialized_end=644
+  _globals['_CHANGE']._serialized_start=646
+  _globals['_CHANGE']._serialized_end=705
 # @@protoc_insertion_point(module_scope)
