@@ -56,6 +56,7 @@ type Ledger struct {
 	head          atomic.Pointer[ledgerv2.Head] // the latest known to be committed
 	grew, notable signal
 	voted         votedReviews
+	recent        atomic.Pointer[recentBlocks]
 	tidying       sync.Mutex
 
 	skew         atomic.Int64 // how far the store's clock is ahead of this machine's, in nanoseconds

@@ -113,6 +113,7 @@ func (l *Ledger) eachListed(ctx context.Context, query ReviewQuery, use func(Lis
 		return err
 	}
 	return read(ctx, l.store, func(v *view) error {
+		defer l.shareBlocks(v)()
 		listings, err := v.listings(query)
 		if err != nil {
 			return err
@@ -130,6 +131,26 @@ func (l *Ledger) eachListed(ctx context.Context, query ReviewQuery, use func(Lis
 		}
 		return nil
 	})
+}
+
+// recentBlocks are the last that readers of reviews unpacked. An entry changes only in a prune or after a loss.
+type recentBlocks struct {
+	generation, erased int64
+	blocks             [][]Entry
+}
+
+const sharedBlocks = 4
+
+// shareBlocks lends a view the recent blocks until done is called. Reviews that were opened together share a block,
+// and are often read together.
+func (l *Ledger) shareBlocks(v *view) (done func()) {
+	generation, erased := v.head.GetGeneration(), v.head.GetErased()
+	if recent := l.recent.Load(); recent != nil && recent.generation == generation && recent.erased == erased {
+		v.blocks = slices.Clone(recent.blocks)
+	}
+	return func() {
+		l.recent.Store(&recentBlocks{generation, erased, slices.Clone(v.blocks[max(len(v.blocks)-sharedBlocks, 0):])})
+	}
 }
 
 func (v *view) listings(query ReviewQuery) ([]Listing, error) {
