@@ -212,7 +212,8 @@ func TestMissing_WhenAConditionIsFalse_TheRuleIsSkipped(t *testing.T) {
 		rules: "big if input.args.amount > " + lookup + "\nbig if input.args.amount > 1\nreview contains \"x\" if big",
 	})
 	expect(t, "deny", "No cap.", policyCase{
-		rules: `deny contains "No cap." if not ` + lookup + "\n" + `review contains "x" if input.args.amount > ` + lookup,
+		rules: `deny contains "No cap." if not ` + lookup + "\n" +
+			`review contains "x" if input.args.amount > ` + lookup,
 	})
 }
 
