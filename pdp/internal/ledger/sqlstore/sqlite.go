@@ -10,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 const busyTimeout = "busy_timeout(4000)"
@@ -100,6 +102,9 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := connectPatiently(ctx, writers); err != nil {
+		return nil, errors.Join(err, writers.Close())
+	}
 	readers, err := pool(4, "query_only(ON)", "cache_size(-500)")
 	if err != nil {
 		return nil, errors.Join(err, writers.Close())
@@ -116,7 +121,7 @@ func allowShrinking(ctx context.Context, file string, pool func(int, ...string) 
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.PingContext(ctx), db.Close())
+	return errors.Join(connectPatiently(ctx, db), db.Close())
 }
 
 // FileHoldsLedger reports whether an existing SQLite file has a ledger of any format. It makes no tables.
@@ -140,4 +145,16 @@ func openFile(file string, pragmas ...string) (*sql.DB, error) {
 	// Temporary data stays in memory, so that nothing is written outside the file's folder.
 	query := url.Values{"_pragma": append(pragmas, "temp_store(MEMORY)")}
 	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: file, RawQuery: query.Encode()}).String())
+}
+
+// connectPatiently tries again if another process is setting up the same new file. SQLite does not wait for that.
+func connectPatiently(ctx context.Context, db *sql.DB) error {
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
+		err := db.PingContext(ctx)
+		failure, isSQLite := errors.AsType[*sqlite.Error](err)
+		if !isSQLite || failure.Code()&0xff != sqlite3.SQLITE_BUSY || pause > time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
 }
