@@ -109,7 +109,9 @@ func (s *sequencer) serve(group []*queuedCommand) {
 		answer(next, err)
 		rest = rest[len(next):]
 	}
-	if len(s.deferred) >= maxDeferred || s.deferredBytes >= maxGroupBytes {
+	// Before a move, the commits of other commands are refused, and so cannot take the deferred entries with them.
+	isLastChance := len(s.deferred) > 0 && s.tx.committed.GetSeal() == draining
+	if isLastChance || len(s.deferred) >= maxDeferred || s.deferredBytes >= maxGroupBytes {
 		_ = s.flush()
 	}
 }
