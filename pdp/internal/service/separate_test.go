@@ -27,12 +27,13 @@ func counted(r *assentv1.Review) map[string][]string {
 	return voters
 }
 
-// regroup changes a reviewer's groups.
+// regroup changes a reviewer's groups. The server is stopped, or it could record the removal alone first.
 func (g *gate) regroup(id string, groups ...string) {
-	g.RemovePrincipal(id)
-	token, err := pdptest.AddToken(g.Config.DataDir, id, []pdptest.Role{pdptest.Reviewer}, groups)
-	require.NoError(g.t, err)
-	g.Directory.Authenticate(token) // loads the file now
+	*g = *g.restarted(func() {
+		g.RemovePrincipal(id)
+		_, err := pdptest.AddToken(g.Config.DataDir, id, []pdptest.Role{pdptest.Reviewer}, groups)
+		require.NoError(g.t, err)
+	})
 }
 
 func TestSeparate_PersonInBothGroups_FillsOneEntry(t *testing.T) {
