@@ -189,10 +189,7 @@ func (l *Ledger) Activity(
 ) error {
 	from, to := hourOf(first), hourOf(last)+1
 	var sums counts
-	err := read(ctx, l.store, func(v *view) error {
-		if _, err := v.loadTail(); err != nil {
-			return err
-		}
+	err := readWithTail(ctx, l.store, func(v *view) error {
 		sums = v.tail.activity
 		return sums.addStored(ctx, v.store, approval.Ordinal(from), approval.Ordinal(to))
 	})

@@ -198,11 +198,8 @@ func (tx *Tx) prepare(maxTail int) (encodedHead []byte, err error) {
 
 // commit makes the head that prepare gave the committed one.
 func (tx *Tx) commit(encodedHead []byte) error {
-	if err := tx.writer.Commit(
-		tx.ctx,
-		encodedHead,
-		tx.head.GetNotableEnd() > tx.committed.GetNotableEnd(),
-	); err != nil {
+	notable := tx.head.GetNotableEnd() > tx.committed.GetNotableEnd()
+	if err := tx.writer.Commit(tx.ctx, encodedHead, notable); err != nil {
 		return unavailable(err)
 	}
 	tx.committed = tx.head

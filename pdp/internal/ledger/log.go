@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sort"
 	"time"
@@ -38,6 +39,25 @@ func (l *Ledger) Events(ctx context.Context, span Span, limit int) (Page, error)
 		}
 	}
 	return page, nil
+}
+
+// AllEvents yields a whole span, which must lie within the log, reading a page at a time. It ends after an error.
+func (l *Ledger) AllEvents(ctx context.Context, span Span, pageSize int) iter.Seq2[*assentv1.Event, error] {
+	return func(yield func(*assentv1.Event, error) bool) {
+		for span.From < span.To {
+			page, err := l.Events(ctx, span, pageSize)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, event := range page.Events {
+				if !yield(event, nil) {
+					return
+				}
+			}
+			span.From = page.Next
+		}
+	}
 }
 
 // Entry reads one stored entry, which must exist.

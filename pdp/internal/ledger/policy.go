@@ -84,10 +84,7 @@ func (tx *Tx) putPolicy(version string, policy *ledgerv2.Policy, source *assentv
 
 // readPolicy gives use the record of a version, or nil.
 func (l *Ledger) readPolicy(ctx context.Context, version string, use func(*view, *ledgerv2.Policy) error) error {
-	return read(ctx, l.store, func(v *view) error {
-		if _, err := v.loadTail(); err != nil {
-			return err
-		}
+	return readWithTail(ctx, l.store, func(v *view) error {
 		policy, err := lookUp[ledgerv2.Policy](v, hashed(kindPolicy)(version))
 		if err != nil {
 			return err

@@ -8,10 +8,7 @@ import (
 
 // Setting reads a committed value of Tx.Settings, or gives nil.
 func (l *Ledger) Setting(ctx context.Context, name string) (value []byte, _ error) {
-	err := read(ctx, l.store, func(v *view) error {
-		if _, err := v.loadTail(); err != nil {
-			return err
-		}
+	err := readWithTail(ctx, l.store, func(v *view) error {
 		stored, err := lookUp[wrapperspb.BytesValue](v, hashed(kindSetting)(name))
 		value = stored.GetValue()
 		return err

@@ -23,9 +23,8 @@ func TraceOfReview(r *approval.Review) Trace { return Trace(r.GetRequest()) }
 // TraceOfPermit selects a permit's request.
 func (l *Ledger) TraceOfPermit(ctx context.Context, id string) (Trace, error) {
 	var permit *ledgerv2.Permit
-	err := read(ctx, l.store, func(v *view) error {
-		_, err := v.loadTail()
-		if key := permitKey(id); key != "" && err == nil {
+	err := readWithTail(ctx, l.store, func(v *view) (err error) {
+		if key := permitKey(id); key != "" {
 			permit, err = lookUp[ledgerv2.Permit](v, key)
 		}
 		return err

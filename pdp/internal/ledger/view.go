@@ -47,6 +47,16 @@ func read(ctx context.Context, store Store, use func(*view) error) error {
 	return failure
 }
 
+// readWithTail is read for lookups of records and counts, which need the entries that are not indexed yet.
+func readWithTail(ctx context.Context, store Store, use func(*view) error) error {
+	return read(ctx, store, func(v *view) error {
+		if _, err := v.loadTail(); err != nil {
+			return err
+		}
+		return use(v)
+	})
+}
+
 func (v *view) runs() []*ledgerv2.Run { return v.head.GetIndex().GetRuns() }
 
 // indexed is how many entries the runs cover.

@@ -110,21 +110,9 @@ func registerWhenAble(ctx context.Context, l *ledger.Ledger, destinations []Dest
 
 // notableFrom yields the same events as Ledger.Follow, but stops at the end of the log or at an error.
 func notableFrom(ctx context.Context, l *ledger.Ledger, from int64) iter.Seq2[*assentv1.Event, error] {
-	return func(yield func(*assentv1.Event, error) bool) {
-		head, err := l.Head(ctx)
-		for err == nil && from < head.GetNotableEnd() {
-			var page ledger.Page
-			page, err = l.Events(ctx,
-				ledger.Span{From: from, To: head.GetNotableEnd(), NotableOnly: true}, pageSize)
-			for _, event := range page.Events {
-				if !yield(event, nil) {
-					return
-				}
-			}
-			from = page.Next
-		}
-		if err != nil {
-			yield(nil, err)
-		}
+	head, err := l.Head(ctx)
+	if err != nil {
+		return func(yield func(*assentv1.Event, error) bool) { yield(nil, err) }
 	}
+	return l.AllEvents(ctx, ledger.Span{From: from, To: head.GetNotableEnd(), NotableOnly: true}, pageSize)
 }

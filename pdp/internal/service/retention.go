@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"time"
 
@@ -12,6 +11,9 @@ import (
 
 // retentionName stands in the log where an admin's id would.
 const retentionName = "retention"
+
+// retentionPage is how many events are read at once.
+const retentionPage = 256
 
 // retention prunes the entries that are older than keep. Every replica may run one.
 type retention struct {
@@ -91,7 +93,8 @@ func (r *retention) readJumps(ctx context.Context, logged int64) error {
 		return nil
 	}
 	from := max(r.scanned, head.GetErased())
-	for event, err := range r.events(ctx, ledger.Span{From: from, To: head.GetSize(), NotableOnly: true}) {
+	unread := ledger.Span{From: from, To: head.GetSize(), NotableOnly: true}
+	for event, err := range r.ledger.AllEvents(ctx, unread, retentionPage) {
 		if err != nil {
 			return err
 		}
@@ -131,7 +134,7 @@ func (r *retention) hasWork(ctx context.Context, before time.Time) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	for event, err := range r.events(ctx, ledger.Span{From: head.GetErased(), To: end}) {
+	for event, err := range r.ledger.AllEvents(ctx, ledger.Span{From: head.GetErased(), To: end}, retentionPage) {
 		if err != nil {
 			return false, err
 		}
@@ -141,22 +144,4 @@ func (r *retention) hasWork(ctx context.Context, before time.Time) (bool, error)
 		}
 	}
 	return false, nil
-}
-
-func (r *retention) events(ctx context.Context, span ledger.Span) iter.Seq2[*assentv1.Event, error] {
-	return func(yield func(*assentv1.Event, error) bool) {
-		for span.From < span.To {
-			page, err := r.ledger.Events(ctx, span, 256)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, event := range page.Events {
-				if !yield(event, nil) {
-					return
-				}
-			}
-			span.From = page.Next
-		}
-	}
 }
