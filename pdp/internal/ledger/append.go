@@ -161,7 +161,7 @@ func (tx *Tx) indexTail() error {
 
 	w := newRunWriter(tail.from, tail.end(), int64(len(tail.latest)+len(tail.charges)), tx.head.GetErased())
 	for _, posting := range tail.sortedPostings() {
-		w.add(posting)
+		w.add([]byte(posting))
 	}
 	w.finish()
 	if err := tx.write(w.takeRows()); err != nil {

@@ -128,19 +128,18 @@ func (c *checker) compareRun(run *ledgerv2.Run) error {
 		return err
 	}
 	r, sum, isWhole := runReader{store: c.store, run: run}, uint64(0), true
-	for ; isWhole; r.advance() {
-		posting, err := r.peek(c.ctx)
-		if err != nil {
+	for isWhole {
+		if err := r.advance(c.ctx); err != nil {
 			return err
 		}
-		if posting == lastBound {
+		if r.posting == nil {
 			break
 		}
-		if c.isExact(posting) {
-			sum += xxhash.Sum64String(posting)
+		if c.isExact(string(r.posting)) {
+			sum += xxhash.Sum64(r.posting)
 		}
-		key := filterKey(posting)
-		isWhole = key == "" || f.mayHold(xxhash.Sum64String(key))
+		key := filterKey(r.posting)
+		isWhole = key == nil || f.mayHold(xxhash.Sum64(key))
 	}
 	if !isWhole || sum != c.postings {
 		return damagedIndex("the index of entries %d to %d differs from the log", run.GetFromIndex(),

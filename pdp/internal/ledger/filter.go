@@ -16,7 +16,7 @@ const (
 	bitsPerKey = 10
 	probes     = 6
 	// Most runs are small, and a new id is looked for in each. So a filter has twice the bits, up to this size.
-	roomyFilterBytes = 256 << 10
+	roomyFilterBytes = 2 << 20
 	// maxFilterBytes bounds memory. A larger run has more false positives.
 	maxFilterBytes = 8 << 20
 	// A filter is stored in pieces, because reading a row takes three times its size.

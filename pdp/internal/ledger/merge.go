@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -111,27 +112,28 @@ func (l *Ledger) merge(ctx context.Context, inputs []*ledgerv2.Run, erased int64
 		return err
 	}
 
-	for last := ""; ; {
-		var from *runReader
-		least := lastBound
+	for _, r := range readers {
+		if err := r.advance(ctx); err != nil {
+			return err
+		}
+	}
+	for {
+		var least *runReader
 		for _, r := range readers {
-			posting, err := r.peek(ctx)
-			if err != nil {
-				return err
-			}
-			if posting < least {
-				from, least = r, posting
+			if r.posting != nil && (least == nil || bytes.Compare(r.posting, least.posting) < 0) {
+				least = r
 			}
 		}
-		if from == nil {
+		if least == nil {
 			w.finish()
 			return step(true)
 		}
-		from.advance()
-		if least != last && !isErasedTerm(least, erased) {
-			w.add(least)
+		if !isErasedTerm(least.posting, erased) {
+			w.add(least.posting)
 		}
-		last = least
+		if err := least.advance(ctx); err != nil {
+			return err
+		}
 		if len(w.rows) == pagesPerStep {
 			if err := step(false); err != nil {
 				return err
@@ -140,7 +142,7 @@ func (l *Ledger) merge(ctx context.Context, inputs []*ledgerv2.Run, erased int64
 	}
 }
 
-func isErasedTerm(posting string, erased int64) bool {
+func isErasedTerm(posting []byte, erased int64) bool {
 	return posting[0] == kindTerm && indexIn(posting)+groupSize <= erased
 }
 

@@ -70,7 +70,7 @@ func withIndex(key string, index int64) string {
 }
 
 // indexIn reads the index that ends a posting.
-func indexIn(posting string) int64 {
+func indexIn[P string | []byte](posting P) int64 {
 	var b [8]byte
 	copy(b[8-indexSize:], posting[len(posting)-indexSize:])
 	return int64(binary.BigEndian.Uint64(b[:]))
@@ -97,14 +97,14 @@ func treePosting(level int, n int64, hash []byte) string {
 
 // filterKey is the part of a posting that a run's Bloom filter holds, if any. Permits need none, since their ids say
 // which runs can have them.
-func filterKey(posting string) string {
+func filterKey(posting []byte) []byte {
 	switch k := posting[0]; {
 	case k == kindCharge:
 		return posting[:chargeKeySize]
 	case hasOneValue(k) && k != kindPermit && posting[recordKeySize-1] == '=':
 		return posting[:recordKeySize]
 	default:
-		return ""
+		return nil
 	}
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -27,10 +28,8 @@ const (
 
 func runKey(run *ledgerv2.Run) string { return string(binary.BigEndian.AppendUint64(nil, run.GetId())) }
 
-// readPages gives up to limit pages of a run, from the one that would hold a posting. prefix is as in parsePage.
-func readPages(
-	ctx context.Context, store Reader, run *ledgerv2.Run, posting string, limit int, prefix string,
-) ([]*page, error) {
+// readPages gives up to limit pages of a run, unparsed, from the one that would hold a posting.
+func readPages(ctx context.Context, store Reader, run *ledgerv2.Run, posting string, limit int) ([]*page, error) {
 	id := runKey(run)
 	rows, err := scanRows(ctx, store, Pages, id+max(posting, firstBound), id+lastBound+"\x00", limit)
 	if err != nil {
@@ -38,9 +37,7 @@ func readPages(
 	}
 	pages := make([]*page, len(rows))
 	for i, row := range rows {
-		if pages[i], err = parsePage(row, prefix); err != nil {
-			return nil, err
-		}
+		pages[i] = pageIn(row)
 		if i == 0 && pages[0].low >= max(posting, firstBound) || i > 0 && pages[i].low != pages[i-1].high {
 			pages = nil
 			break
@@ -52,32 +49,45 @@ func readPages(
 	return pages, nil
 }
 
-// runReader gives all of a run's postings in order.
+// readPage gives the page of a run that would hold a posting. prefix is as in parse.
+func readPage(ctx context.Context, store Reader, run *ledgerv2.Run, posting, prefix string) (*page, error) {
+	pages, err := readPages(ctx, store, run, posting, 1)
+	if err != nil {
+		return nil, err
+	}
+	return pages[0], pages[0].parse(prefix)
+}
+
+// runReader goes through all of a run's postings in order.
 type runReader struct {
 	store Reader
 	run   *ledgerv2.Run
-	after string // the upper bound of the pages that have been read
-	ready []string
+	// posting is the one that advance came to, or nil at the end. The next takes its place in memory.
+	posting []byte
+
+	rest  fields  // of its page
+	ahead []*page // that have been read but not begun
+	after string  // the upper bound of the last page to have been begun
 }
 
-// peek gives lastBound at the end.
-func (r *runReader) peek(ctx context.Context) (string, error) {
-	for len(r.ready) == 0 {
+func (r *runReader) advance(ctx context.Context) (err error) {
+	for len(r.rest.b) == 0 {
 		if r.after == lastBound {
-			return lastBound, nil
+			r.posting = nil
+			return nil
 		}
-		pages, err := readPages(ctx, r.store, r.run, r.after+"\x00", 8, "")
-		if err != nil {
-			return "", err
+		if len(r.ahead) == 0 {
+			if r.ahead, err = readPages(ctx, r.store, r.run, r.after+"\x00", 8); err != nil {
+				return err
+			}
 		}
-		for _, p := range pages {
-			r.ready, r.after = append(r.ready, p.postings...), p.high
-		}
+		r.rest.b, r.after, r.ahead, r.posting = r.ahead[0].encoded, r.ahead[0].high, r.ahead[1:], r.posting[:0]
 	}
-	return r.ready[0], nil
+	if r.posting = r.rest.nextPosting(r.posting); r.rest.broken || len(r.posting) == 0 {
+		return errBrokenPage
+	}
+	return nil
 }
-
-func (r *runReader) advance() { r.ready = r.ready[1:] }
 
 // runWriter turns postings, in order, into rows.
 type runWriter struct {
@@ -86,7 +96,7 @@ type runWriter struct {
 	rows   []Row // that have not been taken
 
 	page          []byte
-	last, lastKey string
+	last, lastKey []byte // the last posting in the page, and the last key in the filter
 }
 
 // newRunWriter starts a run of the entries in [from, to), whose filter will hold at most that many keys.
@@ -96,27 +106,31 @@ func newRunWriter(from, to, keys, erased int64) *runWriter {
 	return &runWriter{run: run, filter: newFilter(keys), page: protowire.AppendString(nil, "")}
 }
 
-func (w *runWriter) add(posting string) {
+// add takes the next posting, and ignores one that it has just had.
+func (w *runWriter) add(posting []byte) {
+	if bytes.Equal(posting, w.last) {
+		return
+	}
 	before := len(w.page)
 	w.page = appendPosting(w.page, posting, w.last)
-	if len(w.page) > pageFill && w.last != "" {
+	if len(w.page) > pageFill && len(w.last) > 0 {
 		w.page = w.page[:before]
-		bound := w.last
+		bound := string(w.last)
 		if len(bound) > maxBoundSize { // a database limits the size of keys, and an amount can be long
 			bound = bound[:maxBoundSize] + "\xff"
 		}
 		w.endPage(bound)
-		w.page = appendPosting(w.page, posting, "")
+		w.page = appendPosting(w.page, posting, nil)
 	}
-	w.last = posting
+	w.last = append(w.last[:0], posting...)
 
-	if key := filterKey(posting); key != "" && key != w.lastKey {
-		w.filter.add(xxhash.Sum64String(key))
-		w.lastKey = key
+	if key := filterKey(posting); key != nil && !bytes.Equal(key, w.lastKey) {
+		w.filter.add(xxhash.Sum64(key))
+		w.lastKey = append(w.lastKey[:0], key...)
 		w.run.Keys++
 	}
 	if posting[0] == kindCharge {
-		at, _ := parseCharge(posting)
+		at, _ := parseCharge(string(posting))
 		w.run.FirstCharge = min(cmp.Or(w.run.GetFirstCharge(), at), at)
 		w.run.LastCharge = max(w.run.GetLastCharge(), at)
 	}
@@ -124,7 +138,7 @@ func (w *runWriter) add(posting string) {
 
 func (w *runWriter) endPage(bound string) {
 	w.addRow(bound, w.page)
-	w.page, w.last = protowire.AppendString(make([]byte, 0, pageFill+64), bound), ""
+	w.page = protowire.AppendString(make([]byte, 0, pageFill+64), bound)
 }
 
 func (w *runWriter) addRow(bound string, value []byte) {

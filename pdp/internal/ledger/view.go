@@ -167,16 +167,16 @@ func (v *view) eachWithKey(run *ledgerv2.Run, key string, visit func(string) boo
 		return v.descend(run, key, key+lastBound, visit)
 	}
 	for at := key + lastBound; at >= key; {
-		pages, err := readPages(v.ctx, v.store, run, at, 1, key)
+		p, err := readPage(v.ctx, v.store, run, at, key)
 		if err != nil {
 			return err
 		}
-		for _, posting := range slices.Backward(pages[0].postings) {
+		for _, posting := range slices.Backward(p.postings) {
 			if !visit(posting) {
 				return nil
 			}
 		}
-		at = pages[0].low
+		at = p.low
 	}
 	return nil
 }
@@ -278,12 +278,12 @@ func (v *view) page(run *ledgerv2.Run, posting string) (*page, error) {
 			return p, nil
 		}
 	}
-	pages, err := readPages(v.ctx, v.store, run, posting, 1, "")
+	p, err := readPage(v.ctx, v.store, run, posting, "")
 	if err != nil {
 		return nil, err
 	}
-	v.pages[run.GetId()] = keepLast(cached, pages[0], cachedPagesPerRun)
-	return pages[0], nil
+	v.pages[run.GetId()] = keepLast(cached, p, cachedPagesPerRun)
+	return p, nil
 }
 
 // ascend passes a run's postings in [from, to) to visit, in order, until it returns false.
