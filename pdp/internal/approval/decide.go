@@ -59,13 +59,17 @@ func (s *State) Decide(p *Proposal) (*Answer, error) {
 			return nil, &MemoryMoved{Memory: current}
 		}
 	}
+	if p.sessionKey == "" && len(p.verdict.Remember) > 0 {
+		p.sessionKey = SessionKeyOf(p.call.Unchecked())
+	}
 	d := &decision{State: s, Proposal: p}
 	answer, err := d.decide()
 	if err != nil {
 		return nil, err
 	}
 	if p.sessionKey != "" {
-		s.editSession(p.sessionKey, 0).save() // any call keeps a session from being idle
+		unchanged := s.editSession(p.sessionKey, 0)
+		unchanged.save() // any call keeps a session from being idle
 	}
 	if d.joined {
 		s.Requests.Put(p.requestKey, &ledgerv2.Request{ResendOf: []byte(d.key)})

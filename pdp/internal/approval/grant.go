@@ -153,7 +153,10 @@ func (s *State) grant(id string) *Grant {
 	if id == "" {
 		return nil
 	}
-	record := s.Grants.Get(id)
+	return s.grantOf(s.Grants.Get(id))
+}
+
+func (s *State) grantOf(record *ledgerv2.Grant) *Grant {
 	if record == nil {
 		return nil
 	}
@@ -178,7 +181,7 @@ func (s *State) grant(id string) *Grant {
 func (s *State) expiryOf(g *Grant) time.Time { return time.UnixMicro(g.Due() - s.Clock.GetSetBack()) }
 
 func (s *State) endGrant(g *Grant, ending *assentv1.Ending) {
-	shown := g.Shown
+	shown := s.Grants.Get(g.Shown.GetId()).Shown // g may have been read in brief
 	ending.Time = timestamppb.New(s.Now)
 	shown.Ending, shown.Uses = ending, s.GrantUses.Get(shown.GetId()).GetUses()
 	s.Grants.Put(shown.GetId(), g.Grant)

@@ -27,11 +27,21 @@ type cover struct {
 	grant *Grant
 }
 
+// grantFor gives, in brief, the grant that was made for an entry like this one, as it stands now, or nil.
 func (s *State) grantFor(entry *assentv1.Requirement, runner string, c *assentv1.Call) *Grant {
 	if entry.GetGrant() == nil {
 		return nil
 	}
-	return s.grant(s.GrantPointers.Get(grantPointer(entry, runner, c, c.GetTool())).GetId())
+	id := s.GrantPointers.Get(grantPointer(entry, runner, c, c.GetTool())).GetId()
+	if id == "" {
+		return nil
+	}
+	g := s.grantOf(s.Grants.InBrief(id))
+	if g.Live() && g.Shown.Requirement == nil {
+		// The pointer's key shows that these are the grant's own, but for the entry's message.
+		g.Shown.Requirement, g.Shown.Actor, g.Shown.Requester = entry, c.GetActor().GetId(), c.GetActor().GetOnBehalfOf()
+	}
+	return g
 }
 
 // findGrants sorts a call's entries into those that grants satisfy and the rest.

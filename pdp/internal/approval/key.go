@@ -41,7 +41,7 @@ const KeySize = 16
 
 // HashKey gives a key of a fixed size, which holds nothing that a prune should erase.
 func HashKey(key string) string {
-	sum := sha256.Sum256([]byte(key))
+	sum := sha256.Sum256(append(make([]byte, 0, 256), key...)) // on the stack
 	return string(sum[:KeySize])
 }
 

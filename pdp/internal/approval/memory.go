@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 )
@@ -47,12 +46,12 @@ func (s *Session) Memory(at Moment) *Memory {
 		m = s.memory
 	}
 	if at.Policy.RestoredAt == 0 || at.windowTime() >= at.Policy.RestoredAt+restoredFor.Microseconds() ||
-		slices.ContainsFunc(m.all(), func(v *sessionValue) bool { return v.Json == restoredJSON }) {
+		slices.ContainsFunc(m.all(), func(v *sessionValue) bool { return v.json == restoredJSON }) {
 		return m
 	}
-	restored := &sessionValue{parsed: &parsedJSON{}, SessionValue: &ledgerv2.SessionValue{
-		Json: restoredJSON, Entry: at.Policy.RestoredEntry, ByPermit: &ledgerv2.Lifetime{},
-	}}
+	restored := &sessionValue{
+		jsonValue: intern([]byte(restoredJSON)), entry: at.Policy.RestoredEntry, byPermit: lifetime{untilIdle: true},
+	}
 	return memoryOf(append([]*sessionValue{restored}, m.all()...))
 }
 
@@ -79,7 +78,7 @@ func (m *Memory) Values() []any {
 
 func (m *Memory) equal(other *Memory) bool {
 	return m == other ||
-		slices.EqualFunc(m.all(), other.all(), func(a, b *sessionValue) bool { return a.Json == b.Json })
+		slices.EqualFunc(m.all(), other.all(), func(a, b *sessionValue) bool { return a.json == b.json })
 }
 
 // hash tells whether a memory has changed since a review was opened. It is nil for an empty one.
@@ -89,7 +88,7 @@ func (m *Memory) hash() []byte {
 	}
 	b := make([]byte, 0, 2*m.bytes)
 	for _, v := range m.values {
-		b = appendKey(b, v.Json)
+		b = appendKey(b, v.json)
 	}
 	sum := sha256.Sum256(b)
 	return sum[:KeySize]
@@ -99,7 +98,7 @@ func (m *Memory) hash() []byte {
 func (m *Memory) Shown(limit int) (shown []*assentv1.MemoryValue, omitted int32) {
 	values := m.all()
 	for _, v := range values[:min(len(values), limit)] {
-		shown = append(shown, &assentv1.MemoryValue{ValueJson: v.Json, Index: v.Entry})
+		shown = append(shown, &assentv1.MemoryValue{ValueJson: v.json, Index: v.entry})
 	}
 	return shown, int32(len(values) - len(shown))
 }
@@ -125,7 +124,7 @@ func (b *memoryBase) difference(m *Memory) *assentv1.MemoryRead {
 		return read
 	}
 	for i, old := range b.memory.values {
-		if len(rest) > 0 && (rest[0] == old || rest[0].Json == old.Json) {
+		if len(rest) > 0 && (rest[0] == old || rest[0].json == old.json) {
 			rest = rest[1:]
 		} else {
 			read.Dropped = append(read.Dropped, int32(i))
@@ -133,7 +132,7 @@ func (b *memoryBase) difference(m *Memory) *assentv1.MemoryRead {
 	}
 	size := 2 * len(read.GetDropped())
 	for _, v := range rest {
-		read.ValuesJson, size = append(read.ValuesJson, v.Json), size+v.size()
+		read.ValuesJson, size = append(read.ValuesJson, v.json), size+v.size()
 	}
 	// Differences grow by a value at a time, so a new base at about the square root of the size logs least in all.
 	if size*size > 64*m.bytes {
@@ -156,7 +155,7 @@ func (d *decision) loggedMemory(commits bool) *assentv1.MemoryRead {
 	}
 	read := &assentv1.MemoryRead{ValuesJson: make([]string, len(d.memory.values))}
 	for i, v := range d.memory.values {
-		read.ValuesJson[i] = v.Json
+		read.ValuesJson[i] = v.json
 	}
 	if commits && session != nil && session.base != nil {
 		*session.base = memoryBase{index: d.NextIndex(), memory: d.memory}

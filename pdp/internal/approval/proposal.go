@@ -66,9 +66,6 @@ func Propose(c call.Masked, v Verdict, evaluatedAt time.Time) *Proposal {
 	if c.RequestID != "" {
 		p.requestKey = RequestKey(c.RequestID, "", c.Runner.ID, c.Actor.ID)
 	}
-	if len(v.Remember) > 0 {
-		p.sessionKey = SessionKeyOf(c.Unchecked())
-	}
 	return p
 }
 

@@ -11,79 +11,74 @@ import (
 type sessionEdit struct {
 	*State
 	key     string
-	before  *Session // as it is stored
-	current *Session // without what has run out
-	find    func(json string) (int, *sessionValue)
-	changed map[string]*ledgerv2.SessionValue
-	order   []*ledgerv2.SessionValue
+	before  *Session  // as it is stored
+	current *Session  // without what has run out
+	held    valueList // by current
+	changed valueList
 	added   int // bytes
 }
 
 // editSession starts an edit of about so many values.
-func (s *State) editSession(key string, values int) *sessionEdit {
+func (s *State) editSession(key string, values int) sessionEdit {
 	before := s.Sessions.Get(key)
 	current := before.AsOf(s.Moment)
-	return &sessionEdit{State: s, key: key, before: before, current: current, find: current.finder(values)}
+	return sessionEdit{
+		State: s, key: key, before: before, current: current,
+		held: newValueList(current.all(), values), changed: newValueList(nil, values),
+	}
 }
 
-// value gives a value's record, to be changed.
-func (e *sessionEdit) value(json string) *ledgerv2.SessionValue {
-	record := e.changed[json]
-	if record != nil {
-		return record
+// value gives a value to be changed.
+func (e *sessionEdit) value(json string) *sessionValue {
+	_, v := e.changed.find(json)
+	if v != nil {
+		return v
 	}
-	if _, old := e.find(json); old != nil {
-		record = old.copy()
+	if _, old := e.held.find(json); old != nil {
+		v = new(*old)
 	} else {
-		record = &ledgerv2.SessionValue{Json: json}
-		e.added += len(json) + len(",")
+		v = &sessionValue{jsonValue: intern([]byte(json))}
+		e.added += v.size()
 	}
-	if e.changed == nil {
-		e.changed = map[string]*ledgerv2.SessionValue{}
-	}
-	e.changed[json], e.order = record, append(e.order, record)
-	return record
+	e.changed.add(v)
+	return v
 }
 
 // leave adds a value, or makes it last longer.
 func (e *sessionEdit) leave(r *assentv1.Remember) {
-	lifetimeIn := func(v *ledgerv2.SessionValue) **ledgerv2.Lifetime {
+	lifetimeIn := func(v *sessionValue) *lifetime {
 		if r.GetAfterSuccess() {
-			return &v.BySuccess
+			return &v.bySuccess
 		}
-		return &v.ByPermit
+		return &v.byPermit
 	}
-	until, untilIdle := int64(0), r.GetDuration() == nil
-	if !untilIdle {
-		until = e.windowTime() + r.GetDuration().AsDuration().Microseconds()
+	asked := lifetime{untilIdle: r.GetDuration() == nil}
+	if !asked.untilIdle {
+		asked.until = e.windowTime() + r.GetDuration().AsDuration().Microseconds()
 	}
-	if _, old := e.find(r.GetValueJson()); old != nil {
-		had := *lifetimeIn(old.SessionValue)
-		if had.GetUntil() >= until && (had.GetUntilIdle() || !untilIdle) {
+	if _, old := e.held.find(r.GetValueJson()); old != nil {
+		if had := *lifetimeIn(old); had.or(asked) == had {
 			return // most calls leave what is there already, and write nothing
 		}
 	}
 	v := e.value(r.GetValueJson())
-	if v.ByPermit == nil && v.BySuccess == nil {
-		v.Entry = e.NextIndex()
+	if !v.isVisible() {
+		v.entry = e.NextIndex()
 	}
-	lifetime := lifetimeIn(v)
-	*lifetime = &ledgerv2.Lifetime{
-		Until: max(until, (*lifetime).GetUntil()), UntilIdle: untilIdle || (*lifetime).GetUntilIdle(),
-	}
+	*lifetimeIn(v) = lifetimeIn(v).or(asked)
 }
 
 // reserve holds room for a value until its permit is reported.
 func (e *sessionEdit) reserve(r *assentv1.Remember) {
 	v := e.value(r.GetValueJson())
-	v.Reservations++
-	v.ReservedUntil = e.windowTime() + reservationTTL.Microseconds()
+	v.reservations++
+	v.reservedUntil = e.windowTime() + reservationTTL.Microseconds()
 }
 
 func (e *sessionEdit) release(r *assentv1.Remember) {
-	if _, old := e.find(r.GetValueJson()); old != nil && old.Reservations > 0 {
+	if _, old := e.held.find(r.GetValueJson()); old != nil && old.reservations > 0 {
 		v := e.value(r.GetValueJson())
-		v.Reservations = max(v.GetReservations()-1, 0)
+		v.reservations = max(v.reservations-1, 0)
 	}
 }
 
@@ -93,10 +88,10 @@ func (e *sessionEdit) fits() bool { return e.added == 0 || e.current.Bytes()+e.a
 func (e *sessionEdit) save() {
 	now := e.windowTime()
 	isRecent := e.current.Len() == 0 || now < e.current.time+touchEvery.Microseconds()
-	if len(e.order) == 0 && e.current == e.before && isRecent {
+	if len(e.changed.values) == 0 && e.current == e.before && isRecent {
 		return
 	}
-	change := &ledgerv2.Session{Values: e.order, Time: now, Restored: e.Policy.Restored}
+	change := &SessionRecord{values: e.changed.values, time: now, restored: e.Policy.Restored}
 	e.Sessions.Put(e.key, e.current.With(change), change)
 }
 
@@ -113,15 +108,15 @@ func (d *decision) planMemory() *sessionEdit {
 			edit.reserve(r)
 		}
 	}
-	return edit
+	return &edit
 }
 
 // whyFull names the room that unreported permits hold, since a runner that never reports sees no value there.
 func (e *sessionEdit) whyFull() []*assentv1.Reason {
 	const full = "the session's memory has no room for this call: it holds at most %d bytes"
 	held := 0
-	for i := range e.current.Len() {
-		if v := e.current.values[i]; !v.isVisible() {
+	for _, v := range e.current.all() {
+		if !v.isVisible() {
 			held += v.size()
 		}
 	}

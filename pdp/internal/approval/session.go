@@ -3,10 +3,8 @@ package approval
 import (
 	"math"
 	"slices"
-	"sync"
 	"time"
 
-	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/call"
 )
@@ -33,10 +31,12 @@ func SessionKeyOf(c *call.Call) string {
 }
 
 func sessionKey(runner, id, actor, requester string) string {
+	parts := []string{runner, "", actor, requester}
 	if id != "" {
-		return HashKey(Key(runner, id))
+		parts = []string{runner, id}
 	}
-	return HashKey(Key(runner, "", actor, requester))
+	sum := hashParts(parts...)
+	return string(sum[:KeySize])
 }
 
 // Sessions holds sessions by key. As with a Table, its methods cannot fail.
@@ -44,7 +44,7 @@ type Sessions interface {
 	// Get gives nil for a session that has never been written.
 	Get(key string) *Session
 	// Put keeps the session that a change has made of the one that Get gave. With no change, it is kept whole.
-	Put(key string, session *Session, change *ledgerv2.Session)
+	Put(key string, session *Session, change *SessionRecord)
 }
 
 // Session is what one conversation's calls have left behind. It never changes, so evaluations can share it. A nil
@@ -64,43 +64,15 @@ type Session struct {
 	base *memoryBase
 }
 
-type sessionValue struct {
-	*ledgerv2.SessionValue
-	parsed *parsedJSON // shared with the value's later records
-}
-
-// parsedJSON is filled when policy first needs the value. The ledger itself goes by the text.
-type parsedJSON struct {
-	once  sync.Once
-	value any
-}
-
-func (v *sessionValue) value() any {
-	v.parsed.once.Do(func() { v.parsed.value = stored(call.ParseJSON(v.Json, call.Unlimited)) })
-	return v.parsed.value
-}
-
-// copy gives a record to be changed. It shares the lifetimes, which are replaced and never changed.
-func (v *sessionValue) copy() *ledgerv2.SessionValue {
-	return &ledgerv2.SessionValue{
-		Json: v.Json, Entry: v.Entry, ByPermit: v.ByPermit, BySuccess: v.BySuccess,
-		Reservations: v.Reservations, ReservedUntil: v.ReservedUntil,
+func (s *Session) all() []*sessionValue {
+	if s == nil {
+		return nil
 	}
+	return s.values
 }
-
-func (v *sessionValue) isVisible() bool { return v != nil && (v.ByPermit != nil || v.BySuccess != nil) }
-
-func (v *sessionValue) isKept() bool { return v.isVisible() || v.Reservations > 0 }
-
-func (v *sessionValue) size() int { return len(v.Json) + len(",") }
 
 // Len is how many values the session holds, or holds room for.
-func (s *Session) Len() int {
-	if s == nil {
-		return 0
-	}
-	return len(s.values)
-}
+func (s *Session) Len() int { return len(s.all()) }
 
 // Bytes is how much of MaxMemoryBytes is taken.
 func (s *Session) Bytes() int {
@@ -111,35 +83,26 @@ func (s *Session) Bytes() int {
 }
 
 // Record gives the session whole, as it is stored.
-func (s *Session) Record() *ledgerv2.Session {
-	record := &ledgerv2.Session{}
-	if s.Len() > 0 {
-		record.Time, record.Restored = s.time, s.restored
-		for _, v := range s.values {
-			record.Values = append(record.Values, v.SessionValue)
-		}
+func (s *Session) Record() *SessionRecord {
+	if s.Len() == 0 {
+		return &SessionRecord{}
 	}
-	return record
+	return &SessionRecord{values: s.values, time: s.time, restored: s.restored}
 }
 
 // With gives the session after a stored change. A whole record is a change to the nil Session.
-func (s *Session) With(change *ledgerv2.Session) *Session {
-	s = s.at(change.GetTime(), change.GetRestored())
-	next := &Session{time: change.GetTime(), restored: change.GetRestored()}
+func (s *Session) With(change *SessionRecord) *Session {
+	s = s.at(change.time, change.restored)
+	next := &Session{time: change.time, restored: change.restored}
+	next.values = append(make([]*sessionValue, 0, s.Len()+len(change.values)), s.all()...)
 	if s != nil {
-		next.values = append(make([]*sessionValue, 0, len(s.values)+len(change.GetValues())), s.values...)
 		next.memory, next.base = s.memory, s.base
 	}
-	find := s.finder(len(change.GetValues()))
-	for _, record := range change.GetValues() {
-		i, old := find(record.GetJson())
-		v := &sessionValue{SessionValue: record}
-		if old == nil {
-			v.parsed = &parsedJSON{}
-		} else {
-			v.parsed, next.values[i] = old.parsed, v
-		}
-		if old.isVisible() == v.isVisible() && old != nil {
+	before := newValueList(s.all(), len(change.values))
+	for _, v := range change.values {
+		i, old := before.find(v.json)
+		if old != nil && old.isVisible() == v.isVisible() {
+			next.values[i] = v
 			continue
 		}
 		// The memory lists values in the order in which they were left, not reserved.
@@ -154,37 +117,15 @@ func (s *Session) With(change *ledgerv2.Session) *Session {
 	return next.settle()
 }
 
-// finder gives a function that finds a value and its place. It builds an index only if that pays.
-func (s *Session) finder(lookups int) func(json string) (int, *sessionValue) {
-	var places map[string]int
-	if lookups > 8 {
-		places = make(map[string]int, s.Len())
-		for i := range s.Len() {
-			places[s.values[i].Json] = i
-		}
-	}
-	return func(json string) (int, *sessionValue) {
-		i, found := places[json]
-		if places == nil && s != nil {
-			i = slices.IndexFunc(s.values, func(v *sessionValue) bool { return v.Json == json })
-			found = i >= 0
-		}
-		if !found {
-			return 0, nil
-		}
-		return i, s.values[i]
-	}
-}
-
 // settle completes a session that is being made.
 func (s *Session) settle() *Session {
 	s.values = slices.DeleteFunc(s.values, func(v *sessionValue) bool { return v == nil || !v.isKept() })
 	s.lapsesAt = math.MaxInt64
 	for _, v := range s.values {
 		s.bytes += v.size()
-		s.lapsesAt = min(s.lapsesAt, s.endOf(v.ByPermit), s.endOf(v.BySuccess))
-		if v.Reservations > 0 {
-			s.lapsesAt = min(s.lapsesAt, v.ReservedUntil)
+		s.lapsesAt = min(s.lapsesAt, s.endOf(v.byPermit), s.endOf(v.bySuccess))
+		if v.reservations > 0 {
+			s.lapsesAt = min(s.lapsesAt, v.reservedUntil)
 		}
 	}
 	if s.memory == nil {
@@ -198,14 +139,14 @@ func (s *Session) settle() *Session {
 	return s
 }
 
-func (s *Session) endOf(lifetime *ledgerv2.Lifetime) int64 {
+func (s *Session) endOf(l lifetime) int64 {
 	switch {
-	case lifetime == nil:
+	case !l.isSet():
 		return math.MaxInt64
-	case lifetime.GetUntilIdle():
-		return max(lifetime.GetUntil(), s.time+(idleLimit+touchEvery).Microseconds())
+	case l.untilIdle:
+		return max(l.until, s.time+(idleLimit+touchEvery).Microseconds())
 	default:
-		return lifetime.GetUntil()
+		return l.until
 	}
 }
 
@@ -218,21 +159,21 @@ func (s *Session) at(now, restored int64) *Session {
 	}
 	next := &Session{values: slices.Clone(s.values), time: s.time, restored: max(restored, s.restored), base: s.base}
 	for i, v := range s.values {
-		byPermit, bySuccess, reservations := v.ByPermit, v.BySuccess, v.Reservations
+		byPermit, bySuccess, reservations := v.byPermit, v.bySuccess, v.reservations
 		if s.endOf(byPermit) <= now {
-			byPermit = nil
+			byPermit = lifetime{}
 		}
 		// What succeeded may have been undone by calls that a restore has forgotten.
 		if s.endOf(bySuccess) <= now || restored > s.restored {
-			bySuccess = nil
+			bySuccess = lifetime{}
 		}
-		if v.ReservedUntil <= now {
+		if v.reservedUntil <= now {
 			reservations = 0
 		}
-		if byPermit != v.ByPermit || bySuccess != v.BySuccess || reservations != v.Reservations {
-			left := v.copy()
-			left.ByPermit, left.BySuccess, left.Reservations = byPermit, bySuccess, reservations
-			next.values[i] = &sessionValue{left, v.parsed}
+		if byPermit != v.byPermit || bySuccess != v.bySuccess || reservations != v.reservations {
+			left := new(*v)
+			left.byPermit, left.bySuccess, left.reservations = byPermit, bySuccess, reservations
+			next.values[i] = left
 		}
 	}
 	return next.settle()

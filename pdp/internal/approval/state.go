@@ -16,6 +16,14 @@ type Table[Record any] interface {
 	Put(key string, record *Record)
 }
 
+// Grants holds grants by id.
+type Grants interface {
+	Table[ledgerv2.Grant]
+	// InBrief is a quicker Get, whose record may have only what ParseGrantInBrief reads. A later Get completes that
+	// same record, and must come before any change to it.
+	InBrief(id string) *ledgerv2.Grant
+}
+
 // Charges holds what permits have taken from budgets. It cannot fail either.
 type Charges interface {
 	Add(charge *ledgerv2.Charge)
@@ -45,7 +53,7 @@ type State struct {
 	Charges  Charges
 	Sessions Sessions
 
-	Grants        Table[ledgerv2.Grant]
+	Grants        Grants
 	GrantPointers Table[ledgerv2.Pointer]
 	GrantUses     Table[ledgerv2.Count]
 

@@ -10,7 +10,10 @@ import (
 // sequencer changes it. When it is full, it drops records at random.
 type cache[V any] struct {
 	mu      sync.RWMutex
-	byKey   map[cacheKey]cached[V]
+	slots   map[cacheKey]cacheSlot
+	encoded arena
+	objects map[cacheKey]*V // apart from the slots, so that the collector need not look at those
+	buffer  [2048]byte      // for load
 	size    int
 	maxSize int
 	// gaps counts the times that this server has missed entries, any of which may have changed a record.
@@ -25,69 +28,112 @@ func cacheKeyOf(key string) (k cacheKey) {
 	return k
 }
 
+// cached is a record in a cache, either encoded or as an object. Every collection must follow each pointer in an
+// object, so where records are many it is cheaper to decode them at each use.
 type cached[V any] struct {
-	value V
-	entry int64 // the last to write it
-	gaps  int32 // when that was last known
-	size  int32
+	encoded    []byte
+	object     *V
+	objectSize int // about, in bytes, and at least 1 if there is an object
 }
+
+type cacheSlot struct {
+	encoded    arenaRef
+	objectSize int32
+	gaps       int32 // when the record was last known to be the latest
+	entry      int64 // the last to write it
+}
+
+// slotSize is about how many bytes a cache's map spends on a record.
+const slotSize = 96
+
+func (s cacheSlot) size() int { return slotSize + s.encoded.size() + int(s.objectSize) }
 
 func newCache[V any](maxSize int) *cache[V] {
-	return &cache[V]{byKey: map[cacheKey]cached[V]{}, maxSize: maxSize}
+	return &cache[V]{slots: map[cacheKey]cacheSlot{}, objects: map[cacheKey]*V{}, maxSize: maxSize}
 }
 
-// get gives a record if it is known to be the latest. Any goroutine may call it.
-func (c *cache[V]) get(key string) (value V, isLatest bool) {
+func (c *cache[V]) record(k cacheKey, slot cacheSlot, buffer []byte) cached[V] {
+	if slot.objectSize > 0 {
+		return cached[V]{object: c.objects[k], objectSize: int(slot.objectSize)}
+	}
+	return cached[V]{encoded: c.encoded.load(buffer, slot.encoded)}
+}
+
+// get gives a record, and says whether it is known to be the latest. Any goroutine may call it, with an empty buffer
+// of its own.
+func (c *cache[V]) get(key string, buffer []byte) (_ cached[V], isLatest bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	found, known := c.byKey[cacheKeyOf(key)]
-	return found.value, known && found.gaps == c.gaps
+	k := cacheKeyOf(key)
+	slot, known := c.slots[k]
+	return c.record(k, slot, buffer), known && slot.gaps == c.gaps
 }
 
-// load gives a key's record, or the zero value. If it must, it has read fetch the record from an entry and size it.
-func (c *cache[V]) load(v *view, key string, read func(index int64) (V, int, error)) (value V, _ error) {
-	found, known := c.byKey[cacheKeyOf(key)]
-	if known && found.gaps == c.gaps {
-		return found.value, nil
+// load gives a key's record, if it has one. If it must, it has read fetch the record from an entry.
+// The record's bytes last until the next load.
+func (c *cache[V]) load(
+	v *view, key string, read func(index int64) (cached[V], error),
+) (_ cached[V], found bool, _ error) {
+	k := cacheKeyOf(key)
+	slot, known := c.slots[k]
+	record := c.record(k, slot, c.buffer[:0])
+	if known && slot.gaps == c.gaps {
+		return record, true, nil
 	}
 	index, err := v.find(key)
 	if err != nil || index == noEntry {
-		return value, err
+		return cached[V]{}, false, err
 	}
-	value, size := found.value, int(found.size)
-	if !known || found.entry != index {
-		if value, size, err = read(index); err != nil {
-			return value, err
+	if !known || slot.entry != index {
+		if record, err = read(index); err != nil {
+			return cached[V]{}, false, err
 		}
 	}
-	c.put(key, value, index, size)
-	return value, nil
+	c.put(k, record, index)
+	return record, true, nil
 }
 
-func (c *cache[V]) put(key string, value V, entry int64, size int) {
+func (c *cache[V]) put(k cacheKey, record cached[V], entry int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.size += size - int(c.byKey[cacheKeyOf(key)].size)
-	c.byKey[cacheKeyOf(key)] = cached[V]{value, entry, c.gaps, int32(size)}
+	c.release(k)
+	slot := cacheSlot{c.encoded.store(record.encoded), int32(record.objectSize), c.gaps, entry}
+	c.slots[k], c.size = slot, c.size+slot.size()
+	if slot.objectSize > 0 {
+		c.objects[k] = record.object
+	}
 	if c.size <= c.maxSize {
 		return
 	}
-	for random, dropped := range c.byKey {
+	for random := range c.slots {
 		if c.size <= c.maxSize {
 			break
 		}
-		if random != cacheKeyOf(key) {
-			c.size -= int(dropped.size)
-			delete(c.byKey, random)
+		if random != k {
+			c.release(random)
+			delete(c.slots, random)
 		}
 	}
 }
 
-func (c *cache[V]) drop(key string) {
+// release frees what a slot holds, before the slot is replaced or deleted.
+func (c *cache[V]) release(k cacheKey) {
+	slot, known := c.slots[k]
+	if !known {
+		return
+	}
+	c.size -= slot.size()
+	c.encoded.free(slot.encoded)
+	if slot.objectSize > 0 {
+		delete(c.objects, k)
+	}
+}
+
+func (c *cache[V]) drop(k cacheKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.size -= int(c.byKey[cacheKeyOf(key)].size)
-	delete(c.byKey, cacheKeyOf(key))
+	c.release(k)
+	delete(c.slots, k)
 }
 
 func (c *cache[V]) noteGap() {
@@ -99,15 +145,16 @@ func (c *cache[V]) noteGap() {
 func (c *cache[V]) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	clear(c.byKey)
-	c.size = 0
+	clear(c.slots)
+	clear(c.objects)
+	c.encoded, c.size = arena{}, 0
 }
 
 // caches are those of one Tx.
 type caches struct {
-	budgets  *cache[*ledgerv2.Budget]
+	budgets  *cache[ledgerv2.Budget]
 	sessions *sessionCache
-	grants   *cache[[]byte] // grants, their pointers and their counts, as they are stored
+	grants   *cache[struct{}] // grants, their pointers and their counts, as they are stored
 }
 
 // The caches take this much memory only while that many records are in use.
@@ -115,15 +162,13 @@ const (
 	maxCachedBudgets      = 20_000
 	maxCachedSessionBytes = 96 << 20
 	maxCachedGrantBytes   = 96 << 20
-	// cacheOverhead is about how many bytes a cache spends on a record beside its value.
-	cacheOverhead = 112
 )
 
 func newCaches() caches {
 	return caches{
-		budgets:  newCache[*ledgerv2.Budget](maxCachedBudgets),
+		budgets:  newCache[ledgerv2.Budget](maxCachedBudgets * (slotSize + budgetSize)),
 		sessions: newSessionCache(),
-		grants:   newCache[[]byte](maxCachedGrantBytes),
+		grants:   newCache[struct{}](maxCachedGrantBytes),
 	}
 }
 
@@ -132,11 +177,11 @@ func (c caches) dropChangedBy(e *Entry) {
 	for key := range e.allRecords() {
 		switch key[0] {
 		case kindBudget:
-			c.budgets.drop(string(key))
+			c.budgets.drop(cacheKey(key))
 		case kindSession:
-			c.sessions.drop(string(key))
+			c.sessions.drop(cacheKey(key))
 		case kindGrant, kindGrantPointer, kindGrantUses:
-			c.grants.drop(string(key))
+			c.grants.drop(cacheKey(key))
 		}
 	}
 }

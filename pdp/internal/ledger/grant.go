@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"strings"
 
@@ -10,26 +9,52 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// newGrantTable makes a table whose records are cached as they are stored, which takes the least memory.
+// newGrantTable makes a table whose records are cached as they are stored.
 func newGrantTable[R any, M message[R]](tx *Tx, k kind) *table[R, M] {
 	t := newTable[R, M](tx, hashed(k))
 	t.load = func(key string) (*R, error) {
-		value, err := tx.caches.grants.load(&tx.view, key, func(index int64) ([]byte, int, error) {
-			value, _, err := tx.valueAt(key, index)
-			return append([]byte{}, value...), cacheOverhead + len(value), err
-		})
-		if value == nil || err != nil {
+		encoded, found, err := tx.loadGrantRecord(key)
+		if !found {
 			return nil, err
 		}
-		return decode[R, M](value)
+		return decode[R, M](encoded)
 	}
 	return t
+}
+
+func (tx *Tx) loadGrantRecord(key string) (encoded []byte, found bool, _ error) {
+	record, found, err := tx.caches.grants.load(&tx.view, key, func(index int64) (cached[struct{}], error) {
+		value, _, err := tx.valueAt(key, index)
+		return cached[struct{}]{encoded: value}, err
+	})
+	return record.encoded, found, err
+}
+
+// grants is an approval.Grants.
+type grants struct {
+	*table[ledgerv2.Grant, *ledgerv2.Grant]
+}
+
+func (t grants) InBrief(id string) *ledgerv2.Grant {
+	if held, known := t.records[id]; known || t.tx.err != nil {
+		return held.record
+	}
+	held := heldRecord[ledgerv2.Grant]{key: t.keyOf(id)}
+	encoded, found, err := t.tx.loadGrantRecord(held.key)
+	if found {
+		held.inPart = true
+		if held.record, err = approval.ParseGrantInBrief(encoded); err != nil {
+			err = damagedLog("a stored grant cannot be read: %v", err)
+		}
+	}
+	t.records[id], t.tx.err = held, err
+	return held.record
 }
 
 func (tx *Tx) cacheGrants(e *Entry) {
 	for key, value := range e.allRecords() {
 		if k := key[0]; k == kindGrant || k == kindGrantPointer || k == kindGrantUses {
-			tx.caches.grants.put(string(key), bytes.Clone(value), e.Index, cacheOverhead+len(value))
+			tx.caches.grants.put(cacheKey(key), cached[struct{}]{encoded: value}, e.Index)
 		}
 	}
 }

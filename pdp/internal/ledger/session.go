@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
@@ -31,8 +30,9 @@ type sessionChain struct {
 
 // sessions is an approval.Sessions. It holds those that one command has read or put.
 type sessions struct {
-	tx     *Tx
-	byName map[string]storedSession
+	tx      *Tx
+	byName  map[string]storedSession
+	encoded []byte // a buffer
 }
 
 func newSessions(tx *Tx) *sessions {
@@ -57,12 +57,12 @@ func (t *sessions) stored(name string) storedSession {
 }
 
 func (tx *Tx) loadSession(key string) (storedSession, error) {
-	found, err := tx.caches.sessions.load(&tx.view, key, func(index int64) (cachedSession, int, error) {
+	found, _, err := tx.caches.sessions.load(&tx.view, key, func(index int64) (cachedSession, error) {
 		session, err := tx.readSession(key, index)
 		if err != nil {
-			return cachedSession{}, 0, err
+			return cachedSession{}, err
 		}
-		return tx.caches.sessions.encode(session)
+		return tx.caches.sessions.encode(session), nil
 	})
 	if err != nil {
 		return storedSession{}, err
@@ -72,9 +72,13 @@ func (tx *Tx) loadSession(key string) (storedSession, error) {
 
 func (v *view) readSession(key string, last int64) (storedSession, error) {
 	session := storedSession{sessionChain: sessionChain{last: last}}
-	var chain []*ledgerv2.Session
+	var chain []*approval.SessionRecord
 	for session.first = last; ; session.changes++ {
-		record, err := recordAt[ledgerv2.Session](v, key, session.first)
+		encoded, _, err := v.valueAt(key, session.first)
+		if err != nil {
+			return session, err
+		}
+		record, err := decodeSession(encoded)
 		if err != nil {
 			return session, err
 		}
@@ -82,10 +86,10 @@ func (v *view) readSession(key string, last int64) (storedSession, error) {
 		if record.PreviousEntry == nil {
 			break
 		}
-		if record.GetPreviousEntry() >= session.first {
+		if *record.PreviousEntry >= session.first {
 			return session, damagedLog("a session's record in entry %d follows a later one", session.first)
 		}
-		session.first = record.GetPreviousEntry()
+		session.first = *record.PreviousEntry
 	}
 	for _, record := range slices.Backward(chain) {
 		session.Session = session.With(record)
@@ -93,8 +97,16 @@ func (v *view) readSession(key string, last int64) (storedSession, error) {
 	return session, nil
 }
 
+func decodeSession(encoded []byte) (*approval.SessionRecord, error) {
+	record, err := approval.ParseSessionRecord(encoded)
+	if err != nil {
+		return nil, damagedLog("a stored session cannot be read: %v", err)
+	}
+	return record, nil
+}
+
 // Put stages the record at once, so the command must go on to log an entry.
-func (t *sessions) Put(name string, session *approval.Session, change *ledgerv2.Session) {
+func (t *sessions) Put(name string, session *approval.Session, change *approval.SessionRecord) {
 	tx, key := t.tx, keyOf(kindSession, name)
 	before, index := t.stored(name), tx.nextIndex()
 	if !tx.head.GetHasSessions() {
@@ -108,12 +120,11 @@ func (t *sessions) Put(name string, session *approval.Session, change *ledgerv2.
 	} else {
 		change.PreviousEntry = &before.last
 	}
-	tx.stage(key, change)
+	t.encoded = change.Append(t.encoded[:0])
+	tx.records, tx.changed = appendRecord(tx.records, key, t.encoded), true
 	t.byName[name] = after
 	if !tx.willBeUndone() {
-		cached, size, err := tx.caches.sessions.encode(after)
-		tx.fail(err)
-		tx.caches.sessions.put(key, cached, index, size)
+		tx.caches.sessions.put(cacheKeyOf(key), tx.caches.sessions.encode(after), index)
 	}
 }
 
@@ -134,9 +145,9 @@ func (l *Ledger) knownSession(name string) (_ *approval.Session, isCertain bool)
 	}
 	// This is read first, because a later commit can take the place in the log of one that has failed.
 	committed := l.sessions.committed.Load()
-	found, isLatest := l.sessions.get(keyOf(kindSession, name))
+	found, isLatest := l.sessions.get(keyOf(kindSession, name), make([]byte, 0, 512))
 	session, err := l.sessions.decode(found)
-	return session.Session, isLatest && found.last < committed && err == nil
+	return session.Session, isLatest && session.last < committed && err == nil
 }
 
 // Session gives a session and its memory as they were committed, no older than this server's last commit or Refresh.
@@ -147,7 +158,7 @@ func (l *Ledger) Session(ctx context.Context, name string) (*approval.Session, *
 		err := l.Do(ctx, Command{DeferLog: true, Apply: func(tx *Tx) error {
 			found = tx.Sessions.Get(name)
 			if found == nil && tx.err == nil {
-				tx.caches.sessions.put(keyOf(kindSession, name), cachedSession{}, noEntry, cacheOverhead)
+				tx.caches.sessions.put(cacheKeyOf(keyOf(kindSession, name)), cachedSession{}, noEntry)
 			}
 			return nil
 		}})

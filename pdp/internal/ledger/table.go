@@ -3,6 +3,8 @@ package ledger
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
@@ -29,7 +31,8 @@ type table[R any, M message[R]] struct {
 
 type heldRecord[R any] struct {
 	key    string
-	record *R // nil for one that is known not to exist
+	record *R   // nil for one that is known not to exist
+	inPart bool // it has been decoded only in part
 }
 
 func newTable[R any, M message[R]](tx *Tx, keyOf func(string) string) *table[R, M] {
@@ -48,6 +51,10 @@ func hashed(k kind) func(string) string {
 
 func (t *table[R, M]) Get(name string) *R {
 	held, known := t.records[name]
+	if held.inPart {
+		t.complete(held)
+		t.records[name] = heldRecord[R]{key: held.key, record: held.record}
+	}
 	if known || t.tx.err != nil {
 		return held.record
 	}
@@ -62,12 +69,23 @@ func (t *table[R, M]) Get(name string) *R {
 	return held.record
 }
 
+// complete fills a record in place, so that all who hold it see what is then done to it.
+func (t *table[R, M]) complete(held heldRecord[R]) {
+	whole, err := t.load(held.key)
+	t.tx.fail(err)
+	proto.Reset(M(held.record))
+	proto.Merge(M(held.record), M(whole))
+}
+
 func (t *table[R, M]) Put(name string, record *R) {
 	held, known := t.records[name]
 	if !known {
 		held.key = t.keyOf(name)
 	}
-	t.records[name], t.tx.changed = heldRecord[R]{held.key, record}, true
+	if held.inPart {
+		panic("a record that was read in part has been put")
+	}
+	t.records[name], t.tx.changed = heldRecord[R]{key: held.key, record: record}, true
 	if !slices.Contains(t.changed, name) {
 		t.changed = append(t.changed, name)
 	}

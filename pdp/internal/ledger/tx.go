@@ -79,7 +79,7 @@ func newTx(writer Writer, limits approval.Limits) *Tx {
 		Budgets:       budgets,
 		Charges:       charges{tx},
 		Sessions:      newSessions(tx),
-		Grants:        newGrantTable[ledgerv2.Grant](tx, kindGrant),
+		Grants:        grants{newGrantTable[ledgerv2.Grant](tx, kindGrant)},
 		GrantPointers: newGrantTable[ledgerv2.Pointer](tx, kindGrantPointer),
 		GrantUses:     newGrantTable[ledgerv2.Count](tx, kindGrantUses),
 		NextIndex:     tx.nextIndex,

@@ -26,7 +26,7 @@ func NewState(now time.Time, policyVersion string) *approval.State {
 		Budgets:       table[ledgerv2.Budget]{},
 		Charges:       &charges{},
 		Sessions:      sessions{},
-		Grants:        table[ledgerv2.Grant]{},
+		Grants:        grants{table[ledgerv2.Grant]{}},
 		GrantPointers: table[ledgerv2.Pointer]{},
 		GrantUses:     table[ledgerv2.Count]{},
 		NextIndex:     func() int64 { return entries },
@@ -41,11 +41,17 @@ type table[R any] map[string]*R
 func (t table[R]) Get(key string) *R         { return t[key] }
 func (t table[R]) Put(key string, record *R) { t[key] = record }
 
+type grants struct{ table[ledgerv2.Grant] }
+
+func (g grants) InBrief(id string) *ledgerv2.Grant { return g.Get(id) }
+
 type sessions map[string]*approval.Session
 
 func (s sessions) Get(key string) *approval.Session { return s[key] }
 
-func (s sessions) Put(key string, session *approval.Session, _ *ledgerv2.Session) { s[key] = session }
+func (s sessions) Put(key string, session *approval.Session, _ *approval.SessionRecord) {
+	s[key] = session
+}
 
 type charges []*ledgerv2.Charge
 

@@ -1,0 +1,52 @@
+package ledger
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestCache_UnderChurn_GivesWhatWasLastPutWithinItsSize(t *testing.T) {
+	const maxSize, keys = 256 << 10, 1000
+	random, c, want := rand.New(rand.NewPCG(1, 2)), newCache[int](maxSize), map[string]cached[int]{}
+	hits := 0
+	for step := range 50_000 {
+		key := strconv.Itoa(random.IntN(keys))
+		switch choice := random.IntN(10); {
+		case step == 25_000:
+			c.clear()
+			clear(want)
+		case choice == 0:
+			c.drop(cacheKeyOf(key))
+			delete(want, key)
+		case choice == 1:
+			want[key] = cached[int]{object: &step, objectSize: 1 + random.IntN(500)}
+			c.put(cacheKeyOf(key), want[key], int64(step))
+		case choice < 6: // records grow, so that cells which short ones free must serve long ones
+			text := []byte(strconv.Itoa(step) + ",")
+			want[key] = cached[int]{encoded: bytes.Repeat(text, 1000)[:random.IntN(100+step/50)]}
+			c.put(cacheKeyOf(key), want[key], int64(step))
+			_, isKept := c.get(key, nil)
+			require.True(t, isKept)
+		}
+		if got, found := c.get(key, nil); found {
+			require.Contains(t, want, key)
+			require.Equal(t, string(want[key].encoded), string(got.encoded))
+			require.Equal(t, want[key].object, got.object)
+			hits++
+		}
+		require.LessOrEqual(t, c.size, maxSize)
+	}
+	assert.Greater(t, hits, 25_000)
+	assert.LessOrEqual(t, int(c.encoded.cells)*cellSize, maxSize, "freed cells are used again")
+
+	for key := range want {
+		c.drop(cacheKeyOf(key))
+	}
+	assert.Zero(t, c.size)
+	assert.Empty(t, c.objects)
+}
