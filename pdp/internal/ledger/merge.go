@@ -19,6 +19,9 @@ const (
 	mergeWidth = 4
 	// pagesPerStep keeps a step's commit short.
 	pagesPerStep = 128
+	// In the background, a merge pauses after about a millisecond's work. Otherwise calls would wait behind it on a
+	// busy processor for 10 ms at each step of theirs, since Go reads the network only that often while it has work.
+	postingsPerPause, mergePause = 4096, time.Millisecond
 	// abandonedAfter is when another server may take the place of a merge that has stopped.
 	abandonedAfter = 10 * time.Second
 )
@@ -31,7 +34,7 @@ func (l *Ledger) tidyAlways(ctx context.Context) {
 		if !l.Healthy() {
 			return
 		}
-		if err := l.Tidy(ctx); errors.Is(err, ErrDamaged) && err.Error() != last {
+		if err := l.tidy(ctx, mergePause); errors.Is(err, ErrDamaged) && err.Error() != last {
 			last = err.Error()
 			l.config.Logger.Error("the ledger's index cannot be merged", "error", err)
 		}
@@ -39,7 +42,9 @@ func (l *Ledger) tidyAlways(ctx context.Context) {
 }
 
 // Tidy merges runs, deletes those that were merged and gives free space back, until there is nothing left to do.
-func (l *Ledger) Tidy(ctx context.Context) error {
+func (l *Ledger) Tidy(ctx context.Context) error { return l.tidy(ctx, 0) }
+
+func (l *Ledger) tidy(ctx context.Context, pause time.Duration) error {
 	l.tidying.Lock()
 	defer l.tidying.Unlock()
 	for {
@@ -49,7 +54,7 @@ func (l *Ledger) Tidy(ctx context.Context) error {
 		case len(head.GetIndex().GetObsolete()) > 0:
 			err = l.maintain(ctx, (*Tx).deleteObsolete)
 		case len(inputs) > 0:
-			err = l.merge(ctx, inputs, head.GetErased())
+			err = l.merge(ctx, inputs, head.GetErased(), pause)
 		case head.GetIndex().GetShrunk() != head.GetErased() && head.GetErased() == head.GetErasable():
 			err = l.maintain(ctx, (*Tx).shrink)
 		default:
@@ -96,7 +101,7 @@ func nextMerge(head *ledgerv2.Head) (inputs []*ledgerv2.Run) {
 	return nil
 }
 
-func (l *Ledger) merge(ctx context.Context, inputs []*ledgerv2.Run, erased int64) error {
+func (l *Ledger) merge(ctx context.Context, inputs []*ledgerv2.Run, erased int64, pause time.Duration) error {
 	readers, keys := make([]*runReader, len(inputs)), int64(0)
 	for i, run := range inputs {
 		readers[i], keys = &runReader{store: l.store, run: run}, keys+run.GetKeys()
@@ -117,7 +122,10 @@ func (l *Ledger) merge(ctx context.Context, inputs []*ledgerv2.Run, erased int64
 			return err
 		}
 	}
-	for {
+	for merged := 1; ; merged++ {
+		if merged%postingsPerPause == 0 {
+			time.Sleep(pause)
+		}
 		var least *runReader
 		for _, r := range readers {
 			if r.posting != nil && (least == nil || bytes.Compare(r.posting, least.posting) < 0) {
