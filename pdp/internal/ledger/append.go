@@ -16,7 +16,7 @@ import (
 const (
 	tailEntries = 4096
 	tailBytes   = 4 << 20
-	tailRows    = 512
+	tailRows    = 256
 	tailCounts  = 256 // of tools and hours, each of which takes a query
 
 	// Commits this small compress badly, so their blocks are joined when they are indexed.

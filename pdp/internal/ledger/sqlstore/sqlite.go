@@ -98,7 +98,7 @@ func openSQLite(ctx context.Context, file string) (*Store, error) {
 	}
 	// In WAL mode, only FULL survives a loss of power. On macOS, so does only fullfsync.
 	writers, err := pool(1, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
-		"cache_size(-5000)", "wal_autocheckpoint(2000)", "journal_size_limit(67108864)")
+		"cache_size(-5000)", "journal_size_limit(67108864)")
 	if err != nil {
 		return nil, err
 	}
