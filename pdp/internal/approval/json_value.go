@@ -11,34 +11,37 @@ import (
 // jsonValue is canonical JSON that is parsed when policy first needs it. The ledger itself goes by the text.
 type jsonValue struct {
 	json   string
-	once   sync.Once
-	parsed any
+	parsed *parsedJSON // shared by all copies
 }
 
-var noJSON = &jsonValue{}
+type parsedJSON struct {
+	json  string
+	once  sync.Once
+	value any
+}
 
-func (v *jsonValue) value() any {
-	v.once.Do(func() { v.parsed = stored(call.ParseJSON(v.json, call.Unlimited)) })
-	return v.parsed
+func (v jsonValue) value() any {
+	p := v.parsed
+	p.once.Do(func() { p.value = stored(call.ParseJSON(p.json, call.Unlimited)) })
+	return p.value
 }
 
 // Many sessions hold the same few short values, such as "untrusted", so those that were seen last are shared.
 var (
-	interned   [256]atomic.Pointer[jsonValue]
+	interned   [256]atomic.Pointer[parsedJSON]
 	internSeed = maphash.MakeSeed()
 )
 
 const maxInternedBytes = 128
 
-func intern(json []byte) *jsonValue {
-	if len(json) > maxInternedBytes {
-		return &jsonValue{json: string(json)}
-	}
+func intern(json []byte) jsonValue {
 	slot := &interned[maphash.Bytes(internSeed, json)%uint64(len(interned))]
-	v := slot.Load()
-	if v == nil || v.json != string(json) {
-		v = &jsonValue{json: string(json)}
-		slot.Store(v)
+	p := slot.Load()
+	if p == nil || p.json != string(json) {
+		p = &parsedJSON{json: string(json)}
+		if len(json) <= maxInternedBytes {
+			slot.Store(p)
+		}
 	}
-	return v
+	return jsonValue{p.json, p}
 }

@@ -67,7 +67,7 @@ func ParseSessionRecord(b []byte) (*SessionRecord, error) {
 }
 
 func (w *wireReader) value(b []byte) *sessionValue {
-	v := &sessionValue{jsonValue: noJSON}
+	v := &sessionValue{}
 	for len(b) > 0 {
 		switch field, number, bytes := w.next(&b); field {
 		case jsonField:

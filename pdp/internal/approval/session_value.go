@@ -4,7 +4,7 @@ import "slices"
 
 // sessionValue is a value that a session holds, or holds room for. Once it is in a session, it never changes.
 type sessionValue struct {
-	*jsonValue
+	jsonValue
 	entry               int64 // the first to leave it
 	byPermit, bySuccess lifetime
 	// So many permits hold room for it until their reports, or else until reservedUntil.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"sync"
+	"sync/atomic"
 
 	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 )
@@ -18,6 +19,15 @@ type cache[V any] struct {
 	maxSize int
 	// gaps counts the times that this server has missed entries, any of which may have changed a record.
 	gaps int32
+
+	// recent has objects for the encoded records that were last put or decoded, by their versions.
+	recent   [2048]atomic.Pointer[recentObject[V]]
+	versions uint64 // how many records have been put
+}
+
+type recentObject[V any] struct {
+	object  *V
+	version uint64
 }
 
 // cacheKey is a record's key. As an array it holds no pointer for the collector to follow.
@@ -28,12 +38,16 @@ func cacheKeyOf(key string) (k cacheKey) {
 	return k
 }
 
-// cached is a record in a cache, either encoded or as an object. Every collection must follow each pointer in an
-// object, so where records are many it is cheaper to decode them at each use.
+// cached is a record as it is put in a cache, or found there.
 type cached[V any] struct {
-	encoded    []byte
+	// With an objectSize, which is about how many bytes the object takes, the cache keeps the object. Without, it keeps
+	// the encoded record, and any object only for a while. That is for records that are many, since every collection
+	// must follow each pointer in an object.
 	object     *V
-	objectSize int // about, in bytes, and at least 1 if there is an object
+	objectSize int
+	encoded    []byte // is not given back while there is an object
+
+	version uint64 // is set by the cache, and differs for each record that it has held
 }
 
 type cacheSlot struct {
@@ -41,10 +55,11 @@ type cacheSlot struct {
 	objectSize int32
 	gaps       int32 // when the record was last known to be the latest
 	entry      int64 // the last to write it
+	version    uint64
 }
 
 // slotSize is about how many bytes a cache's map spends on a record.
-const slotSize = 96
+const slotSize = 112
 
 func (s cacheSlot) size() int { return slotSize + s.encoded.size() + int(s.objectSize) }
 
@@ -54,9 +69,21 @@ func newCache[V any](maxSize int) *cache[V] {
 
 func (c *cache[V]) record(k cacheKey, slot cacheSlot, buffer []byte) cached[V] {
 	if slot.objectSize > 0 {
-		return cached[V]{object: c.objects[k], objectSize: int(slot.objectSize)}
+		return cached[V]{object: c.objects[k]}
 	}
-	return cached[V]{encoded: c.encoded.load(buffer, slot.encoded)}
+	if recent := c.recentPlace(slot.version).Load(); recent != nil && recent.version == slot.version {
+		return cached[V]{object: recent.object}
+	}
+	return cached[V]{encoded: c.encoded.load(buffer, slot.encoded), version: slot.version}
+}
+
+func (c *cache[V]) recentPlace(version uint64) *atomic.Pointer[recentObject[V]] {
+	return &c.recent[version%uint64(len(c.recent))]
+}
+
+// keepAWhile spares the next readers of a version the decoding. Any goroutine may call it.
+func (c *cache[V]) keepAWhile(version uint64, object *V) {
+	c.recentPlace(version).Store(&recentObject[V]{object, version})
 }
 
 // get gives a record, and says whether it is known to be the latest. Any goroutine may call it, with an empty buffer
@@ -66,7 +93,10 @@ func (c *cache[V]) get(key string, buffer []byte) (_ cached[V], isLatest bool) {
 	defer c.mu.RUnlock()
 	k := cacheKeyOf(key)
 	slot, known := c.slots[k]
-	return c.record(k, slot, buffer), known && slot.gaps == c.gaps
+	if !known {
+		return cached[V]{}, false
+	}
+	return c.record(k, slot, buffer), slot.gaps == c.gaps
 }
 
 // load gives a key's record, if it has one. If it must, it has read fetch the record from an entry.
@@ -76,31 +106,44 @@ func (c *cache[V]) load(
 ) (_ cached[V], found bool, _ error) {
 	k := cacheKeyOf(key)
 	slot, known := c.slots[k]
-	record := c.record(k, slot, c.buffer[:0])
-	if known && slot.gaps == c.gaps {
-		return record, true, nil
-	}
-	index, err := v.find(key)
-	if err != nil || index == noEntry {
-		return cached[V]{}, false, err
-	}
-	if !known || slot.entry != index {
-		if record, err = read(index); err != nil {
+	if !known || slot.gaps != c.gaps {
+		index, err := v.find(key)
+		if err != nil || index == noEntry {
 			return cached[V]{}, false, err
 		}
+		if known && slot.entry == index {
+			c.confirm(k, slot)
+		} else {
+			record, err := read(index)
+			if err != nil {
+				return cached[V]{}, false, err
+			}
+			c.put(k, record, index)
+		}
+		slot = c.slots[k]
 	}
-	c.put(k, record, index)
-	return record, true, nil
+	return c.record(k, slot, c.buffer[:0]), true, nil
+}
+
+// confirm notes that a record is still the latest.
+func (c *cache[V]) confirm(k cacheKey, slot cacheSlot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	slot.gaps = c.gaps
+	c.slots[k] = slot
 }
 
 func (c *cache[V]) put(k cacheKey, record cached[V], entry int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.release(k)
-	slot := cacheSlot{c.encoded.store(record.encoded), int32(record.objectSize), c.gaps, entry}
+	c.versions++
+	slot := cacheSlot{c.encoded.store(record.encoded), int32(record.objectSize), c.gaps, entry, c.versions}
 	c.slots[k], c.size = slot, c.size+slot.size()
 	if slot.objectSize > 0 {
 		c.objects[k] = record.object
+	} else if record.object != nil {
+		c.keepAWhile(slot.version, record.object)
 	}
 	if c.size <= c.maxSize {
 		return

@@ -29,14 +29,20 @@ func TestCache_UnderChurn_GivesWhatWasLastPutWithinItsSize(t *testing.T) {
 		case choice < 6: // records grow, so that cells which short ones free must serve long ones
 			text := []byte(strconv.Itoa(step) + ",")
 			want[key] = cached[int]{encoded: bytes.Repeat(text, 1000)[:random.IntN(100+step/50)]}
+			if choice == 5 {
+				want[key] = cached[int]{encoded: want[key].encoded, object: &step}
+			}
 			c.put(cacheKeyOf(key), want[key], int64(step))
 			_, isKept := c.get(key, nil)
 			require.True(t, isKept)
 		}
 		if got, found := c.get(key, nil); found {
 			require.Contains(t, want, key)
-			require.Equal(t, string(want[key].encoded), string(got.encoded))
-			require.Equal(t, want[key].object, got.object)
+			if got.object != nil || want[key].objectSize > 0 {
+				require.Same(t, want[key].object, got.object)
+			} else {
+				require.Equal(t, string(want[key].encoded), string(got.encoded))
+			}
 			hits++
 		}
 		require.LessOrEqual(t, c.size, maxSize)

@@ -118,7 +118,7 @@ func (t *sessions) Put(name string, session *approval.Session, change *approval.
 		after.changes > min(session.Len()/4, maxSessionChanges) {
 		change, after.first, after.changes = session.Record(), index, 0
 	} else {
-		change.PreviousEntry = &before.last
+		change.PreviousEntry = new(before.last)
 	}
 	t.encoded = change.Append(t.encoded[:0])
 	tx.records, tx.changed = appendRecord(tx.records, key, t.encoded), true

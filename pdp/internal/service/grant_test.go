@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
@@ -240,6 +241,27 @@ func TestGrant_Ends(t *testing.T) {
 				}
 			}
 			assert.Equal(t, []string{c.code}, endings)
+		})
+	}
+}
+
+// A use reads only part of a grant, and a use can end it.
+func TestGrant_EndedByACall_IsKeptWhole(t *testing.T) {
+	for name, wait := range map[string]time.Duration{"its last use": 0, "too late": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			g := startWithOffer(t, "", "uses: 1, tools: [watch]")
+			id := g.granted(build(0), whole)
+			want := g.grants(g.lee)[0]
+			g.Advance(wait)
+			g.verify(build(1))
+
+			g = g.afterRestart()
+			resp, err := g.lee.RevokeGrant(t.Context(), &assentv1.RevokeGrantRequest{GrantId: id})
+			require.NoError(t, err)
+			got := resp.GetGrant()
+			assert.Empty(t, got.GetEnding().GetBy(), "it had ended already")
+			got.Ending, got.Uses = nil, 0
+			assert.True(t, proto.Equal(want, got), "want %v, not %v", want, got)
 		})
 	}
 }
