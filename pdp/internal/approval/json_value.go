@@ -2,6 +2,7 @@ package approval
 
 import (
 	"hash/maphash"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -22,8 +23,24 @@ type parsedJSON struct {
 
 func (v jsonValue) value() any {
 	p := v.parsed
-	p.once.Do(func() { p.value = stored(call.ParseJSON(p.json, call.Unlimited)) })
+	p.once.Do(func() { p.value = parseCanonical(p.json) })
 	return p.value
+}
+
+// parseCanonical has a short cut for what most values are: a string, or a list of strings, with no escapes.
+func parseCanonical(json string) any {
+	if !strings.Contains(json, `\`) {
+		if strings.HasPrefix(json, `"`) {
+			return json[1 : len(json)-1]
+		}
+		if strings.HasPrefix(json, `["`) && strings.HasSuffix(json, `"]`) {
+			texts := strings.Split(json[2:len(json)-2], `","`)
+			if strings.Count(json, `"`) == 2*len(texts) {
+				return call.List(texts)
+			}
+		}
+	}
+	return stored(call.ParseJSON(json, call.Unlimited))
 }
 
 // Many sessions hold the same few short values, such as "untrusted", so those that were seen last are shared.

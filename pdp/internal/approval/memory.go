@@ -107,7 +107,7 @@ func (m *Memory) Shown(limit int) (shown []*assentv1.MemoryValue, omitted int32)
 // values again and again, a large memory is logged as its difference from the one in an earlier decision: its base.
 
 // SmallMemory is the size in bytes up to which a memory is always logged whole.
-const SmallMemory = 1024
+const SmallMemory = 256
 
 type memoryBase struct {
 	index  int64

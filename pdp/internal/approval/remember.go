@@ -28,14 +28,14 @@ func (s *State) editSession(key string, values int) sessionEdit {
 	}
 }
 
-// value gives a value to be changed.
-func (e *sessionEdit) value(json string) *sessionValue {
+// change gives a value to be changed. held is what the session has of it, if anything.
+func (e *sessionEdit) change(json string, held *sessionValue) *sessionValue {
 	_, v := e.changed.find(json)
 	if v != nil {
 		return v
 	}
-	if _, old := e.held.find(json); old != nil {
-		v = new(*old)
+	if held != nil {
+		v = new(*held)
 	} else {
 		v = &sessionValue{jsonValue: intern([]byte(json))}
 		e.added += v.size()
@@ -56,12 +56,11 @@ func (e *sessionEdit) leave(r *assentv1.Remember) {
 	if !asked.untilIdle {
 		asked.until = e.windowTime() + r.GetDuration().AsDuration().Microseconds()
 	}
-	if _, old := e.held.find(r.GetValueJson()); old != nil {
-		if had := *lifetimeIn(old); had.or(asked) == had {
-			return // most calls leave what is there already, and write nothing
-		}
+	_, held := e.held.find(r.GetValueJson())
+	if held != nil && lifetimeIn(held).or(asked) == *lifetimeIn(held) {
+		return // most calls leave what is there already, and write nothing
 	}
-	v := e.value(r.GetValueJson())
+	v := e.change(r.GetValueJson(), held)
 	if !v.isVisible() {
 		v.entry = e.NextIndex()
 	}
@@ -70,14 +69,15 @@ func (e *sessionEdit) leave(r *assentv1.Remember) {
 
 // reserve holds room for a value until its permit is reported.
 func (e *sessionEdit) reserve(r *assentv1.Remember) {
-	v := e.value(r.GetValueJson())
+	_, held := e.held.find(r.GetValueJson())
+	v := e.change(r.GetValueJson(), held)
 	v.reservations++
 	v.reservedUntil = e.windowTime() + reservationTTL.Microseconds()
 }
 
 func (e *sessionEdit) release(r *assentv1.Remember) {
-	if _, old := e.held.find(r.GetValueJson()); old != nil && old.reservations > 0 {
-		v := e.value(r.GetValueJson())
+	if _, held := e.held.find(r.GetValueJson()); held != nil && held.reservations > 0 {
+		v := e.change(r.GetValueJson(), held)
 		v.reservations = max(v.reservations-1, 0)
 	}
 }

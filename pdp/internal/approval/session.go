@@ -60,8 +60,9 @@ type Session struct {
 	memory   *Memory
 
 	// base is shared with the sessions that are made of this one. Only commands read or change what it points to. A
-	// session of up to SmallMemory bytes has none, so a prune cannot leave it with one that is erased.
+	// session of up to SmallMemory bytes has none.
 	base *memoryBase
+	peak int // the most bytes of those that have had this base
 }
 
 func (s *Session) all() []*sessionValue {
@@ -96,7 +97,7 @@ func (s *Session) With(change *SessionRecord) *Session {
 	next := &Session{time: change.time, restored: change.restored}
 	next.values = append(make([]*sessionValue, 0, s.Len()+len(change.values)), s.all()...)
 	if s != nil {
-		next.memory, next.base = s.memory, s.base
+		next.memory, next.base, next.peak = s.memory, s.base, s.peak
 	}
 	before := newValueList(s.all(), len(change.values))
 	for _, v := range change.values {
@@ -131,10 +132,13 @@ func (s *Session) settle() *Session {
 	if s.memory == nil {
 		s.memory = memoryOf(s.values)
 	}
-	if s.bytes <= SmallMemory {
+	switch {
+	case s.bytes <= SmallMemory:
 		s.base = nil
-	} else if s.base == nil {
-		s.base = &memoryBase{}
+	case s.base == nil || s.bytes < s.peak/2: // a session that has shrunk must not keep a large memory alive
+		s.base, s.peak = &memoryBase{}, s.bytes
+	default:
+		s.peak = max(s.peak, s.bytes)
 	}
 	return s
 }
@@ -157,7 +161,9 @@ func (s *Session) at(now, restored int64) *Session {
 	if s.Len() == 0 || now < s.lapsesAt && restored <= s.restored {
 		return s
 	}
-	next := &Session{values: slices.Clone(s.values), time: s.time, restored: max(restored, s.restored), base: s.base}
+	next := &Session{
+		values: slices.Clone(s.values), time: s.time, restored: max(restored, s.restored), base: s.base, peak: s.peak,
+	}
 	for i, v := range s.values {
 		byPermit, bySuccess, reservations := v.byPermit, v.bySuccess, v.reservations
 		if s.endOf(byPermit) <= now {

@@ -10,16 +10,30 @@ import (
 )
 
 // newGrantTable makes a table whose records are cached as they are stored.
-func newGrantTable[R any, M message[R]](tx *Tx, k kind) *table[R, M] {
+func newGrantTable[R any, M message[R]](tx *Tx, k kind, decode func([]byte) (*R, error)) *table[R, M] {
 	t := newTable[R, M](tx, hashed(k))
 	t.load = func(key string) (*R, error) {
 		encoded, found, err := tx.loadGrantRecord(key)
 		if !found {
 			return nil, err
 		}
-		return decode[R, M](encoded)
+		return decode(encoded)
 	}
 	return t
+}
+
+// A grant's pointer and its count are read at each use, and have one field each, which follows its tag.
+
+func decodeGrantPointer(encoded []byte) (*ledgerv2.Pointer, error) {
+	rest := fields{b: encoded}
+	rest.number()
+	return &ledgerv2.Pointer{Id: string(rest.bytes())}, nil
+}
+
+func decodeCount(encoded []byte) (*ledgerv2.Count, error) {
+	rest := fields{b: encoded}
+	rest.number()
+	return &ledgerv2.Count{Uses: int64(rest.number())}, nil
 }
 
 func (tx *Tx) loadGrantRecord(key string) (encoded []byte, found bool, _ error) {

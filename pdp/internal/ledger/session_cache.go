@@ -8,8 +8,8 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// maxSmallValues, with approval.SmallMemory, bounds a small session. So the recent ones take at most about 18 MiB.
-const maxSmallValues = 32
+// These bound a small session. So the recent ones take at most about 18 MiB.
+const maxSmallBytes, maxSmallValues = 1024, 32
 
 // sessionCache keeps a small session encoded. Most are small, and as objects they would cost the collector more than it
 // costs to decode them.
@@ -31,7 +31,7 @@ func newSessionCache() *sessionCache {
 
 // encode gives a session as the cache keeps it. Its bytes last until the next call.
 func (c *sessionCache) encode(s storedSession) cachedSession {
-	if s.Bytes() > approval.SmallMemory || s.Len() > maxSmallValues {
+	if s.Bytes() > maxSmallBytes || s.Len() > maxSmallValues {
 		return cachedSession{object: &s, objectSize: 256 + 176*s.Len() + 2*s.Bytes()}
 	}
 	c.buffer = c.buffer[:0]

@@ -108,7 +108,7 @@ func (j *judge) entry(ctx context.Context, p *page, entry *assentv1.LogEntry) er
 	if err != nil {
 		return err
 	}
-	memory, known, err := j.memories.of(ctx, d.GetMemory())
+	memory, known, err := j.memories.of(ctx, d.index, d.GetMemory())
 	if err != nil {
 		return err
 	}

@@ -23,13 +23,19 @@ type memories struct {
 	bytes int
 }
 
-// of gives a decision's memory. It is not known if its base has been pruned.
-func (m *memories) of(ctx context.Context, read *assentv1.MemoryRead) (values []any, known bool, err error) {
+// of gives the memory of the decision at an index. It is not known if its base has been pruned.
+func (m *memories) of(
+	ctx context.Context, index int64, read *assentv1.MemoryRead,
+) (values []any, known bool, err error) {
 	var base *assentv1.MemoryRead
 	if read != nil && read.BaseIndex != nil {
 		if base, err = m.base(ctx, read.GetBaseIndex()); base == nil {
 			return nil, false, err
 		}
+	} else if proto.Size(read) > approval.SmallMemory { // it may be the base of later ones
+		m.mu.Lock()
+		m.keep(index, read)
+		m.mu.Unlock()
 	}
 	values, err = approval.LoggedMemory(read, base)
 	return values, err == nil, err
@@ -52,9 +58,13 @@ func (m *memories) base(ctx context.Context, index int64) (*assentv1.MemoryRead,
 		}
 	}
 	base := event.GetDecided().GetMemory()
+	m.keep(index, base)
+	return base, nil
+}
+
+func (m *memories) keep(index int64, base *assentv1.MemoryRead) {
 	if m.bases == nil || m.bytes > maxBaseBytes {
 		m.bases, m.bytes = map[int64]*assentv1.MemoryRead{}, 0
 	}
 	m.bases[index], m.bytes = base, m.bytes+proto.Size(base)+64
-	return base, nil
 }
