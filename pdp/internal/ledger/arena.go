@@ -6,6 +6,8 @@ type arena struct {
 	chunks []*[cellsPerChunk]cell
 	cells  int32 // how many have ever been used
 	unused int32 // the first of a chain of freed cells
+	// unusedSize is how many bytes those take.
+	unusedSize int
 }
 
 const (
@@ -40,7 +42,7 @@ func (a *arena) store(b []byte) arenaRef {
 
 func (a *arena) take() int32 {
 	if n := a.unused; n != 0 {
-		a.unused = a.cell(n).next
+		a.unused, a.unusedSize = a.cell(n).next, a.unusedSize-cellSize
 		return n
 	}
 	if a.cells%cellsPerChunk == 0 {
@@ -68,5 +70,5 @@ func (a *arena) free(ref arenaRef) {
 	for last.next != 0 {
 		last = a.cell(last.next)
 	}
-	last.next, a.unused = a.unused, ref.first
+	last.next, a.unused, a.unusedSize = a.unused, ref.first, a.unusedSize+ref.size()
 }

@@ -134,11 +134,18 @@ func (c *cache[V]) confirm(k cacheKey, slot cacheSlot) {
 }
 
 func (c *cache[V]) put(k cacheKey, record cached[V], entry int64) {
+	// Objects cannot use the cells that they have displaced, and only a new arena gives those back.
+	if c.size+c.encoded.unusedSize > c.maxSize+c.maxSize/4 {
+		c.clear()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.release(k)
 	c.versions++
-	slot := cacheSlot{c.encoded.store(record.encoded), int32(record.objectSize), c.gaps, entry, c.versions}
+	slot := cacheSlot{
+		encoded: c.encoded.store(record.encoded), objectSize: int32(record.objectSize),
+		gaps: c.gaps, entry: entry, version: c.versions,
+	}
 	c.slots[k], c.size = slot, c.size+slot.size()
 	if slot.objectSize > 0 {
 		c.objects[k] = record.object
@@ -200,7 +207,8 @@ type caches struct {
 	grants   *cache[struct{}] // grants, their pointers and their counts, as they are stored
 }
 
-// The caches take this much memory only while that many records are in use.
+// The caches take this much memory only while that many records are in use. That of sessions can take a quarter
+// more, while large ones are displacing small ones.
 const (
 	maxCachedBudgets      = 20_000
 	maxCachedSessionBytes = 96 << 20
