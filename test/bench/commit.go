@@ -13,9 +13,7 @@ import (
 // ledger's driver and its settings for durability. It runs in this process.
 func bareCommit(ctx context.Context, t *trial) (operation, error) {
 	_, _ = sqlite.Fdatasync(true) // on systems that have fdatasync
-	settings := url.Values{
-		"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "wal_autocheckpoint(2000)"},
-	}
+	settings := url.Values{"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"}}
 	db, err := sql.Open("sqlite",
 		(&url.URL{Scheme: "file", Path: filepath.Join(t.dir, "bare.db"), RawQuery: settings.Encode()}).String())
 	if err != nil {

@@ -20,8 +20,8 @@ const (
 	secondsField, nanosField = 1, 2
 )
 
-// ParseGrantInBrief reads what a use needs of a stored grant: its ids, who voted for it and why, and when it ends. Of
-// an ending it reads only that there is one.
+// ParseGrantInBrief reads what a use needs of a stored grant: its ids, who voted for it and why, and when it ends. It
+// leaves out each vote's time and terms, and of an ending it reads only that there is one.
 func ParseGrantInBrief(b []byte) (*ledgerv2.Grant, error) {
 	g, wire := &ledgerv2.Grant{}, wireReader{}
 	for len(b) > 0 {

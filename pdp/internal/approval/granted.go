@@ -17,6 +17,7 @@ type GrantCheck struct {
 }
 
 // GrantUnchecked says that the answer depends on a grant whose voters the proposal's CheckGrant could not check.
+// The grant is as CheckGrant was given it.
 type GrantUnchecked struct{ Grant *assentv1.Grant }
 
 func (*GrantUnchecked) Error() string { return "the grant's voters have not been checked" }

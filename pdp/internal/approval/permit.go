@@ -23,7 +23,7 @@ type Permit struct {
 	Replayed     bool
 	// RemembersSuccess says that a report of success will leave values in the session.
 	RemembersSuccess bool
-	// Grants are those that it used. Only their ids, reviews and votes may be read.
+	// Grants are those that it used. They may have only what ParseGrantInBrief reads.
 	Grants []*assentv1.Grant
 }
 

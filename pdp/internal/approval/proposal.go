@@ -19,7 +19,7 @@ type Proposal struct {
 	// Observe says that the runner will run the call whatever the answer.
 	Observe bool
 	// CheckGrant is asked about each grant that could satisfy an entry. If it does not know, Decide fails with
-	// GrantUnchecked.
+	// GrantUnchecked. It may read the grant's entry, actor and requester, and what ParseGrantInBrief reads.
 	CheckGrant func(*assentv1.Grant) (check GrantCheck, known bool)
 	// VoterCheck must cover the votes of the call's review, or Decide fails with VotersUnchecked.
 	VoterCheck VoterCheck
@@ -32,7 +32,7 @@ type Proposal struct {
 	facts       []*assentv1.Fact
 	debits      []debit
 	requestKey  string // empty without a request id
-	sessionKey  string // empty if the policy neither reads nor writes a memory
+	sessionKey  string // ReadMemory sets it, or else Decide, if the policy writes a memory
 	readMemory  bool
 	memory      *Memory
 }

@@ -54,7 +54,7 @@ func (e *sessionEdit) leave(r *assentv1.Remember) {
 	}
 	asked := lifetime{untilIdle: r.GetDuration() == nil}
 	if !asked.untilIdle {
-		asked.until = e.windowTime() + r.GetDuration().AsDuration().Microseconds()
+		asked.until = max(e.windowTime()+r.GetDuration().AsDuration().Microseconds(), 1) // 0 would leave nothing
 	}
 	_, held := e.held.find(r.GetValueJson())
 	if held != nil && lifetimeIn(held).or(asked) == *lifetimeIn(held) {

@@ -56,3 +56,18 @@ func TestCache_UnderChurn_GivesWhatWasLastPutWithinItsSize(t *testing.T) {
 	assert.Zero(t, c.size)
 	assert.Empty(t, c.objects)
 }
+
+func TestCache_WhenObjectsDisplaceEncodedRecords_GivesBackTheirCells(t *testing.T) {
+	const maxSize, recordSize = 1 << 20, 900
+	c := newCache[int](maxSize)
+	for step := range 10_000 {
+		record := cached[int]{encoded: make([]byte, recordSize)}
+		if step >= 2000 {
+			record = cached[int]{object: &step, objectSize: recordSize}
+		}
+		c.put(cacheKeyOf(strconv.Itoa(step)), record, int64(step))
+		held := int(c.encoded.cells)*cellSize + len(c.objects)*recordSize + len(c.slots)*slotSize
+		require.LessOrEqual(t, held, maxSize*5/4+4*recordSize)
+	}
+	assert.Greater(t, c.size, maxSize*9/10)
+}

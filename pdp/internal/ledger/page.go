@@ -16,9 +16,13 @@ type page struct {
 	postings  []string // after that
 }
 
-func pageIn(row Row) *page {
+func pageIn(row Row) (*page, error) {
 	rest := fields{b: row.Value}
-	return &page{low: string(rest.bytes()), high: row.Key[8:], encoded: rest.b}
+	low := string(rest.bytes())
+	if rest.broken {
+		return nil, errBrokenPage
+	}
+	return &page{low: low, high: row.Key[8:], encoded: rest.b}, nil
 }
 
 var errBrokenPage = damagedIndex("a page cannot be read")

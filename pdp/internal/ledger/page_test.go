@@ -40,3 +40,8 @@ func TestPage_GivesBackItsPostings(t *testing.T) {
 	assert.Equal(t, want, p.postings)
 	assert.ErrorIs(t, cut.parse(""), ErrDamaged)
 }
+
+func TestPage_WhoseBoundCannotBeRead_IsNotTakenAsEmpty(t *testing.T) {
+	_, err := pageIn(Row{Key: "12345678" + lastBound, Value: []byte{0x7f, 1, 2}})
+	assert.ErrorIs(t, err, ErrDamaged)
+}

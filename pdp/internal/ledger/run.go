@@ -37,7 +37,9 @@ func readPages(ctx context.Context, store Reader, run *ledgerv2.Run, posting str
 	}
 	pages := make([]*page, len(rows))
 	for i, row := range rows {
-		pages[i] = pageIn(row)
+		if pages[i], err = pageIn(row); err != nil {
+			return nil, err
+		}
 		if i == 0 && pages[0].low >= max(posting, firstBound) || i > 0 && pages[i].low != pages[i-1].high {
 			pages = nil
 			break

@@ -18,7 +18,7 @@ type sessionCache struct {
 	// committed is the log's size when the sequencer last saw it. Sessions from later entries are cached for the
 	// commands that follow in the same transaction, which may yet fail.
 	committed atomic.Int64
-	buffer    []byte // for encode
+	encoding  []byte // the last that encode gave
 }
 
 // cachedSession is encoded as its chain and its whole record. With neither bytes nor an object, it is a session that
@@ -34,15 +34,15 @@ func (c *sessionCache) encode(s storedSession) cachedSession {
 	if s.Bytes() > maxSmallBytes || s.Len() > maxSmallValues {
 		return cachedSession{object: &s, objectSize: 256 + 176*s.Len() + 2*s.Bytes()}
 	}
-	c.buffer = c.buffer[:0]
+	c.encoding = c.encoding[:0]
 	for _, number := range [...]int64{s.first, s.last, int64(s.changes)} {
-		c.buffer = protowire.AppendVarint(c.buffer, uint64(number))
+		c.encoding = protowire.AppendVarint(c.encoding, uint64(number))
 	}
-	c.buffer = s.Record().Append(c.buffer)
+	c.encoding = s.Record().Append(c.encoding)
 	if s.Len() == 0 { // its record leaves out its time, so decoding that would give another session than this
-		return cachedSession{encoded: c.buffer}
+		return cachedSession{encoded: c.encoding}
 	}
-	return cachedSession{encoded: c.buffer, object: &s}
+	return cachedSession{encoded: c.encoding, object: &s}
 }
 
 // decode undoes encode. Any goroutine may call it.
