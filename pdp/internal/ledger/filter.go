@@ -3,6 +3,9 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 )
@@ -60,15 +63,63 @@ func (f filter) add(hash uint64) {
 	}
 }
 
+// mayHold has no branch, so that the processor can fetch the lines of several filters at once.
 func (f filter) mayHold(hash uint64) bool {
 	line, bits := f.line(hash)
+	all := byte(1)
 	for range probes {
-		if line[bits>>3%lineBytes]&(1<<(bits%8)) == 0 {
-			return false
-		}
+		all &= line[bits>>3%lineBytes] >> (bits % 8)
 		bits >>= 9
 	}
-	return true
+	return all != 0
+}
+
+type runFilter struct {
+	runID uint64
+	filter
+}
+
+func (f runFilter) isOf(run *ledgerv2.Run) bool { return f.runID == run.GetId() }
+
+// runsThatMayHold gives the runs whose filters do not rule out a key, in order. It may use an empty buffer for them.
+func (v *view) runsThatMayHold(key string, buffer []*ledgerv2.Run) ([]*ledgerv2.Run, error) {
+	runs := v.runs()
+	if !v.usesFilters {
+		return runs, nil
+	}
+	if !slices.EqualFunc(v.filters, runs, runFilter.isOf) {
+		if err := v.loadFilters(); err != nil {
+			return nil, err
+		}
+	}
+	hash := xxhash.Sum64String(key)
+	for i, f := range v.filters {
+		if f.mayHold(hash) {
+			buffer = append(buffer, runs[i])
+		}
+	}
+	return buffer, nil
+}
+
+// loadFilters reads the filters of new runs, and drops those of runs that have been merged.
+func (v *view) loadFilters() error {
+	filters := make([]runFilter, len(v.runs()))
+	for i, run := range v.runs() {
+		if known := slices.IndexFunc(v.filters, func(f runFilter) bool { return f.isOf(run) }); known >= 0 {
+			filters[i] = v.filters[known]
+		}
+	}
+	v.filters = filters // before any is read, so that a merged run's and its inputs' are not held together
+	for i, run := range v.runs() {
+		if !filters[i].isOf(run) {
+			f, err := readFilter(v.ctx, v.store, run)
+			if err != nil {
+				return err
+			}
+			filters[i] = runFilter{run.GetId(), f}
+		}
+	}
+	return nil
 }
 
 // FilterBytes is how much memory the filters of the index take. It is all that grows with the ledger.

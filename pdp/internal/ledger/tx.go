@@ -57,7 +57,7 @@ type stagedEntry struct {
 
 func newTx(writer Writer, limits approval.Limits) *Tx {
 	tx := &Tx{writer: writer, caches: newCaches(), onReview: func(*approval.Review) {}}
-	tx.view = view{store: writer, filters: map[uint64]filter{}, pages: map[uint64][]*page{}}
+	tx.view = view{store: writer, usesFilters: true, pages: map[uint64][]*page{}}
 	tx.Notes = notes{tx}
 
 	reviews := newTable[ledgerv2.Review](tx, reviewKey)

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/cespare/xxhash/v2"
-
 	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
@@ -20,10 +18,11 @@ type view struct {
 	// tail is the entries that the stored indexes do not cover yet. Only lookups of records need it.
 	tail *segment
 
-	// filters is nil in a view that lasts too short a time to be worth loading them.
-	filters map[uint64]filter
-	pages   map[uint64][]*page // by run, the most recently read last
-	blocks  [][]Entry          // the same
+	// usesFilters is false in a view that lasts too short a time to be worth loading them.
+	usesFilters bool
+	filters     []runFilter        // in the order of the runs, as they were at the last lookup
+	pages       map[uint64][]*page // by run, the most recently read last
+	blocks      [][]Entry          // the same
 }
 
 const (
@@ -119,20 +118,18 @@ func (v *view) find(key string) (int64, error) {
 		return index, nil
 	}
 	first, inPostings := int64(noEntry), postingKey(key)
-	hash := xxhash.Sum64String(inPostings)
-	if key[0] == kindPermit && issuedAt(key) < v.tail.end() {
+	runs := v.runs()
+	if key[0] != kindPermit {
+		var err error
+		if runs, err = v.runsThatMayHold(inPostings, make([]*ledgerv2.Run, 0, 4)); err != nil {
+			return 0, err
+		}
+	} else if issuedAt(key) < v.tail.end() {
 		first = issuedAt(key)
 	}
-	for _, run := range slices.Backward(v.runs()) {
+	for _, run := range slices.Backward(runs) {
 		if run.GetToIndex() <= first {
 			break
-		}
-		if key[0] != kindPermit {
-			if may, err := v.mayHold(run, hash); err != nil {
-				return 0, err
-			} else if !may {
-				continue
-			}
 		}
 		if found, err := v.findInRun(run, key, inPostings); err != nil || found != noEntry {
 			return found, err
@@ -218,16 +215,16 @@ func recordAt[R any, M message[R]](v *view, key string, index int64) (*R, error)
 // scanCharges implements approval.Charges.Scan.
 func (v *view) scanCharges(budget string, from, to int64, use func(amount string)) (next int64, _ error) {
 	key := chargeKey(budget)
-	scan, hash := newChargeScan(key+approval.Ordinal(from), to, use), xxhash.Sum64String(key)
-	for _, run := range v.runs() {
+	scan := newChargeScan(key+approval.Ordinal(from), to, use)
+	runs, err := v.runsThatMayHold(key, make([]*ledgerv2.Run, 0, 16))
+	if err != nil {
+		return 0, err
+	}
+	for _, run := range runs {
 		if run.GetFirstCharge() == 0 || run.GetLastCharge() < from || run.GetFirstCharge() >= scan.next {
 			continue
 		}
-		may, err := v.mayHold(run, hash)
-		if may {
-			err = v.ascend(run, scan.first, key+lastBound, scan.visit)
-		}
-		if err != nil {
+		if err := v.ascend(run, scan.first, key+lastBound, scan.visit); err != nil {
 			return 0, err
 		}
 	}
@@ -238,33 +235,10 @@ func (v *view) scanCharges(budget string, from, to int64, use func(amount string
 	return scan.next, nil
 }
 
-func (v *view) mayHold(run *ledgerv2.Run, hash uint64) (bool, error) {
-	if v.filters == nil {
-		return true, nil
-	}
-	f, loaded := v.filters[run.GetId()]
-	if !loaded {
-		var err error
-		if f, err = readFilter(v.ctx, v.store, run); err != nil {
-			return false, err
-		}
-		v.filters[run.GetId()] = f
-	}
-	return f.mayHold(hash), nil
-}
-
-// forgetMergedRuns frees what was cached of runs that the head no longer lists.
+// forgetMergedRuns frees the cached pages of runs that the head no longer lists.
 func (v *view) forgetMergedRuns() {
-	isGone := func(id uint64) bool {
-		return !slices.ContainsFunc(v.runs(), func(run *ledgerv2.Run) bool { return run.GetId() == id })
-	}
-	for id := range v.filters {
-		if isGone(id) {
-			delete(v.filters, id)
-		}
-	}
 	for id := range v.pages {
-		if isGone(id) {
+		if !slices.ContainsFunc(v.runs(), func(run *ledgerv2.Run) bool { return run.GetId() == id }) {
 			delete(v.pages, id)
 		}
 	}
