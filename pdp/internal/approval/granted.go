@@ -40,7 +40,8 @@ func (s *State) grantFor(entry *assentv1.Requirement, runner string, c *assentv1
 	g := s.grantOf(s.Grants.InBrief(id))
 	if g.Live() && g.Shown.Requirement == nil {
 		// The pointer's key shows that these are the grant's own, but for the entry's message.
-		g.Shown.Requirement, g.Shown.Actor, g.Shown.Requester = entry, c.GetActor().GetId(), c.GetActor().GetOnBehalfOf()
+		g.Shown.Requirement = entry
+		g.Shown.Actor, g.Shown.Requester = c.GetActor().GetId(), c.GetActor().GetOnBehalfOf()
 	}
 	return g
 }
