@@ -122,6 +122,9 @@ func (who Reviewer) countsToward(requirement *assentv1.Requirement, actor *assen
 		return who.ID == actor.GetOnBehalfOf() && slices.Contains(requirement.GetApprovers(), requester) &&
 			(who.Relay == "" || slices.Contains(requirement.GetVia(), who.Relay))
 	}
+	if len(requirement.GetApprovers()) == 0 {
+		return !who.isActorOrRequester(actor)
+	}
 	names := addressees(requirement, actor)
 	if slices.Contains(names, userPrefix+who.ID) {
 		return true

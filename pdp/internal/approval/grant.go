@@ -143,6 +143,7 @@ func (s *State) putGrant(g *Grant, r *Review) {
 		s.GrantPointers.Put(pointer, &ledgerv2.Pointer{Id: id})
 	}
 	s.Grants.Put(id, g.Grant)
+	s.GrantUses.Put(id, &ledgerv2.Count{}) // a count that is absent would be searched for until the first use
 	event := r.event()
 	event.What = &assentv1.Event_GrantMade{GrantMade: g.Shown}
 	s.Log(string(r.Request), event)

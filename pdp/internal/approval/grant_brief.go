@@ -23,11 +23,12 @@ const (
 // ParseGrantInBrief reads what a use needs of a stored grant: its ids, who voted for it and why, and when it ends. It
 // leaves out each vote's time and terms, and of an ending it reads only that there is one.
 func ParseGrantInBrief(b []byte) (*ledgerv2.Grant, error) {
-	g, wire := &ledgerv2.Grant{}, wireReader{}
+	parts, wire := &grantParts{}, wireReader{}
+	g := &parts.stored
 	for len(b) > 0 {
 		switch field, number, message := wire.next(&b); field {
 		case shownField:
-			g.Shown = wire.grant(message)
+			g.Shown = wire.grant(message, parts)
 		case activationField:
 			g.Activation = number
 		case setBackField:
@@ -37,8 +38,17 @@ func ParseGrantInBrief(b []byte) (*ledgerv2.Grant, error) {
 	return g, wire.err
 }
 
-func (w *wireReader) grant(b []byte) *assentv1.Grant {
-	g := &assentv1.Grant{}
+// grantParts lets the messages of a grant share one allocation.
+type grantParts struct {
+	stored    ledgerv2.Grant
+	shown     assentv1.Grant
+	expiresAt timestamppb.Timestamp
+	votes     [2]*assentv1.Vote
+}
+
+func (w *wireReader) grant(b []byte, parts *grantParts) *assentv1.Grant {
+	g := &parts.shown
+	g.Votes = parts.votes[:0]
 	for len(b) > 0 {
 		switch field, number, bytes := w.next(&b); field {
 		case idField:
@@ -48,7 +58,7 @@ func (w *wireReader) grant(b []byte) *assentv1.Grant {
 		case votesField:
 			g.Votes = append(g.Votes, w.vote(bytes))
 		case expiresAtField:
-			g.ExpiresAt = w.timestamp(bytes)
+			g.ExpiresAt = w.timestamp(bytes, &parts.expiresAt)
 		case maxUsesField:
 			g.MaxUses = int32(number)
 		case endingField:
@@ -79,8 +89,7 @@ func (w *wireReader) vote(b []byte) *assentv1.Vote {
 	return v
 }
 
-func (w *wireReader) timestamp(b []byte) *timestamppb.Timestamp {
-	t := &timestamppb.Timestamp{}
+func (w *wireReader) timestamp(b []byte, t *timestamppb.Timestamp) *timestamppb.Timestamp {
 	for len(b) > 0 {
 		switch field, number, _ := w.next(&b); field {
 		case secondsField:

@@ -1,5 +1,7 @@
 package ledger
 
+import "encoding/binary"
+
 // arena holds many short byte strings where the garbage collector need not look at them. Each is a chain of cells of
 // one size, so the room that any string frees suits any other.
 type arena struct {
@@ -23,20 +25,38 @@ type cell struct {
 }
 
 // arenaRef is where an arena has a string. Its zero value is the empty one.
-type arenaRef struct{ first, length int32 }
+type arenaRef struct {
+	length int32
+	first  [4]byte // the number of its first cell, or else the string itself if it fits, as a count does
+}
+
+func (r arenaRef) isInline() bool { return int(r.length) <= len(r.first) }
+
+func (r arenaRef) firstCell() int32 { return int32(binary.LittleEndian.Uint32(r.first[:])) }
 
 // size is how many bytes of the arena the string takes.
-func (r arenaRef) size() int { return (int(r.length) + cellData - 1) / cellData * cellSize }
+func (r arenaRef) size() int {
+	if r.isInline() {
+		return 0
+	}
+	return (int(r.length) + cellData - 1) / cellData * cellSize
+}
 
 func (a *arena) cell(n int32) *cell { return &a.chunks[(n-1)/cellsPerChunk][(n-1)%cellsPerChunk] }
 
 func (a *arena) store(b []byte) arenaRef {
 	ref := arenaRef{length: int32(len(b))}
-	for link := &ref.first; len(b) > 0; {
+	if ref.isInline() {
+		copy(ref.first[:], b)
+		return ref
+	}
+	var first int32
+	for link := &first; len(b) > 0; {
 		*link = a.take()
 		c := a.cell(*link)
 		b, c.next, link = b[copy(c.data[:], b):], 0, &c.next
 	}
+	binary.LittleEndian.PutUint32(ref.first[:], uint32(first))
 	return ref
 }
 
@@ -54,7 +74,10 @@ func (a *arena) take() int32 {
 
 // load appends a string to a buffer.
 func (a *arena) load(buffer []byte, ref arenaRef) []byte {
-	for n, left := ref.first, int(ref.length); n != 0; left -= cellData {
+	if ref.isInline() {
+		return append(buffer, ref.first[:ref.length]...)
+	}
+	for n, left := ref.firstCell(), int(ref.length); n != 0; left -= cellData {
 		c := a.cell(n)
 		n, buffer = c.next, append(buffer, c.data[:min(left, cellData)]...)
 	}
@@ -63,12 +86,12 @@ func (a *arena) load(buffer []byte, ref arenaRef) []byte {
 
 // free keeps the cells in their order, so a string that is replaced stays in one place.
 func (a *arena) free(ref arenaRef) {
-	if ref.first == 0 {
+	if ref.isInline() {
 		return
 	}
-	last := a.cell(ref.first)
+	last := a.cell(ref.firstCell())
 	for last.next != 0 {
 		last = a.cell(last.next)
 	}
-	last.next, a.unused, a.unusedSize = a.unused, ref.first, a.unusedSize+ref.size()
+	last.next, a.unused, a.unusedSize = a.unused, ref.firstCell(), a.unusedSize+ref.size()
 }
