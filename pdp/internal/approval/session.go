@@ -62,7 +62,7 @@ type Session struct {
 	// base is shared with the sessions that are made of this one. Only commands read or change what it points to. A
 	// session of up to SmallMemory bytes has none.
 	base *memoryBase
-	peak int // the most bytes of those that have had this base
+	peak int // the greatest weight of those that have had this base
 }
 
 func (s *Session) all() []*sessionValue {
@@ -132,13 +132,13 @@ func (s *Session) settle() *Session {
 	if s.memory == nil {
 		s.memory = memoryOf(s.values)
 	}
-	switch {
+	switch weight := s.bytes + 32*len(s.values); { // many short values take more memory than their bytes
 	case s.bytes <= SmallMemory:
 		s.base = nil
-	case s.base == nil || s.bytes < s.peak/2: // a session that has shrunk must not keep a large memory alive
-		s.base, s.peak = &memoryBase{}, s.bytes
+	case s.base == nil || weight < s.peak/2: // a session that has shrunk must not keep a large memory alive
+		s.base, s.peak = &memoryBase{}, weight
 	default:
-		s.peak = max(s.peak, s.bytes)
+		s.peak = max(s.peak, weight)
 	}
 	return s
 }

@@ -176,6 +176,8 @@ func (c *cache[V]) release(k cacheKey) {
 	c.encoded.free(slot.encoded)
 	if slot.objectSize > 0 {
 		delete(c.objects, k)
+	} else if recent := c.recentPlace(slot.version).Load(); recent != nil && recent.version == slot.version {
+		c.recentPlace(slot.version).Store(nil)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	ledgerv2 "github.com/assent-pdp/assent/gen/assent/ledger/v2"
 	assentv1 "github.com/assent-pdp/assent/gen/assent/v1"
 	"github.com/assent-pdp/assent/pdp/internal/approval"
@@ -22,18 +24,28 @@ func newGrantTable[R any, M message[R]](tx *Tx, k kind, decode func([]byte) (*R,
 	return t
 }
 
-// A grant's pointer and its count are read at each use, and have one field each, which follows its tag.
+// A grant's pointer and its count are read at each use. So these have a short cut for a record that holds its first
+// field and nothing else.
 
 func decodeGrantPointer(encoded []byte) (*ledgerv2.Pointer, error) {
 	rest := fields{b: encoded}
-	rest.number()
-	return &ledgerv2.Pointer{Id: string(rest.bytes())}, nil
+	tag, id := rest.number(), rest.bytes()
+	if tag != protowire.EncodeTag(1, protowire.BytesType) || rest.broken || len(rest.b) > 0 {
+		return decode[ledgerv2.Pointer](encoded)
+	}
+	return &ledgerv2.Pointer{Id: string(id)}, nil
 }
 
 func decodeCount(encoded []byte) (*ledgerv2.Count, error) {
+	if len(encoded) == 0 {
+		return &ledgerv2.Count{}, nil
+	}
 	rest := fields{b: encoded}
-	rest.number()
-	return &ledgerv2.Count{Uses: int64(rest.number())}, nil
+	tag, uses := rest.number(), rest.number()
+	if tag != protowire.EncodeTag(1, protowire.VarintType) || rest.broken || len(rest.b) > 0 {
+		return decode[ledgerv2.Count](encoded)
+	}
+	return &ledgerv2.Count{Uses: int64(uses)}, nil
 }
 
 func (tx *Tx) loadGrantRecord(key string) (encoded []byte, found bool, _ error) {

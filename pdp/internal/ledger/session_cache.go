@@ -8,7 +8,7 @@ import (
 	"github.com/assent-pdp/assent/pdp/internal/approval"
 )
 
-// These bound a small session. So the recent ones take at most about 18 MiB.
+// These bound a small session. So the recent ones take at most about 18 MiB, and their bases three times that.
 const maxSmallBytes, maxSmallValues = 1024, 32
 
 // sessionCache keeps a small session encoded. Most are small, and as objects they would cost the collector more than it
